@@ -9,15 +9,15 @@ if TYPE_CHECKING:
     from wayfix.formats.maps import read_map
     from wayfix.lidar.grid import OccupancyGrid
     from wayfix.lidar.scan import Scan
-    from wayfix.localization.estimate import Estimate
     from wayfix.localization.localizer import Localizer
+    from wayfix.poses.estimate import Estimate
 
 __version__ = "0.2.0"
 __all__ = ["Estimate", "InputError", "Localizer", "OccupancyGrid", "Scan", "read_log", "read_map"]
 
 # Imported on first use, so that `wayfix --help` does not wait for Numba.
 _HOMES = {
-    "Estimate": "localization.estimate",
+    "Estimate": "poses.estimate",
     "InputError": "errors",
     "Localizer": "localization.localizer",
     "OccupancyGrid": "lidar.grid",

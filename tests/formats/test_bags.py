@@ -12,7 +12,7 @@ from wayfix.formats.bags.recording import Recording
 from wayfix.formats.bags.writer import open_bag, write_bag
 from wayfix.formats.messages import links_of
 from wayfix.geometry.planar import between, compose, transform
-from wayfix.localization.estimate import NO_GUESS, Estimate
+from wayfix.poses.estimate import NO_GUESS, Estimate
 
 TIMES = BEGINS + np.arange(60) / 25
 

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from wayfix.lidar.scan import Scan
-from wayfix.localization.estimate import Estimate, PoseBelief
 from wayfix.localization.replay import MAX_EVEN_SNAPSHOTS, MAX_POINTS, MAX_POSES, replay
+from wayfix.poses.estimate import Estimate, PoseBelief
 
 
 def test_a_long_run_keeps_every_estimate_and_few_snapshots_but_those_of_a_loss():

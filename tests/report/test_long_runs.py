@@ -13,8 +13,8 @@ from wayfix.landmarks.sensor import RangeBearing
 from wayfix.landmarks.sightings import LandmarkMap, Sightings
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.localization import replay
-from wayfix.localization.estimate import STATUSES
 from wayfix.mapping.result import Mapping
+from wayfix.poses.estimate import STATUSES
 from wayfix.report import evaluation
 from wayfix.report.landmarks import landmark_sections
 from wayfix.report.localization import localization_sections

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from wayfix.localization.estimate import Estimate
+from wayfix.poses.estimate import Estimate
 from wayfix.ros.gate import Gate
 
 STATUS = {"T": "tracking", "a": "ambiguous", "l": "lost", "b": "lost"}

@@ -13,7 +13,6 @@ from wayfix.lidar.beam_order import BeamOrder
 from wayfix.lidar.grid import NO_OBSTACLES, OCCUPIED, OccupancyGrid
 from wayfix.lidar.scan import MAX_BEAMS, Beams, Scan
 from wayfix.lidar.surfaces import surfaces_of
-from wayfix.localization.estimate import NO_GUESS, Estimate, PoseBelief
 from wayfix.localization.methods import METHODS, build
 from wayfix.localization.settings import (
     MAX_PARTICLES,
@@ -24,6 +23,7 @@ from wayfix.localization.settings import (
     check_choice,
     check_whole,
 )
+from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief
 from wayfix.wheels.odometer import Odometer, as_reading
 
 START_VARIANCES = (0.25**2, 0.25**2, math.radians(10) ** 2)

@@ -6,7 +6,7 @@ from wayfix.localization.settings import Setup
 
 if TYPE_CHECKING:
     from wayfix.lidar.grid import OccupancyGrid
-    from wayfix.localization.estimate import Method
+    from wayfix.localization.contracts import Method
 
 METHODS = {
     "default": "searches the map, tracks by scan matching and keeps rivals; needs no settings",

@@ -11,8 +11,8 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.scan import Scan
-from wayfix.localization.estimate import STATUSES, Estimate, Status
 from wayfix.localization.localizer import Localizer
+from wayfix.poses.estimate import STATUSES, Estimate, Status
 
 MAX_EVEN_SNAPSHOTS, MAX_EVENT_SNAPSHOTS = 400, 80
 """Snapshots spread over the run, and those at a change of status: enough for a slider's every stop."""

@@ -18,8 +18,8 @@ from wayfix.lidar.view import View, view_of
 from wayfix.localization.default.hypotheses import linearize_step
 from wayfix.localization.default.motion import MotionSource
 from wayfix.localization.default.tracker import HypothesisTracker
-from wayfix.localization.estimate import Estimate, Status
 from wayfix.localization.localizer import Localizer
+from wayfix.poses.estimate import Estimate, Status
 from wayfix.wheels.odometer import Odometer, as_reading
 
 GATE = 16.3

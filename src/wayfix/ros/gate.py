@@ -3,7 +3,7 @@
 import math
 
 from wayfix.geometry.planar import Pose, between, compose, invert
-from wayfix.localization.estimate import Estimate
+from wayfix.poses.estimate import Estimate
 
 SCANS_TO_RESUME = 3
 SAME_PLACE = (0.5, math.radians(20))

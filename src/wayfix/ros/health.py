@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from wayfix.localization.estimate import Status
+from wayfix.poses.estimate import Status
 from wayfix.ros.live import Report
 
 STALE = 3.0

@@ -12,8 +12,8 @@ from wayfix.formats.parameters import Parameters
 from wayfix.geometry.planar import Pose, between, compose
 from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.scan import Scan
-from wayfix.localization.estimate import Estimate, Status
 from wayfix.localization.localizer import START_VARIANCES, Localizer
+from wayfix.poses.estimate import Estimate, Status
 from wayfix.ros.gate import Gate
 
 AT_REST = 1e-3

@@ -14,7 +14,7 @@ from tf2_msgs.msg import TFMessage
 
 from wayfix.formats.messages import spatial_covariance, split_stamp
 from wayfix.geometry.spatial import Transform
-from wayfix.localization.estimate import Estimate, PoseBelief
+from wayfix.poses.estimate import Estimate, PoseBelief
 from wayfix.ros.health import Health
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -19,8 +19,8 @@ from wayfix.formats.trajectories import write_estimates
 from wayfix.geometry.planar import IDENTITY, Pose
 from wayfix.landmarks.solver import Solution
 from wayfix.localization import landmarks as localization
-from wayfix.localization.estimate import STATUSES
 from wayfix.mapping import landmarks as mapping
+from wayfix.poses.estimate import STATUSES
 from wayfix.report.landmarks import landmark_sections
 
 METHODS = ("default", *localization.METHODS, "slam", *mapping.METHODS)

@@ -18,10 +18,10 @@ from wayfix.formats.maps import map_files, read_map
 from wayfix.formats.parameters import read_parameters
 from wayfix.formats.trajectories import read_trajectory, write_estimates
 from wayfix.lidar.grid import OccupancyGrid
-from wayfix.localization.estimate import STATUSES, Estimate
 from wayfix.localization.localizer import Localizer
 from wayfix.localization.methods import SETTINGS, settings_of
 from wayfix.localization.replay import Replay, replay
+from wayfix.poses.estimate import STATUSES, Estimate
 from wayfix.report.localization import localization_sections
 
 EXPORT = "localized.mcap"

@@ -16,7 +16,7 @@ from wayfix.geometry.planar import IDENTITY, Pose, between, compose, invert
 from wayfix.geometry.spatial import Transform
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Scan
-from wayfix.localization.estimate import Estimate
+from wayfix.poses.estimate import Estimate
 
 SAME_MOUNT = 1e-3
 """Metres or radians. A smaller change of a lidar's mount is rounding, and is not written."""

@@ -17,8 +17,8 @@ from wayfix.localization.classic.free_space import FreeSpace
 from wayfix.localization.classic.monte_carlo import MonteCarlo
 from wayfix.localization.classic.nav2_sensors import nav2_sensor
 from wayfix.localization.classic.verdict import POINTS, Verdict, same_place
-from wayfix.localization.estimate import NO_GUESS, Estimate
 from wayfix.localization.settings import AmclSettings
+from wayfix.poses.estimate import NO_GUESS, Estimate
 
 KLD_BIN = (0.5, 0.5, math.radians(10))
 UNTUNED = AmclSettings(

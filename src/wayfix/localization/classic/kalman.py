@@ -23,7 +23,7 @@ from wayfix.lidar.search import distinct
 from wayfix.localization.classic.driving import Driving
 from wayfix.localization.classic.mode import Mode, strongest_mode
 from wayfix.localization.classic.verdict import Verdict
-from wayfix.localization.estimate import NO_GUESS, Estimate, PoseBelief
+from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief
 from wayfix.wheels.odometry import Odometry
 
 STARTS, BRANCHES = 12, 3

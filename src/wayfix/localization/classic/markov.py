@@ -20,7 +20,7 @@ from wayfix.localization.classic.driving import Driving
 from wayfix.localization.classic.free_space import FreeSpace
 from wayfix.localization.classic.mode import strongest_mode
 from wayfix.localization.classic.verdict import Verdict
-from wayfix.localization.estimate import NO_GUESS, Estimate, PoseBelief
+from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief
 from wayfix.wheels.odometry import Odometry
 
 FINEST = np.array([0.1, 0.1, 0.03])

@@ -15,7 +15,7 @@ from wayfix.localization.classic.free_space import FreeSpace
 from wayfix.localization.classic.monte_carlo import MonteCarlo
 from wayfix.localization.classic.rao_blackwellized import LearningWheels
 from wayfix.localization.classic.self_calibrating import SelfCalibrating
-from wayfix.localization.estimate import Method
+from wayfix.localization.contracts import Method
 from wayfix.localization.settings import Setup
 from wayfix.wheels.odometry import Odometry
 

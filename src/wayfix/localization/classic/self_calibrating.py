@@ -8,7 +8,7 @@ from wayfix.geometry.planar import IDENTITY, Pose, between, compose
 from wayfix.lidar.scan import Beams
 from wayfix.localization.classic.driving import CREEP, TWIST
 from wayfix.localization.classic.monte_carlo import MonteCarlo
-from wayfix.localization.estimate import Estimate
+from wayfix.poses.estimate import Estimate
 from wayfix.wheels.calibration import OdometryCalibration
 
 LESSON = 0.5

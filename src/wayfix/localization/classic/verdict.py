@@ -12,7 +12,8 @@ from wayfix.lidar.scan import Beams
 from wayfix.lidar.score_field import ScoreField
 from wayfix.localization import methods
 from wayfix.localization.classic.mode import Mode
-from wayfix.localization.estimate import Estimate, Method, Status
+from wayfix.localization.contracts import Method
+from wayfix.poses.estimate import Estimate, Status
 
 POINTS = 40
 """A scan's fit is the share of this many end points that lie by an obstacle."""

@@ -19,7 +19,7 @@ from wayfix.localization.default.doubt import Doubt
 from wayfix.localization.default.hypotheses import NONE, Step, hypotheses_at, joined, moved
 from wayfix.localization.default.motion import MotionSource, compose_quickly, mishaps, novelty_of
 from wayfix.localization.default.proposal import ScanMatchedProposal
-from wayfix.localization.estimate import NO_GUESS, Estimate, PoseBelief, Status
+from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief, Status
 
 SURE, STILL_SURE = 0.99, 0.98
 """The probability that the best place needs to become "tracking", and to stay so, lest the status flicker."""

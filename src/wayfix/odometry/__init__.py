@@ -1,0 +1,1 @@
+"""How did the robot move? Wheels, gyro and lidar, which check and calibrate each other with no map."""

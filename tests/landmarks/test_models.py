@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wayfix.errors import InputError
-from wayfix.filters.least_squares import Factors, Posterior, differences
 from wayfix.geometry.planar import compose
 from wayfix.landmarks.geometry import compare, sight
 from wayfix.landmarks.sensor import RangeBearing, SensorErrors
 from wayfix.landmarks.sightings import LandmarkMap, Sightings
 from wayfix.landmarks.stepping import advance, bridge, dead_reckon, with_short_steps
+from wayfix.poses.least_squares import Factors, Posterior, differences
 
 seeds = st.integers(0, 1000)
 

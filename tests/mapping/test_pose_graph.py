@@ -3,9 +3,9 @@ import pytest
 
 from wayfix.geometry.angles import wrap
 from wayfix.mapping.patches import Patches
-from wayfix.mapping.pose_graph import Edges, jacobians, optimize, steps_between
 from wayfix.mapping.refinement import _pairs
 from wayfix.mapping.ways import Ways
+from wayfix.poses.graph import Edges, jacobians, optimize, steps_between
 from wayfix.sim.lidar import Lidar, Route, World, box, corridor
 
 ANGLES = np.linspace(0, 2 * np.pi, 40, endpoint=False)

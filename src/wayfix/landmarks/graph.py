@@ -13,12 +13,13 @@ from scipy import sparse
 
 from wayfix.arrays import Array
 from wayfix.filters import Gaussian
-from wayfix.filters.least_squares import Factors, differences, factorize
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import between
 from wayfix.landmarks.contracts import Wheels
 from wayfix.landmarks.sensor import RangeBearing
 from wayfix.landmarks.sightings import Sightings
+from wayfix.poses.graph import jacobians
+from wayfix.poses.least_squares import Factors, differences, factorize
 
 NUDGE = 1e-5
 """Metres or radians by which a pose is moved to find a Jacobian: large enough for UTM coordinates."""
@@ -99,12 +100,11 @@ class Graph:
             sensor=_shifted(self.sensor, sensor),
         )
 
-    def step_residuals(self, change: Any = (0.0,) * 6, wheels: Wheels | None = None) -> Array:
-        """(n - 1, 3), in deviations, after a `change` to both poses of each step or with other `wheels`."""
+    def step_residuals(self, wheels: Wheels | None = None) -> Array:
+        """(n - 1, 3), in deviations, with these `wheels` or the graph's own."""
         steps, exposure = self.odometry_steps
         steps = steps if wheels is None else wheels.steps(self.odometry, self.times)[0]
-        firsts, seconds = self.poses[:-1] + change[:3], self.poses[1:] + change[3:]
-        miss = np.column_stack(between(firsts.T, seconds.T)) - steps
+        miss = np.column_stack(between(self.poses[:-1].T, self.poses[1:].T)) - steps
         miss[:, 2] = wrap(miss[:, 2])
         # The noise scales with the wheels. If it did not, a shrunken map would seem to fit better.
         return miss / np.sqrt((wheels or self.wheels).variances(exposure))
@@ -119,7 +119,9 @@ class Graph:
     def step_factors(self) -> Factors:
         """What the odometry says of each two poses in a row."""
         residuals, (poses, _, errors, _) = self.step_residuals(), self.columns
-        by_poses = differences(self.step_residuals, np.full(6, NUDGE), residuals)
+        pairs = np.arange(len(residuals))[:, None] + np.array([0, 1])
+        deviations = np.sqrt(self.wheels.variances(self.odometry_steps[1]))
+        by_poses = jacobians(self.poses, pairs) / deviations[..., None]
         by_errors = differences(
             lambda change: self.step_residuals(wheels=_shifted(self.wheels, change)),
             ERROR_NUDGE * np.array(self.wheels.spread),
@@ -137,12 +139,12 @@ class Graph:
             ERROR_NUDGE * np.array(self.sensor.spread),
             residuals,
         )
-        jacobians = [by_pose, by_errors]
+        blocks = [by_pose, by_errors]
         columns = [self.columns.poses[self.nodes], np.tile(self.columns.sensor, (len(residuals), 1))]
         if not self.surveyed:
-            jacobians.insert(1, -by_pose[..., :2])
+            blocks.insert(1, -by_pose[..., :2])
             columns.insert(1, self.columns.points[self.rows])
-        return Factors(residuals, np.dstack(jacobians), np.hstack(columns))
+        return Factors(residuals, np.dstack(blocks), np.hstack(columns))
 
     def start_factor(self) -> Factors:
         """What was believed of the first pose."""

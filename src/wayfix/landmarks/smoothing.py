@@ -7,10 +7,10 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.filters.learning import expectation_maximization
-from wayfix.filters.least_squares import Posterior
 from wayfix.landmarks.geometry import place
 from wayfix.landmarks.graph import Graph
 from wayfix.landmarks.sightings import UNKNOWN
+from wayfix.poses.least_squares import Posterior
 
 TAILS = 5
 """Degrees of freedom of the Student's t that sightings follow. Its tails make an outlier harmless."""

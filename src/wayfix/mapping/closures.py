@@ -8,9 +8,9 @@ from wayfix.lidar.view import evenly, view_of
 from wayfix.mapping.drawing import draw_map
 from wayfix.mapping.keyframes import Keyframes
 from wayfix.mapping.open_space import OpenSpace
-from wayfix.mapping.pose_graph import NO_EDGES, Edges, cost, optimize
 from wayfix.mapping.recognition import SHIFT_DRIFT, recognize
 from wayfix.mapping.ways import Ways
+from wayfix.poses.graph import NO_EDGES, Edges, cost, optimize
 
 DETOUR = 15.0
 """Metres. Two frames are on a loop if the way along the graph is twice their distance, plus this."""

@@ -14,7 +14,7 @@ from wayfix.lidar.scan import Beams, Scan
 from wayfix.mapping.beam_order import PairedOrder
 from wayfix.mapping.front_end import GOOD_FIT, FrontEnd
 from wayfix.mapping.outlines import inner_points, outline
-from wayfix.mapping.pose_graph import Edges
+from wayfix.poses.graph import Edges
 from wayfix.wheels.odometer import MAX_SWEEP_TIME, Odometer, as_reading
 
 KEY_SHIFT, KEY_TURN = 0.5, 0.4

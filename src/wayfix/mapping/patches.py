@@ -9,7 +9,7 @@ from numba.extending import register_jitable
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
 from wayfix.lidar.scan import RANGE, Beams
-from wayfix.mapping.pose_graph import Edges, steps_between
+from wayfix.poses.graph import Edges, steps_between
 
 PATCH_RADIUS = 0.15
 """Metres. A patch is fitted to the points this near, and at least to a point's two neighbours."""

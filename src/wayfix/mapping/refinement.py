@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from wayfix.arrays import Array
 from wayfix.mapping.patches import Patches
-from wayfix.mapping.pose_graph import Edges, optimize
+from wayfix.poses.graph import Edges, optimize
 
 TOLERANCES = (0.2, 0.2, 0.12, 0.12, 0.07, 0.05, 0.03, 0.03)
 """Metres within which two patches count as one surface, in each round."""

@@ -5,8 +5,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from wayfix.arrays import Array
-from wayfix.mapping.pose_graph import Edges
 from wayfix.mapping.recognition import SHIFT_DRIFT, TURN_DRIFT
+from wayfix.poses.graph import Edges
 
 DOUBT_SHARE = 0.1
 """An uncertain edge counts as this share of the drive that would drift by its standard deviation."""

@@ -3,17 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from wayfix.arrays import Array
-from wayfix.filters.least_squares import factorize
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import between
+from wayfix.poses.least_squares import Factors, Posterior
 
 OUTLIER = 11.3
-"""The chi-square that 1% of good edges pass. There a doubted edge has half its weight."""
+"""The chi-square that 1% of good edges pass. There a `robust` edge has half its weight."""
 SETTLED = 1e-4
 """Metres or radians: iteration stops once no pose moves further."""
+GAUGE = Factors(np.zeros((1, 3)), 1e3 * np.eye(3)[None], np.arange(3)[None])
+"""Holds the first pose. Edges say nothing of where the whole graph lies, so any weight holds it exactly."""
 
 
 class Edges(NamedTuple):
@@ -55,6 +56,17 @@ class Edges(NamedTuple):
         errors = self.errors(poses)
         return np.einsum("mi,mij,mj->m", errors, self.information, errors)
 
+    def factors(self, poses: Array, roots: Array) -> Factors:
+        """The edges, linearized at `poses` and whitened by the `square_roots` of their information."""
+        columns = (3 * self.pairs[:, :, None] + np.arange(3)).reshape(-1, 6)
+        residuals = np.einsum("mij,mj->mi", roots, self.errors(poses))
+        return Factors(residuals, roots @ jacobians(poses, self.pairs), columns)
+
+    def square_roots(self) -> Array:
+        """(m, 3, 3): each R has R.T @ R equal to its edge's information, which may be singular."""
+        values, vectors = np.linalg.eigh(self.information)
+        return np.sqrt(values.clip(0))[..., None] * vectors.swapaxes(1, 2)
+
 
 NO_EDGES = Edges(np.empty((0, 2), np.int64), np.empty((0, 3)), np.empty((0, 3, 3)))
 
@@ -64,15 +76,17 @@ def steps_between(poses: Array, pairs: Array) -> Array:
     return np.column_stack(between(poses[pairs[:, 0]].T, poses[pairs[:, 1]].T))
 
 
-def optimize(poses: Array, trusted: Edges, doubted: Edges = NO_EDGES, iterations: int = 20) -> Array:
+def optimize(poses: Array, trusted: Edges, robust: Edges = NO_EDGES, iterations: int = 20) -> Array:
     """Gauss-Newton from (n, 3) `poses`, of which the first stays. The `trusted` edges must join them all.
 
-    A `doubted` edge has a Cauchy loss, so one that the rest contradict loses its weight.
+    A `robust` edge has a Cauchy loss, so one that the rest contradict loses its weight.
     """
-    poses = poses.copy()
+    poses, edges = poses.copy(), trusted.plus(robust)
+    roots, weights = edges.square_roots(), np.ones(len(edges.pairs))
     for _ in range(iterations if len(poses) > 1 else 0):
-        weights = 1 / (1 + doubted.chi_squares(poses) / OUTLIER)
-        change = _newton_step(poses, trusted.plus(doubted.weighted(weights)))
+        weights[len(trusted.pairs) :] = 1 / (1 + robust.chi_squares(poses) / OUTLIER)
+        posterior = Posterior([edges.factors(poses, roots).weighted(weights), GAUGE], poses.size)
+        change = posterior.best_change().reshape(-1, 3)[1:]
         poses[1:] += change
         if np.abs(change).max() < SETTLED:
             break
@@ -80,9 +94,9 @@ def optimize(poses: Array, trusted: Edges, doubted: Edges = NO_EDGES, iterations
     return poses
 
 
-def cost(poses: Array, trusted: Edges, doubted: Edges) -> float:
-    """What `optimize` lowers: the chi-square of the edges, with the Cauchy loss on the doubted ones."""
-    return trusted.chi_squares(poses).sum() + OUTLIER * np.log1p(doubted.chi_squares(poses) / OUTLIER).sum()
+def cost(poses: Array, trusted: Edges, robust: Edges) -> float:
+    """What `optimize` lowers: the chi-square of the edges, with the Cauchy loss on the robust ones."""
+    return trusted.chi_squares(poses).sum() + OUTLIER * np.log1p(robust.chi_squares(poses) / OUTLIER).sum()
 
 
 def jacobians(poses: Array, pairs: Array) -> Array:
@@ -96,13 +110,3 @@ def jacobians(poses: Array, pairs: Array) -> Array:
         [zero, zero, -one, zero, zero, one],
     ]
     return np.moveaxis(np.array(rows), 2, 0)
-
-
-def _newton_step(poses: Array, edges: Edges) -> Array:
-    jacobian = jacobians(poses, edges.pairs)
-    weighted = jacobian.swapaxes(1, 2) @ edges.information
-    unknowns = (3 * edges.pairs[:, :, None] + np.arange(3)).reshape(-1, 6)
-    places = np.repeat(unknowns, 6, axis=1).ravel(), np.tile(unknowns, 6).ravel()
-    hessian = sparse.csc_matrix(((weighted @ jacobian).ravel(), places), shape=(poses.size, poses.size))
-    gradient = np.bincount(unknowns.ravel(), (weighted @ edges.errors(poses)[..., None]).ravel(), poses.size)
-    return factorize(hessian[3:, 3:]).solve(-gradient[3:]).reshape(-1, 3)

@@ -1,4 +1,4 @@
-"""Sparse least squares: Jacobians by differences, the Gauss-Newton step, and draws from the posterior."""
+"""The sparse solver of every graph: the Gauss-Newton step, and draws from the posterior around it."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -44,17 +44,19 @@ def factorize(information: sparse.spmatrix, reorder: bool = True) -> SuperLU:
 class Posterior:
     """The Gaussian that linearized factors give over a change to the unknowns.
 
-    `order` lists the first unknowns in the order in which to eliminate them. The `shared` ones after those
-    are in most factors. They would fill a sparse factorization, so they go through their Schur complement.
+    `order` lists the first unknowns in the order in which to eliminate them. Given only their number, minimum
+    degree chooses it. The `shared` ones after those are in most factors. They would fill a sparse
+    factorization, so they go through their Schur complement.
     """
 
-    def __init__(self, groups: Sequence[Factors], order: Array, shared: int) -> None:
-        self._places = np.concatenate([np.argsort(order), len(order) + np.arange(shared)])
+    def __init__(self, groups: Sequence[Factors], order: Array | int, shared: int = 0) -> None:
+        turns = np.arange(order) if isinstance(order, int) else np.argsort(order)
+        self._places = np.concatenate([turns, len(turns) + np.arange(shared)])
         self._shapes = [group.residuals.shape for group in groups]
         self._residuals = np.concatenate([group.residuals.ravel() for group in groups])
         self._jacobian = sparse.vstack([_matrix(group, self._places) for group in groups], "csr")
-        local, dense = self._jacobian[:, :-shared], self._jacobian[:, -shared:].toarray()
-        self._local, coupling = factorize(local.T @ local, reorder=False), local.T @ dense
+        local, dense = self._jacobian[:, : len(turns)], self._jacobian[:, len(turns) :].toarray()
+        self._local, coupling = factorize(local.T @ local, reorder=isinstance(order, int)), local.T @ dense
         self._response = self._local.solve(coupling)
         self._schur = dense.T @ dense - coupling.T @ self._response
 

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from wayfix.clouds.cloud import Cloud
     from wayfix.errors import InputError
     from wayfix.formats.logs import read_log
     from wayfix.formats.maps import read_map
@@ -13,10 +14,11 @@ if TYPE_CHECKING:
     from wayfix.poses.estimate import Estimate
 
 __version__ = "0.2.0"
-__all__ = ["Estimate", "InputError", "Localizer", "OccupancyGrid", "Scan", "read_log", "read_map"]
+__all__ = ["Cloud", "Estimate", "InputError", "Localizer", "OccupancyGrid", "Scan", "read_log", "read_map"]
 
 # Imported on first use, so that `wayfix --help` does not wait for Numba.
 _HOMES = {
+    "Cloud": "clouds.cloud",
     "Estimate": "poses.estimate",
     "InputError": "errors",
     "Localizer": "localization.localizer",

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from wayfix.arrays import Array
+from wayfix.clouds.cloud import Cloud
 from wayfix.geometry.planar import Pose
 from wayfix.geometry.spatial import Transform
 from wayfix.lidar.scan import Scan
@@ -38,4 +39,4 @@ class PoseFix(NamedTuple):
     covariance: Array
 
 
-Measurement = Scan | OdometryReading | ImuReading | PoseFix
+Measurement = Scan | Cloud | OdometryReading | ImuReading | PoseFix

@@ -2,14 +2,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-SOURCES := $(shell find src -name '*.py')
 
 .PHONY: demo test lint benchmarks
 
-demo: .venv/core .venv/fresh
+demo: .venv/core
 	$(BIN)/wayfix demo
 
-test: .venv/dev .venv/fresh
+test: .venv/dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --dist loadfile $(ARGS)
 
 lint: .venv/dev
@@ -18,7 +17,7 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmarks: .venv/peers .venv/fresh
+benchmarks: .venv/peers
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:
@@ -35,9 +34,4 @@ $(BIN)/python:
 .venv/peers: .venv/dev benchmarks/peers.txt benchmarks/peers-no-deps.txt
 	$(PIP) --requirement benchmarks/peers.txt
 	$(PIP) --no-deps --requirement benchmarks/peers-no-deps.txt
-	touch $@
-
-# Numba's cache does not notice an edit to a function that a kernel calls in another file.
-.venv/fresh: $(SOURCES) | $(BIN)/python
-	find src -name '*.nb[ic]' -delete
 	touch $@

@@ -1,14 +1,18 @@
-"""How kernels are compiled, and how a large job is shared among threads."""
+"""How kernels are compiled and cached, and how a large job is shared among threads."""
 
+import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from itertools import pairwise
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -32,13 +36,70 @@ def compiled(function: Function, **options: Any) -> Function:
     """A kernel with further options for `numba.njit`."""
     dispatcher = numba.njit(**_OPTIONS | options)(function)
     with suppress(RuntimeError):  # no folder is writable, as for a service account: compile in each process
-        dispatcher.enable_caching()
+        dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
     """A helper that is compiled into the kernels that call it, so the call is free. Python can call it."""
     return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
+
+
+class _Cache(FunctionCache):
+    """Numba's cache, but an edit to what a kernel calls or reads is a miss, and a full disk is no error."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file.__class__ = _CacheFiles
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        contents = repr(list(_contents(self._py_func, set())))
+        return *super()._index_key(signature, codegen), hashlib.sha256(contents.encode()).hexdigest()
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
+
+
+class _CacheFiles(IndexDataCacheFile):
+    """A damaged file counts as none. Unpickling one can raise any exception.
+
+    Code is stored with its key: after a failed write, or two at once, the index may name other code.
+    """
+
+    def _load_index(self) -> dict[Any, str]:
+        with suppress(Exception):
+            return super()._load_index()
+        return {}
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):
+            stored, code = super().load(key)
+            return code if stored == key else None
+        return None
+
+    def save(self, key: Any, code: Any) -> None:
+        super().save(key, (key, code))
+
+
+def _contents(value: Any, seen: set[Any], names: dict[str, Any] | None = None) -> Iterator[Any]:
+    """The bytecode and constants that compiling `value` takes in, through every function that it calls."""
+    value = getattr(value, "py_func", value)
+    if isinstance(value, FunctionType) and value not in seen:
+        seen.add(value)
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        yield from _contents((value.__code__, value.__defaults__, *cells), seen, value.__globals__)
+    elif isinstance(value, CodeType) and names is not None:
+        read = [names.get(name) for name in value.co_names]
+        modules = [vars(each) for each in read if isinstance(each, ModuleType)]
+        read += [module.get(name) for module in modules for name in value.co_names]
+        yield value.co_code, value.co_names
+        yield from _contents((*value.co_consts, *read), seen, names)
+    elif isinstance(value, tuple):
+        for each in value:
+            yield from _contents(each, seen, names)
+    elif isinstance(value, int | float | str | np.generic | np.ndarray):
+        yield np.asarray(value).tolist()
 
 
 def in_threads(work: Callable[..., object], count: int, *args: Any, grain: int = 1) -> None:

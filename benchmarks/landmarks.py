@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Figure, data_folder, figures
-from wayfix.cli.jobs.landmarks import Request, solve
+from wayfix.cli.jobs.landmarks import LandmarksRequest, solve
 from wayfix.evaluation.landmark_error import score
 from wayfix.evaluation.pose_error import root_mean_square
 from wayfix.formats.landmarks import Run, read_run
@@ -20,7 +20,7 @@ from wayfix.formats.landmarks import Run, read_run
 
 def errors(run: Run, method: str, identities: bool = True) -> tuple[float, float, float, float]:
     """The RMSE of the path and of the landmarks, and the shares of poses tracked and sightings explained."""
-    solution, mapped = solve(run, Request(Path(), method=method, identities=identities))
+    solution, mapped = solve(run, LandmarksRequest(Path(), method=method, identities=identities))
     found = score(run, solution, mapped)
     shares = np.mean(solution.statuses == "tracking"), solution.explained.mean()
     return root_mean_square(found.position), root_mean_square(found.landmarks), *shares

@@ -1,5 +1,7 @@
 """Runs among landmarks, in each layout and as people save them."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.io import savemat
@@ -8,7 +10,7 @@ from scipy.sparse import csc_matrix
 from tests.landmarks.runs import flawed
 from wayfix.errors import InputError
 from wayfix.formats.landmarks import read_robot, read_run
-from wayfix.formats.landmarks.robot import Robot, describe, write_robot
+from wayfix.formats.landmarks.robot import RobotModels, describe, write_robot
 from wayfix.formats.landmarks.tables import write_run
 from wayfix.landmarks.sensor import RangeBearing, SensorErrors
 from wayfix.sim.lidar import World, box
@@ -47,7 +49,7 @@ def test_a_run_survives_writing_and_reading(tmp_path):
 
 
 def test_a_robot_survives_writing_and_reading(tmp_path):
-    robot = Robot(sensor=RangeBearing(SensorErrors(depth=0.9)), steering=Steering(2.0, 0.5))
+    robot = RobotModels(sensor=RangeBearing(SensorErrors(depth=0.9)), steering=Steering(2.0, 0.5))
     write_robot(tmp_path / "robot.yaml", robot)
     assert describe(read_robot(tmp_path / "robot.yaml")) == describe(robot)
 
@@ -148,3 +150,20 @@ def test_a_wrong_matlab_file_is_named(tmp_path, scans, words, cut):
 
 def test_tables_come_before_the_scans_that_they_were_made_from(folder):
     assert read_run(folder(CSV | {"aa3_lsr2.mat": ""})).sightings.identities.tolist() == [7]
+
+
+def test_a_run_stored_by_release_0_2_opens_whole():
+    run = read_run(Path(__file__).parent / "stored" / "landmarks-1")
+    seen, robot = run.sightings, run.robot
+    assert run.odometry.tolist() == [[0, 0.5, 0], [1, 0.5, 0.1], [2, 0, 0]]
+    rows = np.column_stack([seen.times, seen.ranges, seen.bearings, seen.identities])
+    assert rows.tolist() == [[0.5, 3.75, 0, 7], [1.5, 4.6, 0.4, -1]]
+    assert run.landmarks.positions.tolist() == [[4, 0], [5, 2]]
+    assert run.landmarks.identities.tolist() == [7, -1]
+    assert run.truth.poses.tolist() == [[0, 0, 0], [1, 0.025, 0.1]]
+    assert robot.wheels.errors == (0.96, 1.08, 0.1, 0.02, 0.003, 0.04, 0.15)
+    assert robot.sensor.errors == (0.15, -0.05, 0.03, 1.04, 0.02, 0.9, 0.01, 0.005, -0.02, 0.04, 0.06)
+    assert (1000 * robot.wheels.noise).ravel() == pytest.approx(range(1, 16))
+    assert (1000 * robot.sensor.noise).ravel() == pytest.approx(range(1, 9))
+    assert robot.steering == Steering(2.83, 0.76)
+    assert not run.notes

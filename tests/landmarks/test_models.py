@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from wayfix.errors import InputError
 from wayfix.geometry.planar import compose
-from wayfix.landmarks.geometry import compare, sight
+from wayfix.landmarks.geometry import linearize_sight, sight
 from wayfix.landmarks.sensor import RangeBearing, SensorErrors
 from wayfix.landmarks.sightings import LandmarkMap, Sightings
 from wayfix.landmarks.stepping import advance, bridge, dead_reckon, with_short_steps
@@ -38,7 +38,7 @@ def test_correcting_undoes_the_errors_and_carries_the_noise(seed):
     raw = np.array(sensor.expect((0.0, 0.0, 0.0), point))
     assert corrected(raw).values[0] == pytest.approx(sight((0, 0, 0), point), abs=1e-4)
     gain = slope(lambda z: corrected(z).values[0], raw)
-    expected = gain * sensor.variances(sensor.exposure(raw[:1])) @ gain.T
+    expected = gain * sensor.variances(sensor.noise_terms(raw[:1])) @ gain.T
     assert corrected(raw).covariances[0].diagonal() == pytest.approx(expected.diagonal(), rel=0.25)
 
 
@@ -46,8 +46,8 @@ def test_correcting_undoes_the_errors_and_carries_the_noise(seed):
 def test_jacobians_match_finite_differences(seed):
     rng = np.random.default_rng(seed)
     pose, step = rng.uniform(-1, 1, (2, 3))
-    point, by_pose, by_point = np.array([4.0, 1.0]), np.empty((2, 3)), np.empty((2, 2))
-    compare(pose, point, (1.0, 0.0), np.empty(2), by_pose, by_point)
+    point = np.array([4.0, 1.0])
+    _, by_pose, by_point = map(np.array, linearize_sight(pose, point, (1.0, 0.0)))
     assert by_pose == pytest.approx(slope(lambda x: sight(x, point), pose), abs=1e-5)
     assert by_point == pytest.approx(slope(lambda x: sight(pose, x), point), abs=1e-5)
     F, G = slope(lambda x: compose(x, step), pose), slope(lambda x: compose(pose, x), step)

@@ -39,7 +39,7 @@ def test_it_learns_the_systematic_errors_and_the_noise(solution):
     assert (sensor.range_scale, sensor.depth, sensor.x, sensor.yaw) == pytest.approx(
         (1.04, 1, 0.15, 0.03), abs=0.02
     )
-    noise = np.sqrt(solution.sensor.variances(solution.sensor.exposure(np.array([4.0]))))
+    noise = np.sqrt(solution.sensor.variances(solution.sensor.noise_terms(np.array([4.0]))))
     assert noise[0] == pytest.approx((0.04, 0.005), rel=0.25)
     assert 1 - solution.explained.mean() == pytest.approx(0.03, abs=0.015)
 

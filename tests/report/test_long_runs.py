@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from wayfix.evaluation.landmark_error import Score
+from wayfix.evaluation.landmark_error import LandmarkErrors
 from wayfix.evaluation.ranking import Interval, Standing
 from wayfix.filters import Gaussian
 from wayfix.landmarks.sensor import RangeBearing
@@ -52,7 +52,7 @@ def landmarks():
     solution.wheels = solution.sensor = RangeBearing()
     solution.sightings = Sightings(TIMES, 1 + ERRORS[0], ERRORS[1], np.zeros(COUNT))
     solution.residuals, solution.explained = ERRORS.T, np.ones(COUNT, bool)
-    return landmark_sections(solution, Score(TIMES, ERRORS[0], ERRORS[1], POSES, POSES[:, :2]))
+    return landmark_sections(solution, LandmarkErrors(TIMES, ERRORS[0], ERRORS[1], POSES, POSES[:, :2]))
 
 
 def tracking():

@@ -31,10 +31,10 @@ def test_systematic_errors_act_as_documented():
 def test_where_a_run_is_cut_changes_neither_path_nor_noise(cut, seed):
     rows = np.column_stack([np.arange(6) / 2, np.random.default_rng(seed).normal(size=(6, 2))])
     model = VelocityModel(WheelErrors(slowdown=0.5, latency=0.1))
-    (whole,), (exposure,) = model.steps(rows, [0, 3])
+    (whole,), (noise_terms,) = model.steps(rows, [0, 3])
     parts, exposures = model.steps(rows, [0, cut, 3])
     assert compose(*parts) == pytest.approx(whole)
-    assert exposures.sum(axis=0) == pytest.approx(exposure)
+    assert exposures.sum(axis=0) == pytest.approx(noise_terms)
 
 
 def test_a_car_turns_about_its_rear_axle_whichever_wheel_is_measured():

@@ -15,7 +15,7 @@ SCORED_STEP = 0.1
 """Seconds between the moments that are scored."""
 
 
-class Score(NamedTuple):
+class LandmarkErrors(NamedTuple):
     """Errors in metres, NaN where there is no truth or no tracking, and the truth in the solution's frame."""
 
     times: Array
@@ -25,7 +25,7 @@ class Score(NamedTuple):
     true_landmarks: Array
 
 
-def score(run: Run, solution: Solution, mapped: bool) -> Score:
+def score(run: Run, solution: Solution, mapped: bool) -> LandmarkErrors:
     """A `mapped` run has a frame of its own, so its path and its landmarks are each rigidly aligned first."""
     times, errors, path, points = np.zeros(0), np.zeros(0), np.zeros((0, 3)), np.zeros((0, 2))
     truth_frame = None
@@ -42,7 +42,7 @@ def score(run: Run, solution: Solution, mapped: bool) -> Score:
     misses = np.zeros(0)
     if mapped and run.landmarks is not None and len(run.landmarks):
         misses, points = _landmark_errors(solution.landmarks, run.landmarks, truth_frame)
-    return Score(times, errors, misses, path[:, :2], points)
+    return LandmarkErrors(times, errors, misses, path[:, :2], points)
 
 
 def _landmark_errors(found: LandmarkMap, true: LandmarkMap, frame: Pose | None) -> tuple[Array, Array]:

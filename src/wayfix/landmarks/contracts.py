@@ -1,32 +1,23 @@
 """What the landmark jobs ask of a wheel model and of a filter."""
 
-from typing import Any, Literal, NamedTuple, Protocol
+import math
+from typing import Any, Protocol
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from wayfix.arrays import Array
 from wayfix.landmarks.sensor import Readings
 from wayfix.landmarks.sightings import LandmarkMap
+from wayfix.poses.estimate import Estimate
+from wayfix.poses.integrity import IntegrityLimits
 
-LOST_SPREAD = 1.5
-"""Metres of standard deviation past which a position in a surveyed map is only a guess."""
-
-
-class Fix(NamedTuple):
-    """The base's pose and its 3 x 3 covariance. Unless "tracking" it is a guess, and NaN with none."""
-
-    pose: Array
-    covariance: Array
-    status: Literal["tracking", "ambiguous", "lost"]
+LIMITS = IntegrityLimits(deviation=1.5)
+"""In a surveyed map. Landmarks are far sparser than a lidar's returns, so a pose may be looser."""
+SLAM_LIMITS = IntegrityLimits(deviation=math.inf)
+"""In a new map, where a pose's deviation is from the start, and so grows without bound."""
 
 
-def too_wide(covariance: Array) -> Any:
-    """Whether a 3 x 3 covariance, or each of a stack, is past `LOST_SPREAD`."""
-    return np.logical_not(covariance[..., 0, 0] + covariance[..., 1, 1] < LOST_SPREAD**2)
-
-
-class Wheels(Protocol):
+class WheelModel(Protocol):
     """A dataclass of `errors` and `noise` to learn, such as `wayfix.wheels.velocity.VelocityModel`."""
 
     @property
@@ -39,12 +30,12 @@ class Wheels(Protocol):
 
     @property
     def noise(self) -> Array:
-        """(terms, 3) variances for each unit of a step's exposure: its seconds, its turning and so on."""
+        """(terms, 3) variances for each unit of a step's noise terms: its seconds, its turning and so on."""
 
     def steps(self, odometry: ArrayLike, times: ArrayLike) -> tuple[Array, Array]:
-        """The (n - 1, 3) steps between n rising times, and their (n - 1, terms) exposure to noise."""
+        """The (n - 1, 3) steps between n rising times, and their (n - 1, terms) noise terms."""
 
-    def variances(self, exposure: Array) -> Array:
+    def variances(self, noise_terms: Array) -> Array:
         """The (n - 1, 3) variances of those steps, each in the frame that it starts in."""
 
 
@@ -58,7 +49,7 @@ class LandmarkFilter(Protocol):
         """Take the readings of one moment, and say whether the belief explained any of them."""
 
     @property
-    def fix(self) -> Fix:
+    def estimate(self) -> Estimate:
         """Where the robot is now."""
 
     @property

@@ -7,11 +7,13 @@ from numba.extending import register_jitable
 
 from wayfix.arrays import Array
 from wayfix.compiled import inlined
+from wayfix.filters.kernels import corrector, scorer
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import transform
 
 GATE = 13.8
 """The squared Mahalanobis distance that a true range and bearing pass 999 times in 1,000."""
+correct_pose, score_pose = corrector(3, 2), scorer(3, 2)
 
 
 @register_jitable
@@ -28,21 +30,24 @@ def place(pose: Any, reading: Any) -> tuple[Any, Any]:
 
 
 @inlined
-def compare(pose: Any, point: Any, reading: Any, innovation: Array, by_pose: Array, by_point: Array) -> None:
-    """Fill in a reading's innovation, and the 2 x 3 and 2 x 2 Jacobians of `sight`."""
+def linearize_sight(pose: Any, point: Any, reading: Any) -> tuple[Any, Any, Any]:
+    """A reading's innovation, and the rows of the Jacobians of `sight` by the pose and by the point."""
     distance, bearing = sight(pose, point)
-    innovation[0], innovation[1] = reading[0] - distance, wrap(reading[1] - bearing)
     cos, sin = (point[0] - pose[0]) / distance, (point[1] - pose[1]) / distance
-    by_point[0, 0], by_point[0, 1] = cos, sin
-    by_point[1, 0], by_point[1, 1] = -sin / distance, cos / distance
-    for row in range(2):
-        by_pose[row, 0], by_pose[row, 1] = -by_point[row, 0], -by_point[row, 1]
-    by_pose[0, 2], by_pose[1, 2] = 0.0, -1.0
+    by_pose = (-cos, -sin, 0.0), (sin / distance, -cos / distance, -1.0)
+    by_point = (cos, sin), (-sin / distance, cos / distance)
+    return (reading[0] - distance, wrap(reading[1] - bearing)), by_pose, by_point
 
 
-@register_jitable
-def place_jacobian(pose: Any, reading: Any, by_reading: Array) -> None:
-    """Fill in the 2 x 2 Jacobian of `place` by the reading. Its second column is also that by the yaw."""
+@inlined
+def place_jacobian(pose: Any, reading: Any) -> Any:
+    """The rows of the Jacobian of `place` by the reading. Its second column is also that by the yaw."""
     cos, sin = np.cos(pose[2] + reading[1]), np.sin(pose[2] + reading[1])
-    by_reading[0, 0], by_reading[0, 1] = cos, -reading[0] * sin
-    by_reading[1, 0], by_reading[1, 1] = sin, reading[0] * cos
+    return (cos, -reading[0] * sin), (sin, reading[0] * cos)
+
+
+@inlined
+def place_variance(covariance: Array, reading: Array, noise: Array) -> float:
+    """In square metres, of where a reading puts its landmark from a pose with this covariance."""
+    turning = reading[0] ** 2 * (covariance[2, 2] + noise[1, 1])
+    return covariance[0, 0] + covariance[1, 1] + noise[0, 0] + turning

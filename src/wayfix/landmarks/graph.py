@@ -15,22 +15,22 @@ from wayfix.arrays import Array
 from wayfix.filters import Gaussian
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import between
-from wayfix.landmarks.contracts import Wheels
+from wayfix.landmarks.contracts import WheelModel
 from wayfix.landmarks.sensor import RangeBearing
 from wayfix.landmarks.sightings import Sightings
 from wayfix.poses.graph import jacobians
 from wayfix.poses.least_squares import Factors, differences, factorize
 
-NUDGE = 1e-5
+POSE_DIFFERENCE = 1e-5
 """Metres or radians by which a pose is moved to find a Jacobian: large enough for UTM coordinates."""
-ERROR_NUDGE = 0.02
+ERROR_DIFFERENCE = 0.02
 """The same for a systematic error, as a share of its spread. A latency's must span a few rows of odometry."""
-LOOSE = 1e-4
-"""The pull, as 1 / metres, that keeps a landmark in place when nothing else does."""
+LANDMARK_PRIOR = 1e-4
+"""The root information, in 1 / metres, that keeps a landmark in place when nothing else does."""
 HELD = 1e-6
 """With learning off, each systematic error's spread is multiplied by this, which holds it in place."""
-LEG = 16
-"""Poses in one leg of the path, which counts as one node when the order of elimination is chosen."""
+SEGMENT = 16
+"""Poses in one segment of the path, which counts as one node when the order of elimination is chosen."""
 
 
 class Unknowns(NamedTuple):
@@ -43,7 +43,7 @@ class Unknowns(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Graph:
+class LandmarkGraph:
     """A run, and one guess at its unknowns."""
 
     odometry: Array
@@ -57,9 +57,9 @@ class Graph:
     points: Array
     rows: Array
     """The row of `points` that each sighting is of."""
-    novelty: Array
-    """What each sighting counts for, from 0 to 1."""
-    wheels: Wheels
+    new_evidence: Array
+    """Each sighting's share of new evidence, from 0 to 1."""
+    wheels: WheelModel
     sensor: RangeBearing
     assumed: Array
     """The errors of the wheels and then of the sensor, as they were given."""
@@ -81,15 +81,15 @@ class Graph:
 
     @cached_property
     def odometry_steps(self) -> tuple[Array, Array]:
-        """The steps that the wheels report between the poses, and their exposure to noise."""
+        """The steps that the wheels report between the poses, and their noise terms."""
         return self.wheels.steps(self.odometry, self.times)
 
     @cached_property
-    def sighting_exposure(self) -> Array:
-        """Each sighting's exposure to noise."""
-        return self.sensor.exposure(self.sightings.ranges)
+    def sighting_terms(self) -> Array:
+        """Each sighting's noise terms."""
+        return self.sensor.noise_terms(self.sightings.ranges)
 
-    def changed(self, change: Array) -> "Graph":
+    def changed(self, change: Array) -> "LandmarkGraph":
         """The guess with `change` added to its unknowns."""
         poses, points, wheels, sensor = (change[columns] for columns in self.columns)
         return replace(
@@ -100,21 +100,23 @@ class Graph:
             sensor=_shifted(self.sensor, sensor),
         )
 
-    def step_residuals(self, wheels: Wheels | None = None) -> Array:
+    def step_residuals(self, wheels: WheelModel | None = None) -> Array:
         """(n - 1, 3), in deviations, with these `wheels` or the graph's own."""
-        steps, exposure = self.odometry_steps
+        steps, noise_terms = self.odometry_steps
         steps = steps if wheels is None else wheels.steps(self.odometry, self.times)[0]
-        miss = np.column_stack(between(self.poses[:-1].T, self.poses[1:].T)) - steps
-        miss[:, 2] = wrap(miss[:, 2])
+        residuals = np.column_stack(between(self.poses[:-1].T, self.poses[1:].T)) - steps
+        residuals[:, 2] = wrap(residuals[:, 2])
         # The noise scales with the wheels. If it did not, a shrunken map would seem to fit better.
-        return miss / np.sqrt((wheels or self.wheels).variances(exposure))
+        return residuals / np.sqrt((wheels or self.wheels).variances(noise_terms))
 
     def sighting_residuals(self, change: Any = 0.0, sensor: RangeBearing | None = None) -> Array:
         """(m, 2), in deviations, after a `change` to the poses or with another `sensor`."""
         poses, points = self.poses[self.nodes] + change, self.points[self.rows]
         ranges, bearings = (sensor or self.sensor).expect(poses.T, points.T)
-        miss = np.column_stack([ranges - self.sightings.ranges, wrap(bearings - self.sightings.bearings)])
-        return miss / self._sighting_deviations
+        residuals = np.column_stack(
+            [ranges - self.sightings.ranges, wrap(bearings - self.sightings.bearings)]
+        )
+        return residuals / self._sighting_deviations
 
     def step_factors(self) -> Factors:
         """What the odometry says of each two poses in a row."""
@@ -124,7 +126,7 @@ class Graph:
         by_poses = jacobians(self.poses, pairs) / deviations[..., None]
         by_errors = differences(
             lambda change: self.step_residuals(wheels=_shifted(self.wheels, change)),
-            ERROR_NUDGE * np.array(self.wheels.spread),
+            ERROR_DIFFERENCE * np.array(self.wheels.spread),
             residuals,
         )
         columns = [poses[:-1], poses[1:], np.tile(errors, (len(residuals), 1))]
@@ -133,10 +135,10 @@ class Graph:
     def sighting_factors(self) -> Factors:
         """What each sighting says of its pose and its landmark."""
         residuals = self.sighting_residuals()
-        by_pose = differences(self.sighting_residuals, np.full(3, NUDGE), residuals)
+        by_pose = differences(self.sighting_residuals, np.full(3, POSE_DIFFERENCE), residuals)
         by_errors = differences(
             lambda change: self.sighting_residuals(sensor=_shifted(self.sensor, change)),
-            ERROR_NUDGE * np.array(self.sensor.spread),
+            ERROR_DIFFERENCE * np.array(self.sensor.spread),
             residuals,
         )
         blocks = [by_pose, by_errors]
@@ -149,39 +151,39 @@ class Graph:
     def start_factor(self) -> Factors:
         """What was believed of the first pose."""
         root = np.linalg.cholesky(np.linalg.inv(self.start.covariance)).T
-        miss = self.poses[0] - self.start.mean
-        return Factors((root @ (*miss[:2], wrap(miss[2])))[None], root[None], np.arange(3)[None])
+        residuals = self.poses[0] - self.start.mean
+        return Factors((root @ (*residuals[:2], wrap(residuals[2])))[None], root[None], np.arange(3)[None])
 
     def prior_factors(self) -> Factors:
         """Priors that keep the systematic errors near the assumed ones, and each landmark solvable."""
-        loose = np.full(self.columns.points.size, LOOSE)
+        loose = np.full(self.columns.points.size, LANDMARK_PRIOR)
         spreads = np.array([*self.wheels.spread, *self.sensor.spread]) * (1.0 if self.learning else HELD)
-        misses = (np.array([*self.wheels.errors, *self.sensor.errors]) - self.assumed) / spreads
-        residuals, pulls = np.concatenate([0 * loose, misses]), np.concatenate([loose, 1 / spreads])
-        columns = self.poses.size + np.arange(len(pulls))
-        return Factors(residuals[:, None], pulls[:, None, None], columns[:, None])
+        offsets = (np.array([*self.wheels.errors, *self.sensor.errors]) - self.assumed) / spreads
+        residuals, roots = np.concatenate([0 * loose, offsets]), np.concatenate([loose, 1 / spreads])
+        columns = self.poses.size + np.arange(len(roots))
+        return Factors(residuals[:, None], roots[:, None, None], columns[:, None])
 
     def elimination_order(self) -> Array:
         """The unknowns of the poses and landmarks, in an order that keeps their factorization sparse.
 
-        Minimum degree ordering is quadratic in a landmark's sightings. So the poses inside each leg are
-        eliminated first, and minimum degree orders only the first pose of each leg and the landmarks.
+        Minimum degree ordering is quadratic in a landmark's sightings. So the poses inside each segment are
+        eliminated first, and minimum degree orders only the first pose of each segment and the landmarks.
         """
         if self.surveyed:
             return np.arange(self.poses.size)
-        leg, inside = np.divmod(np.arange(len(self.poses)), LEG)
-        legs = leg[-1] + 1
+        segment, inside = np.divmod(np.arange(len(self.poses)), SEGMENT)
+        segments = segment[-1] + 1
         seen = sparse.csr_matrix(
-            (np.ones(len(self.rows)), (leg[self.nodes], self.rows)), (legs, len(self.points))
+            (np.ones(len(self.rows)), (segment[self.nodes], self.rows)), (segments, len(self.points))
         )
-        ties = sparse.hstack([sparse.eye(legs) + sparse.eye(legs, k=1), seen], "csr")
+        ties = sparse.hstack([sparse.eye(segments) + sparse.eye(segments, k=1), seen], "csr")
         turns = factorize(ties.T @ ties + sparse.eye(ties.shape[1])).perm_c
-        of_poses = np.where(inside, -1, turns[leg])
-        return np.argsort(np.concatenate([of_poses.repeat(3), turns[legs:].repeat(2)]), kind="stable")
+        of_poses = np.where(inside, -1, turns[segment])
+        return np.argsort(np.concatenate([of_poses.repeat(3), turns[segments:].repeat(2)]), kind="stable")
 
     @cached_property
     def _sighting_deviations(self) -> Array:
-        return np.sqrt(self.sensor.variances(self.sighting_exposure))
+        return np.sqrt(self.sensor.variances(self.sighting_terms))
 
 
 def _shifted(model: Any, change: Array) -> Any:

@@ -2,23 +2,25 @@
 
 import math
 from bisect import bisect_right
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wayfix.arrays import Array, floats
 from wayfix.errors import InputError
-from wayfix.landmarks.contracts import Fix, LandmarkFilter, Wheels
+from wayfix.landmarks.contracts import LandmarkFilter, WheelModel
 from wayfix.landmarks.inputs import LONGEST_RUN, plausible
 from wayfix.landmarks.sensor import RangeBearing
 from wayfix.landmarks.sightings import UNKNOWN, LandmarkMap, Sightings
 from wayfix.landmarks.stepping import advance, diagonals, with_short_steps
+from wayfix.poses.estimate import Estimate
 
 
 class Navigator:
     """Odometry waits in a queue, so sightings may arrive after odometry that is newer than they are."""
 
-    def __init__(self, method: LandmarkFilter, wheels: Wheels, sensor: RangeBearing) -> None:
+    def __init__(self, method: LandmarkFilter, wheels: WheelModel, sensor: RangeBearing) -> None:
         self.method, self.wheels, self.sensor = method, wheels, sensor
         self._odometry = [(-math.inf, 0.0, 0.0)]
         self._time: float | None = None
@@ -38,7 +40,7 @@ class Navigator:
         if plausible(row):
             self._odometry.append(tuple(row.tolist()))
 
-    def update(self, time: float, sightings: ArrayLike = ()) -> Fix:
+    def update(self, time: float, sightings: ArrayLike = ()) -> Estimate:
         """Move on to `time`, and take its sightings: rows of range, bearing and, if it is known, identity."""
         seen = _sightings(sightings)
         for step, noise in zip(*self._steps(time)):
@@ -48,15 +50,15 @@ class Navigator:
         del self._odometry[: max(begun - 2, 0)]  # keep the row in force, and the one that it jumped from
         if len(seen):
             self.method.sense(self.sensor.correct(seen))
-        return self.method.fix
+        return replace(self.method.estimate, time=self._time)
 
-    def predict(self, time: float) -> Fix:
+    def predict(self, time: float) -> Estimate:
         """Where the odometry puts the robot at `time`. Nothing changes, so older sightings may still come."""
-        pose, covariance, status = self.method.fix
-        poses, covariances = pose[None].copy(), covariance[None].copy()
+        latest = self.method.estimate
+        poses, covariances = latest.pose[None].copy(), latest.covariance[None].copy()
         for step, noise in zip(*self._steps(time)):
             advance(poses, covariances, step, noise)
-        return Fix(poses[0], covariances[0], status)
+        return replace(latest, pose=poses[0], covariance=covariances[0], time=float(time))
 
     def _steps(self, time: float) -> tuple[Array, Array]:
         since = self._time
@@ -66,8 +68,8 @@ class Navigator:
             raise InputError(
                 f"time must be in seconds, and no earlier than the last update's {since}: not {time}"
             )
-        steps, exposure = self.wheels.steps(self._odometry, with_short_steps(np.unique([since, time])))
-        return steps, diagonals(self.wheels.variances(exposure))
+        steps, noise_terms = self.wheels.steps(self._odometry, with_short_steps(np.unique([since, time])))
+        return steps, diagonals(self.wheels.variances(noise_terms))
 
 
 def _sightings(given: ArrayLike) -> Sightings:

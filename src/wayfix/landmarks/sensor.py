@@ -85,13 +85,13 @@ class RangeBearing:
         reading = distance * self._gain(distance, bearing) + self.errors.range_offset
         return reading, bearing + self._warp(bearing)
 
-    def exposure(self, ranges: Array) -> Array:
+    def noise_terms(self, ranges: Array) -> Array:
         """What each row of `noise` is multiplied by at these ranges, with shape (n, 4)."""
         return ranges[:, None] ** POWERS
 
-    def variances(self, exposure: Array) -> Array:
+    def variances(self, noise_terms: Array) -> Array:
         """The variance of each range and bearing, with shape (n, 2)."""
-        return exposure @ self.noise
+        return noise_terms @ self.noise
 
     def correct(self, sightings: Sightings) -> Readings:
         """Undo the systematic errors, and attach the noise."""
@@ -104,13 +104,15 @@ class RangeBearing:
         parallax = bearing + self.errors.yaw - direction
         cos, sin, stretch = np.cos(parallax), np.sin(parallax), distance / unscaled
         jacobian = np.array([[stretch * cos, -distance * sin], [stretch * sin, distance * cos] / reach])
-        variances = self.variances(self.exposure(sightings.ranges))
+        variances = self.variances(self.noise_terms(sightings.ranges))
         covariances = np.einsum("ikn,nk,jkn->nij", jacobian, variances, jacobian, order="C")
         return Readings(np.column_stack([reach, direction]), covariances, sightings.identities.copy())
 
     def sensor(self, distance: float) -> Sensor:
         """This model for any filter, with the noise at `distance`: `update((range, bearing), (x, y))`."""
-        return Sensor(self.expect, self.variances(self.exposure(np.array([float(distance)])))[0], angles=[1])
+        return Sensor(
+            self.expect, self.variances(self.noise_terms(np.array([float(distance)])))[0], angles=[1]
+        )
 
     def _gain(self, distance: Any, bearing: Any) -> Any:
         errors = self.errors

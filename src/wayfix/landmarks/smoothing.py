@@ -8,27 +8,27 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.filters.learning import expectation_maximization
 from wayfix.landmarks.geometry import place
-from wayfix.landmarks.graph import Graph
+from wayfix.landmarks.graph import LandmarkGraph
 from wayfix.landmarks.sightings import UNKNOWN
 from wayfix.poses.least_squares import Posterior
 
-TAILS = 5
+FREEDOM = 5
 """Degrees of freedom of the Student's t that sightings follow. Its tails make an outlier harmless."""
 OUTLIER = 30.0
 """The squared deviations that only 1 in 400 such sightings exceed."""
 SLIP = 16.0
-"""The same for a step, past which its pull fades: the wheels slipped, or the robot was carried."""
+"""The same for a step, past which its weight falls: the wheels slipped, or the robot was carried."""
 WIDEST = 10.0
 """The most that a variance may grow over the model's broad default. More would explain a wrong map."""
-INERTIA = 0.05
+PRIOR_FREEDOM = 0.05
 """The weight of a variance's old value, in degrees of freedom. With no evidence it then stays as it is."""
 ITERATIONS, SETTLED = 30, 1e-3
 """EM stops after so many iterations, or when one gains this little log-likelihood for each sighting."""
-PROBES, BATCHES = 8, 16
+DRAWS, BATCHES = 8, 16
 """Draws from the posterior in a batch. Noise is learned from one batch, and covariances from so many."""
 MOST_CORRELATION = 0.5
 """Between the errors of a landmark's successive sightings. More than this comes of a wrong path."""
-FEW = 30
+PRIOR_PAIRS = 30
 """A correlation is shrunk towards 0 as if this many more pairs had shown none."""
 VIEWPOINT = (0.05, 0.05, 0.02)
 """Metres and radians within which poses count as one viewpoint."""
@@ -38,7 +38,7 @@ CANDIDATES = 4
 """The nearest landmarks that a sighting with no identity is compared with."""
 
 
-class Weights(NamedTuple):
+class RobustWeights(NamedTuple):
     """How much each factor counts, by how far off it is."""
 
     steps: Array
@@ -50,52 +50,52 @@ class Weights(NamedTuple):
     log_likelihood: float
 
 
-def smooth(graph: Graph, seed: int) -> Graph:
+def smooth(graph: LandmarkGraph, seed: int) -> LandmarkGraph:
     """The most likely path, landmarks, systematic errors and noise near the guess in `graph`."""
 
-    def expect(graph: Graph) -> tuple[tuple[Graph, list[Array]], float]:
+    def expect(graph: LandmarkGraph) -> tuple[tuple[LandmarkGraph, list[Array]], float]:
         posterior, weights = linearize(graph)
-        _, spare = posterior.draw(PROBES, np.random.default_rng(seed))
-        evidence = (weights.log_likelihood - posterior.log_determinant() / 2) / graph.novelty.sum()
-        return (descend(graph, posterior.best_change(), weights), spare), evidence
+        _, redundancy = posterior.draw(DRAWS, np.random.default_rng(seed))
+        evidence = (weights.log_likelihood - posterior.log_determinant() / 2) / graph.new_evidence.sum()
+        return (descend(graph, posterior.best_change(), weights), redundancy), evidence
 
-    def maximize(statistics: tuple[Graph, list[Array]]) -> Graph:
-        graph, spare = statistics
-        return associate(learn_noise(graph, *spare[:2]) if graph.learning else graph)
+    def maximize(statistics: tuple[LandmarkGraph, list[Array]]) -> LandmarkGraph:
+        graph, redundancy = statistics
+        return associate(learn_noise(graph, *redundancy[:2]) if graph.learning else graph)
 
     return expectation_maximization(associate(graph), expect, maximize, ITERATIONS, SETTLED).parameters
 
 
-def pose_covariances(graph: Graph, seed: int) -> Array:
+def pose_covariances(graph: LandmarkGraph, seed: int) -> Array:
     """(n, 3, 3), with what is not known of the landmarks and the systematic errors included."""
     posterior, rng = linearize(graph)[0], np.random.default_rng(seed)
     total = np.zeros((len(graph.poses), 3, 3))
     for _ in range(BATCHES):
-        draws = posterior.draw(PROBES, rng)[0][: graph.poses.size].reshape(-1, 3, PROBES)
+        draws = posterior.draw(DRAWS, rng)[0][: graph.poses.size].reshape(-1, 3, DRAWS)
         total += np.einsum("nik,njk->nij", draws, draws)
-    return total / (BATCHES * PROBES)
+    return total / (BATCHES * DRAWS)
 
 
-def weigh(graph: Graph) -> Weights:
+def weigh(graph: LandmarkGraph) -> RobustWeights:
     """The weights that turn least squares into a robust fit, at this guess."""
     steps, seen = (graph.step_residuals() ** 2).sum(axis=1), graph.sighting_residuals()
     seen = seen * np.sqrt(repetition(graph, seen))
     squares = (seen**2).sum(axis=1)
     step_costs = np.minimum(steps, SLIP) + SLIP * np.log(np.maximum(steps / SLIP, 1))
     step_costs += np.log(graph.wheels.variances(graph.odometry_steps[1])).sum(axis=1)
-    sighting_costs = (TAILS + 2) * np.log1p(squares / (TAILS - 2))
-    sighting_costs += np.log(graph.sensor.variances(graph.sighting_exposure)).sum(axis=1)
-    return Weights(
+    sighting_costs = (FREEDOM + 2) * np.log1p(squares / (FREEDOM - 2))
+    sighting_costs += np.log(graph.sensor.variances(graph.sighting_terms)).sum(axis=1)
+    return RobustWeights(
         steps=SLIP / np.maximum(steps, SLIP),
-        sightings=graph.novelty * (TAILS + 2) / (TAILS - 2 + squares),
+        sightings=graph.new_evidence * (FREEDOM + 2) / (FREEDOM - 2 + squares),
         explained=squares < OUTLIER,
         sighting_squares=seen**2,
-        log_likelihood=-(step_costs.sum() + graph.novelty @ sighting_costs) / 2,
+        log_likelihood=-(step_costs.sum() + graph.new_evidence @ sighting_costs) / 2,
     )
 
 
-def novelty(poses: Array, nodes: Array) -> Array:
-    """What the sightings from these rows of `poses` count for.
+def new_evidence(poses: Array, nodes: Array) -> Array:
+    """The share of new evidence in the sightings from these rows of `poses`.
 
     A robot that stands makes the same errors over and over, which would pass for a very sharp sensor.
     """
@@ -106,7 +106,7 @@ def novelty(poses: Array, nodes: Array) -> Array:
     return np.minimum(VIEWS / counts, 1.0)[places.ravel()][which]
 
 
-def repetition(graph: Graph, residuals: Array) -> Array:
+def repetition(graph: LandmarkGraph, residuals: Array) -> Array:
     """For range and bearing, how many sightings are worth one, as those of a landmark in a row err alike.
 
     The sensor's noise includes this factor, so that a filter may take sightings to be independent.
@@ -115,14 +115,17 @@ def repetition(graph: Graph, residuals: Array) -> Array:
     return (1 + alike) / (1 - alike)
 
 
-def correlation(graph: Graph, residuals: Array) -> Array:
+def correlation(graph: LandmarkGraph, residuals: Array) -> Array:
     """Of each residual with the last of the same landmark, from their signs by Sheppard's formula."""
     order = np.argsort(graph.rows, kind="stable")
-    signs, counts = np.sign(residuals[order]), (np.diff(graph.rows[order]) == 0) * graph.novelty[order[1:]]
-    return np.sin(np.pi / 2 * (counts @ (signs[1:] * signs[:-1])) / (counts.sum() + FEW))
+    signs, counts = (
+        np.sign(residuals[order]),
+        (np.diff(graph.rows[order]) == 0) * graph.new_evidence[order[1:]],
+    )
+    return np.sin(np.pi / 2 * (counts @ (signs[1:] * signs[:-1])) / (counts.sum() + PRIOR_PAIRS))
 
 
-def linearize(graph: Graph) -> tuple[Posterior, Weights]:
+def linearize(graph: LandmarkGraph) -> tuple[Posterior, RobustWeights]:
     """The posterior around this guess. Its first two groups are the steps and the sightings."""
     weights, start = weigh(graph), graph.start_factor()
     groups = [
@@ -134,7 +137,7 @@ def linearize(graph: Graph) -> tuple[Posterior, Weights]:
     return Posterior(groups, graph.elimination_order(), len(graph.assumed)), weights
 
 
-def descend(graph: Graph, change: Array, weights: Weights) -> Graph:
+def descend(graph: LandmarkGraph, change: Array, weights: RobustWeights) -> LandmarkGraph:
     """Take the change, halved until it lowers the log-likelihood by less than 1 for each pose."""
     for share in 0.5 ** np.arange(6):
         moved = graph.changed(share * change)
@@ -143,32 +146,34 @@ def descend(graph: Graph, change: Array, weights: Weights) -> Graph:
     return graph
 
 
-def learn_noise(graph: Graph, spare_steps: Array, spare_sightings: Array) -> Graph:
+def learn_noise(graph: LandmarkGraph, step_redundancy: Array, sighting_redundancy: Array) -> LandmarkGraph:
     """Scale each variance by its squared residuals over the freedom that the fit left them (Förstner 1979).
 
     This has EM's fixed point, and reaches it in far fewer iterations.
     """
 
-    def learned(model: Any, exposure: Array, squares: Array, spare: Array) -> Any:
-        variances = exposure @ model.noise
-        found, expected = (model.noise * (exposure.T @ (x / variances)) + INERTIA for x in (squares, spare))
+    def learned(model: Any, noise_terms: Array, squares: Array, redundancy: Array) -> Any:
+        variances = noise_terms @ model.noise
+        found, expected = (
+            model.noise * (noise_terms.T @ (x / variances)) + PRIOR_FREEDOM for x in (squares, redundancy)
+        )
         return replace(model, noise=np.minimum(model.noise * found / expected, WIDEST * type(model)().noise))
 
     weights = weigh(graph)
     steps = graph.step_residuals() ** 2 * weights.steps[:, None]
     seen = weights.sighting_squares * (weights.sightings * weights.explained)[:, None]
-    spare_sightings = spare_sightings * (graph.novelty * weights.explained)[:, None]
+    sighting_redundancy = sighting_redundancy * (graph.new_evidence * weights.explained)[:, None]
     return replace(
         graph,
-        wheels=learned(graph.wheels, graph.odometry_steps[1], steps, spare_steps),
-        sensor=learned(graph.sensor, graph.sighting_exposure, seen, spare_sightings),
+        wheels=learned(graph.wheels, graph.odometry_steps[1], steps, step_redundancy),
+        sensor=learned(graph.sensor, graph.sighting_terms, seen, sighting_redundancy),
     )
 
 
-def associate(graph: Graph) -> Graph:
+def associate(graph: LandmarkGraph) -> LandmarkGraph:
     """Give each sighting that has no identity the landmark that explains it best."""
-    nameless = graph.sightings.identities == UNKNOWN
-    if not nameless.any():
+    anonymous = graph.sightings.identities == UNKNOWN
+    if not anonymous.any():
         return graph
     from scipy.spatial import KDTree
 
@@ -176,6 +181,6 @@ def associate(graph: Graph) -> Graph:
         place(graph.poses[graph.nodes].T, graph.sensor.correct(graph.sightings).values.T)
     )
     _, nearest = KDTree(graph.points).query(points, [*range(1, min(CANDIDATES, len(graph.points)) + 1)])
-    misses = [(replace(graph, rows=rows).sighting_residuals() ** 2).sum(axis=1) for rows in nearest.T]
-    best = nearest[np.arange(len(nearest)), np.argmin(misses, axis=0)]
-    return replace(graph, rows=np.where(nameless, best, graph.rows))
+    squares = [(replace(graph, rows=rows).sighting_residuals() ** 2).sum(axis=1) for rows in nearest.T]
+    best = nearest[np.arange(len(nearest)), np.argmin(squares, axis=0)]
+    return replace(graph, rows=np.where(anonymous, best, graph.rows))

@@ -1,4 +1,4 @@
-"""The recipe that localization and mapping share: scout with a filter, smooth and learn, then answer."""
+"""What localization and mapping share: initialize with a filter, then smooth and learn."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,19 +8,19 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.filters import Gaussian
+from wayfix.landmarks.consistency import credible, statuses, without_false_identities
 from wayfix.landmarks.contracts import LandmarkFilter
-from wayfix.landmarks.credibility import credible, statuses, without_false_identities
-from wayfix.landmarks.graph import Graph
-from wayfix.landmarks.replay import Replay, Track
+from wayfix.landmarks.graph import LandmarkGraph
+from wayfix.landmarks.replay import FilterTrack, LoggedRun
 from wayfix.landmarks.sensor import RangeBearing
 from wayfix.landmarks.sightings import UNKNOWN, LandmarkMap, Sightings, confirmed_map
-from wayfix.landmarks.smoothing import novelty, pose_covariances, smooth, weigh
+from wayfix.landmarks.smoothing import new_evidence, pose_covariances, smooth, weigh
 
-Pass = Callable[[Replay], tuple[Track, Array, LandmarkMap]]
+Pass = Callable[[LoggedRun], tuple[FilterTrack, Array, LandmarkMap]]
 """One run of a filter. It gives the track, the rows of it that sightings confirmed, and the map."""
 
 ROUNDS = 3
-"""Of scouting and smoothing, at most. Each reads the run with the models that the last one learned."""
+"""Of initializing and smoothing, at most. Each reads the run with the models that the last one learned."""
 CLEAN, PROGRESS = 0.95, 0.01
 """Rounds stop once this share of the sightings is explained, or the share grows by this little."""
 ANYWHERE = np.diag([1e4, 1e4, 1e2])
@@ -49,7 +49,7 @@ class Solution:
 def filter_pass(build: Callable[[], LandmarkFilter]) -> Pass:
     """The pass of a filter that `build` makes afresh."""
 
-    def run(replay: Replay) -> tuple[Track, Array, LandmarkMap]:
+    def run(replay: LoggedRun) -> tuple[FilterTrack, Array, LandmarkMap]:
         method = build()
         return *replay.through(method), method.landmarks
 
@@ -57,8 +57,8 @@ def filter_pass(build: Callable[[], LandmarkFilter]) -> Pass:
 
 
 def solve(
-    replay: Replay,
-    scout: Pass,
+    replay: LoggedRun,
+    initializer: Pass,
     method: Pass | None,
     start: Gaussian | None,
     *,
@@ -67,37 +67,37 @@ def solve(
     seed: int,
 ) -> Solution:
     """The smoothed run or, with a `method`, that filter's track under the models that smoothing learned."""
-    graph, track, landmarks = _best_graph(replay, scout, start, surveyed, learn, seed)
+    graph, track, landmarks = _best_graph(replay, initializer, start, surveyed, learn, seed)
     residuals, explained = np.full((len(replay.sightings), 2), np.nan), np.zeros(len(replay.sightings), bool)
     if graph is not None:
         replay, explained = replace(replay, wheels=graph.wheels, sensor=graph.sensor), weigh(graph).explained
-        residuals = -graph.sighting_residuals() * np.sqrt(graph.sensor.variances(graph.sighting_exposure))
+        residuals = -graph.sighting_residuals() * np.sqrt(graph.sensor.variances(graph.sighting_terms))
     if method is not None:
         track, _, landmarks = method(replay)
     elif graph is not None:
         covariances = pose_covariances(graph, seed)
-        track = Track(graph.times, graph.poses, covariances, statuses(graph, explained, covariances))
+        track = FilterTrack(graph.times, graph.poses, covariances, statuses(graph, explained, covariances))
         if not surveyed:
             support = np.bincount(graph.rows, explained, len(graph.points))
             landmarks = confirmed_map(graph.points, landmarks.identities, support)
     if graph is None:
         track = track._replace(statuses=np.where(track.statuses == "tracking", "lost", track.statuses))
-    filled = replay.filled(track, hindsight=method is None and graph is not None)
+    filled = replay.filled(track, smoothed=method is None and graph is not None)
     return Solution(*filled, landmarks, replay.wheels, replay.sensor, replay.sightings, residuals, explained)
 
 
 def _best_graph(
-    replay: Replay, scout: Pass, start: Gaussian | None, surveyed: bool, learn: bool, seed: int
-) -> tuple[Graph | None, Track, LandmarkMap]:
-    """The smoothed graph, or None if no path explains the sightings; and its scout's track and map."""
+    replay: LoggedRun, initializer: Pass, start: Gaussian | None, surveyed: bool, learn: bool, seed: int
+) -> tuple[LandmarkGraph | None, FilterTrack, LandmarkMap]:
+    """The smoothed graph, or None if no path explains the sightings; and its initializer's track and map."""
     assumed, share = np.array([*replay.wheels.errors, *replay.sensor.errors]), -1.0
     found = None
     for _ in range(ROUNDS):
-        track, anchors, landmarks = scout(replay)
+        track, anchors, landmarks = initializer(replay)
         if not len(anchors) or not len(landmarks):
             return found or (None, track, landmarks)
         poses = replay.path(track.times, anchors, track.poses[anchors])
-        guess = Graph(
+        guess = LandmarkGraph(
             odometry=replay.odometry,
             times=track.times,
             sightings=replay.sightings,
@@ -106,7 +106,7 @@ def _best_graph(
             poses=poses,
             points=landmarks.positions,
             rows=landmarks.rows(replay.sightings.identities),
-            novelty=novelty(poses, np.searchsorted(track.times, replay.sightings.times)),
+            new_evidence=new_evidence(poses, np.searchsorted(track.times, replay.sightings.times)),
             wheels=_broadened(replay.wheels) if learn else replay.wheels,
             sensor=_broadened(replay.sensor) if learn else replay.sensor,
             assumed=assumed,
@@ -114,7 +114,7 @@ def _best_graph(
         )
         graph = smooth(guess, seed)
         explained = weigh(graph).explained
-        before, share = share, np.average(explained, weights=graph.novelty)
+        before, share = share, np.average(explained, weights=graph.new_evidence)
         if share > before - PROGRESS and credible(graph, explained):
             found = graph, track, landmarks
         # Among look-alike landmarks a path can be one landmark off and still explain most sightings.
@@ -122,7 +122,7 @@ def _best_graph(
         if share < before + PROGRESS or (share > CLEAN and not may_be_shifted):
             break
         sightings = without_false_identities(replay.sightings, explained) if surveyed else replay.sightings
-        replay = Replay(replay.odometry, sightings, graph.wheels, graph.sensor)
+        replay = LoggedRun(replay.odometry, sightings, graph.wheels, graph.sensor)
     return found or (None, track, landmarks)
 
 

@@ -1,19 +1,20 @@
 """Odometry's noisy steps: as they move a Gaussian pose, and chained into a path."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.compiled import kernel
+from wayfix.compiled import inlined, kernel
 from wayfix.filters import Motion
-from wayfix.filters.equations import propagate
-from wayfix.filters.fixed import blank, fixed
+from wayfix.filters.kernels import propagator
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import compose, invert, transform
 
 LONGEST_STEP = 0.5
 """Seconds. A step's noise is added at its end, which is fair only for a short one."""
+_propagate = propagator(3)
 
 
 def with_short_steps(times: Array, longest: float = LONGEST_STEP) -> Array:
@@ -22,26 +23,22 @@ def with_short_steps(times: Array, longest: float = LONGEST_STEP) -> Array:
     return np.interp(np.arange(reached[-1] + 1), reached, times)
 
 
-@kernel
-def linearize(yaw: float, step: Array, noise: Array, jacobian: Array, turned: Array) -> None:
-    """Fill in the Jacobian of `compose(pose, step)` by the pose, and the step's 3 x 3 `noise` in the map."""
-    cos, sin, turn, nothing = math.cos(yaw), math.sin(yaw), blank(3, 3), blank(3, 3)
-    for i in range(3):
-        for j in range(3):
-            jacobian[i, j] = turn[i, j] = 1.0 if i == j else 0.0
-            turned[i, j], nothing[i, j] = noise[i, j], 0.0
-    turn[0, 0], turn[0, 1], turn[1, 0], turn[1, 1] = cos, -sin, sin, cos
-    propagate(fixed(turned, 3, 3), turn, nothing)
-    jacobian[0, 2], jacobian[1, 2] = transform((0.0, 0.0, yaw), -step[1], step[0])
+@inlined
+def _jacobians(pose: Any, step: Any) -> tuple[Any, Any]:
+    """The rows of the Jacobians of `compose(pose, step)`, by the pose and by the step."""
+    cos, sin, last = math.cos(pose[2]), math.sin(pose[2]), (0.0, 0.0, 1.0)
+    x, y = transform((0.0, 0.0, pose[2]), step[0], step[1])
+    return ((1.0, 0.0, -y), (0.0, 1.0, x), last), ((cos, -sin, 0.0), (sin, cos, 0.0), last)
 
 
 @kernel
 def advance(poses: Array, covariances: Array, step: Array, noise: Array) -> None:
     """Move n Gaussian poses in place by one step, which has the 3 x 3 covariance `noise`."""
-    jacobian, turned = np.empty((3, 3)), np.empty((3, 3))
+    turned, nothing = np.empty((3, 3)), np.zeros((3, 3))
     for row in range(len(poses)):
-        linearize(poses[row, 2], step, noise, jacobian, turned)
-        _propagate(covariances[row], jacobian, turned)
+        by_pose, by_step = _jacobians(poses[row], step)
+        _propagate(noise, by_step, nothing, turned)
+        _propagate(covariances[row], by_pose, turned, covariances[row])
         poses[row, 0], poses[row, 1], poses[row, 2] = compose(poses[row], step)
 
 
@@ -52,11 +49,6 @@ def advance_each(poses: Array, covariances: Array, steps: Array, noises: Array) 
         advance(poses[row : row + 1], covariances[row : row + 1], steps[row], noises[row])
 
 
-@kernel
-def _propagate(covariance: Array, jacobian: Array, noise: Array) -> None:
-    propagate(fixed(covariance, 3, 3), fixed(jacobian, 3, 3), fixed(noise, 3, 3))
-
-
 def diagonals(variances: Array) -> Array:
     """The (n, 3, 3) covariances of steps with these (n, 3) variances."""
     return variances[:, None] * np.eye(3)
@@ -64,9 +56,8 @@ def diagonals(variances: Array) -> Array:
 
 def linearized(pose: Array, control: tuple[Array, Array]) -> tuple[Array, Array]:
     """The Jacobian and the noise of one step, given with its 3 x 3 covariance."""
-    jacobian, noise = np.empty((3, 3)), np.empty((3, 3))
-    linearize(float(pose[2]), *control, jacobian, noise)
-    return jacobian, noise
+    by_pose, by_step = np.array(_jacobians(pose, control[0]))
+    return by_pose, by_step @ control[1] @ by_step.T
 
 
 def step_motion() -> Motion:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.evaluation.landmark_error import Score
+from wayfix.evaluation.landmark_error import LandmarkErrors
 from wayfix.landmarks.sightings import UNKNOWN
 from wayfix.landmarks.solver import Solution
 from wayfix.report.curves import over_time
@@ -35,7 +35,7 @@ _MEANINGS = {
 }
 
 
-def landmark_sections(solution: Solution, score: Score) -> list[Section]:
+def landmark_sections(solution: Solution, score: LandmarkErrors) -> list[Section]:
     """The map with the path, its error and uncertainty, the sightings' residuals and the models."""
     began, covariances = solution.times[0], solution.covariances
     sections = [
@@ -61,7 +61,7 @@ def landmark_sections(solution: Solution, score: Score) -> list[Section]:
     return [*sections, Section("Systematic errors", "robot.yaml holds these and the noise.", table=errors)]
 
 
-def _map(solution: Solution, score: Score) -> dict[str, Any]:
+def _map(solution: Solution, score: LandmarkErrors) -> dict[str, Any]:
     landmarks = solution.landmarks
     traces = [_trace("truth", score.true_path, "lines", line={"color": TRUTH, "width": 4})]
     for status, colour in STATUS_COLOURS.items():

@@ -72,7 +72,7 @@ class VelocityModel:
         object.__setattr__(self, "noise", frozen(noise))
 
     def steps(self, odometry: ArrayLike, times: ArrayLike) -> tuple[Array, Array]:
-        """The (n - 1, 3) steps between n rising times, and their (n - 1, 5) exposure to `noise`."""
+        """The (n - 1, 3) steps between n rising times, and their (n - 1, 5) multipliers of `noise`."""
         rows, edges = floats(odometry, "odometry"), floats(times, "times")
         if rows.shape[1:] != (3,) or not len(rows) or edges.ndim != 1 or not len(edges):
             raise InputError(
@@ -80,10 +80,10 @@ class VelocityModel:
             )
         return _integrate(rows, edges, self.errors)
 
-    def variances(self, exposure: Array) -> Array:
+    def variances(self, noise_terms: Array) -> Array:
         """The variance of each step along, across and in yaw, in the frame that the step starts in."""
         scale = self.errors.speed_scale**2
-        return (exposure @ self.noise + LEAST_VARIANCE) * (scale, scale, 1.0)
+        return (noise_terms @ self.noise + LEAST_VARIANCE) * (scale, scale, 1.0)
 
     def motion(self) -> Motion:
         """This model for any filter. The state is x, y, yaw, and the control is speed and turn rate."""
@@ -109,22 +109,22 @@ def arc(distance: float, turn: float) -> Pose:
 
 @kernel
 def _integrate(odometry: Array, times: Array, errors: WheelErrors) -> tuple[Array, Array]:
-    steps, exposure = np.zeros((len(times) - 1, 3)), np.zeros((len(times) - 1, TERMS))
+    steps, noise_terms = np.zeros((len(times) - 1, 3)), np.zeros((len(times) - 1, TERMS))
     row, speed, rate = 0, odometry[0, 1], odometry[0, 2]  # a log may begin while the robot drives
     for index in range(len(steps)):
         now, end, step = times[index] - errors.latency, times[index + 1] - errors.latency, (0.0, 0.0, 0.0)
         while now < end:
             while row < len(odometry) and odometry[row, 0] <= now:
-                exposure[index, 4] += (odometry[row, 2] - rate) ** 2 if odometry[row, 0] == now else 0.0
+                noise_terms[index, 4] += (odometry[row, 2] - rate) ** 2 if odometry[row, 0] == now else 0.0
                 speed, rate, row = odometry[row, 1], odometry[row, 2], row + 1
             until = min(odometry[row, 0], end) if row < len(odometry) else end
             seconds, now = until - now, until
             distance = errors.speed_scale * speed * math.exp(-errors.slowdown * abs(rate)) * seconds
             turning = errors.turn_scale * rate + errors.asymmetry * abs(rate) + errors.turn_bias
             step = compose(step, arc(distance, (turning + errors.drift * speed) * seconds))
-            exposure[index, 0] += seconds
-            exposure[index, 1] += seconds * (speed != 0 or rate != 0)
-            exposure[index, 2] += seconds * speed**2
-            exposure[index, 3] += seconds * rate**2
+            noise_terms[index, 0] += seconds
+            noise_terms[index, 1] += seconds * (speed != 0 or rate != 0)
+            noise_terms[index, 2] += seconds * speed**2
+            noise_terms[index, 3] += seconds * rate**2
         steps[index, 0], steps[index, 1], steps[index, 2] = step
-    return steps, exposure
+    return steps, noise_terms

@@ -35,11 +35,11 @@ def command(
     particles: Particles = None,
 ) -> None:
     """Localize a robot among landmarks, or map them."""
-    from wayfix.cli.jobs.landmarks import OPTIONAL, Request, estimate
+    from wayfix.cli.jobs.landmarks import OPTIONAL, LandmarksRequest, estimate
     from wayfix.cli.terminal import finish, job
 
     pose = None if start is None else parse_start(start)
-    request = Request(data, robot, method, pose, seed, not no_identities, not no_learn, particles)
+    request = LandmarksRequest(data, robot, method, pose, seed, not no_identities, not no_learn, particles)
     inputs: list[Path | None] = []
     with job(out, inputs, OPTIONAL) as folder:
         outcome = estimate(request, folder, inputs)

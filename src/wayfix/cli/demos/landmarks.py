@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wayfix.cli.jobs.landmarks import OPTIONAL, Request, estimate
+from wayfix.cli.jobs.landmarks import OPTIONAL, LandmarksRequest, estimate
 from wayfix.cli.terminal import finish, job
 from wayfix.formats.landmarks.tables import write_run
 from wayfix.sim.landmarks import simulate
@@ -12,5 +12,5 @@ def demo(out: Path, seed: int) -> None:
     """Write a run in the CSV layout into `run/`, then localize it with no start."""
     with job(out, optional=OPTIONAL) as folder:
         write_run(folder / "run", simulate(seed))
-        outcome = estimate(Request(folder / "run", seed=seed), folder, [])
+        outcome = estimate(LandmarksRequest(folder / "run", seed=seed), folder, [])
     finish(out, *outcome)

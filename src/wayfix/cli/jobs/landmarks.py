@@ -10,7 +10,7 @@ from wayfix.arrays import Array
 from wayfix.cli.jobs.outcome import Outcome, conclude, error_facts
 from wayfix.cli.terminal import note, working
 from wayfix.errors import InputError
-from wayfix.evaluation.landmark_error import Score, score
+from wayfix.evaluation.landmark_error import LandmarkErrors, score
 from wayfix.evaluation.pose_error import root_mean_square
 from wayfix.formats.landmarks import Run, read_run
 from wayfix.formats.landmarks.robot import describe, write_robot
@@ -30,7 +30,7 @@ OPTIONAL = (ROBOT, LANDMARKS)
 
 
 @dataclass(frozen=True)
-class Request:
+class LandmarksRequest:
     """The arguments of `wayfix landmarks`."""
 
     data: Path
@@ -43,7 +43,7 @@ class Request:
     particles: int | None = None
 
 
-def estimate(request: Request, folder: Path, inputs: list[Path | None]) -> Outcome:
+def estimate(request: LandmarksRequest, folder: Path, inputs: list[Path | None]) -> Outcome:
     """Write the results into `folder`, and add each file that was read to `inputs`."""
     if request.method not in METHODS:
         raise InputError(f"there is no method {request.method!r}: choose one of {', '.join(METHODS)}")
@@ -68,7 +68,7 @@ def estimate(request: Request, folder: Path, inputs: list[Path | None]) -> Outco
     return conclude(folder, title, summary, outcome, landmark_sections(solution, errors))
 
 
-def solve(run: Run, request: Request) -> tuple[Solution, bool]:
+def solve(run: Run, request: LandmarksRequest) -> tuple[Solution, bool]:
     """The solution, and whether it mapped the landmarks. The run's truth goes no further than here."""
     sightings = run.sightings if request.identities else run.sightings.anonymous()
     method = None if request.method in ("default", "slam") else request.method
@@ -92,7 +92,7 @@ def solve(run: Run, request: Request) -> tuple[Solution, bool]:
     return mapping.build_map(run.odometry, sightings, request.start or IDENTITY, method, **settings), True
 
 
-def _summary(request: Request, solution: Solution, errors: Score) -> dict[str, Any]:
+def _summary(request: LandmarksRequest, solution: Solution, errors: LandmarkErrors) -> dict[str, Any]:
     return {
         **vars(request),
         "data": request.data.resolve().name,

@@ -29,7 +29,7 @@ from wayfix.filters.particles.parts import (
     require,
 )
 from wayfix.filters.particles.proposals import from_motion
-from wayfix.filters.particles.recording import Recording, Summary
+from wayfix.filters.particles.recording import RunInputs, Summary
 from wayfix.filters.particles.resamplers import systematic
 from wayfix.filters.particles.schedules import Selective
 from wayfix.filters.particles.selections import by_weight
@@ -144,7 +144,7 @@ class ParticleFilter:
         `controls`, `dt` and the sensor's `args` have an entry for each step, and so have any stacks F, Q, B,
         H and R. With `@njit` models and no parts but a schedule, the whole loop is compiled.
         """
-        recording = Recording(self.motion, self.sensor, self._belief, zs, controls, dt, args, stacks)
+        recording = RunInputs(self.motion, self.sensor, self._belief, zs, controls, dt, args, stacks)
         start, summary = self.copy(), Summary.blank(len(recording), self._belief)
         try:
             if not self._run_compiled(recording, summary):
@@ -170,7 +170,7 @@ class ParticleFilter:
         twin._parts = twin._find_parts()
         return twin
 
-    def _run_compiled(self, recording: Recording, summary: Summary) -> bool:
+    def _run_compiled(self, recording: RunInputs, summary: Summary) -> bool:
         """Do the whole run in the compiled loop, if it can."""
         plain = (self.proposal, self.resampler, self.selection) == (from_motion, systematic, by_weight)
         if not plain or self.moves or self.size or not can_compile(recording, self.schedule, self._belief):

@@ -21,7 +21,7 @@ from wayfix.filters.motions import Motion
 from wayfix.filters.noise import fill_normal
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.kalman_rows import roots
-from wayfix.filters.particles.recording import Recording, Summary
+from wayfix.filters.particles.recording import RunInputs, Summary
 from wayfix.filters.particles.resamplers import comb
 from wayfix.filters.particles.schedules import Every, Selective
 from wayfix.filters.particles.weights import BLOCK, gather, moments, normalize
@@ -44,7 +44,7 @@ class _Cloud(NamedTuple):
     """The ancestors at the last resampling."""
 
 
-def can_compile(recording: Recording, schedule: Any, belief: Particles) -> bool:
+def can_compile(recording: RunInputs, schedule: Any, belief: Particles) -> bool:
     """Whether the loop can do this run, without compiling any plain function."""
     motions, sensors = recording.motions, recording.sensors
     if type(motions.model) is not Motion or type(getattr(sensors, "model", None)) is not Sensor:
@@ -62,7 +62,7 @@ def can_compile(recording: Recording, schedule: Any, belief: Particles) -> bool:
 
 
 def run_compiled(
-    recording: Recording,
+    recording: RunInputs,
     schedule: Any,
     belief: Particles,
     clock: tuple[bool, int],
@@ -99,7 +99,7 @@ def run_compiled(
     return last.with_evidence(summary.log_evidences[-1]), waited
 
 
-def _inputs(recording: Recording, block: slice) -> tuple[Any, Any, Array]:
+def _inputs(recording: RunInputs, block: slice) -> tuple[Any, Any, Array]:
     """For the motion and then the sensor: roots of the noise, angles and arguments. Then the measurements."""
     Q, motion_angles, motion_args, _ = recording.motions.block(block, NO_JACOBIANS)
     R, sensor_angles, sensor_args, _ = recording.sensors.block(block, NO_JACOBIANS)

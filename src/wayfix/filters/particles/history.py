@@ -8,7 +8,7 @@ import numpy as np
 from wayfix.arrays import Array, frozen
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.parts import Transition
-from wayfix.filters.particles.recording import Recording, Summary
+from wayfix.filters.particles.recording import RunInputs, Summary
 from wayfix.filters.particles.smoothing import Paths, draw_paths
 
 
@@ -19,7 +19,7 @@ class ParticleHistory:
     a copy of the filter as it began, with the same random numbers.
     """
 
-    def __init__(self, summary: Summary, start: Any, recording: Recording) -> None:
+    def __init__(self, summary: Summary, start: Any, recording: RunInputs) -> None:
         self._summary, self._start, self.recording = Summary(*map(frozen, summary)), start, recording
 
     def __len__(self) -> int:

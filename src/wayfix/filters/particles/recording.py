@@ -18,7 +18,7 @@ from wayfix.filters.sequences.schedules import (
 )
 
 
-class Recording:
+class RunInputs:
     """A copy of what `ParticleFilter.run` was given, which can be played again."""
 
     sensors: Any

@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True, eq=False)
-class Robot:
+class RobotModels:
     """A robot's models. `steering` is for a car, whose odometry has steering angles."""
 
     wheels: VelocityModel = field(default_factory=VelocityModel)
@@ -25,7 +25,7 @@ class Robot:
     steering: Steering | None = None
 
 
-def read_robot(path: Path | str) -> Robot:
+def read_robot(path: Path | str) -> RobotModels:
     """Read `robot.yaml`. What it leaves out keeps its default."""
     content = read_yaml(path)
     try:
@@ -39,14 +39,14 @@ def read_robot(path: Path | str) -> Robot:
         if "steering" in content:
             lengths = _numbers(content["steering"], "steering", ("wheelbase", "encoder"))
             steering = Steering(lengths.get("wheelbase", 0.0), lengths.get("encoder", 0.0))
-        return Robot(
+        return RobotModels(
             _model(content, "wheels", VelocityModel()), _model(content, "sensor", RangeBearing()), steering
         )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def describe(robot: Robot) -> dict[str, Any]:
+def describe(robot: RobotModels) -> dict[str, Any]:
     """What `robot.yaml` holds, besides its version."""
     models: dict[str, Any] = {"wheels": robot.wheels, "sensor": robot.sensor}
     described = {
@@ -55,7 +55,7 @@ def describe(robot: Robot) -> dict[str, Any]:
     return described | ({"steering": asdict(robot.steering)} if robot.steering else {})
 
 
-def write_robot(path: Path, robot: Robot) -> None:
+def write_robot(path: Path, robot: RobotModels) -> None:
     """Write `robot.yaml`."""
     content = {"format_version": FORMAT_VERSION, **describe(robot)}
     path.write_text(yaml.safe_dump(content, sort_keys=False, default_flow_style=None), encoding="utf-8")

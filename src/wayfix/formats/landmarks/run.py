@@ -7,7 +7,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.errors import InputError
-from wayfix.formats.landmarks.robot import Robot
+from wayfix.formats.landmarks.robot import RobotModels
 from wayfix.formats.tables import Table
 from wayfix.formats.trajectories import Trajectory
 from wayfix.geometry.angles import TURN
@@ -24,7 +24,7 @@ class Run:
     """(n, 3) rows of time, speed and turn rate."""
     sightings: Sightings
     landmarks: LandmarkMap | None = None
-    robot: Robot = field(default_factory=Robot)
+    robot: RobotModels = field(default_factory=RobotModels)
     truth: Trajectory | None = None
     truth_mount: Pose = IDENTITY
     """The point on the base that `truth` follows."""

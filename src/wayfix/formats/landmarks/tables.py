@@ -6,7 +6,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.errors import InputError
-from wayfix.formats.landmarks.robot import Robot, read_robot, write_robot
+from wayfix.formats.landmarks.robot import RobotModels, read_robot, write_robot
 from wayfix.formats.landmarks.run import Run, landmarks_of, odometry_of, required, sightings_of
 from wayfix.formats.tables import Table, read_table, write_table
 from wayfix.formats.trajectories import read_trajectory
@@ -27,7 +27,7 @@ _HEADINGS = {
 
 def read(folder: Path, files: dict[str, Path]) -> Run:
     """The run in `folder`."""
-    robot = read_robot(files[ROBOT]) if ROBOT in files else Robot()
+    robot = read_robot(files[ROBOT]) if ROBOT in files else RobotModels()
     odometry, glitches = _read_odometry(read_table(required(folder, files, ODOMETRY)), robot)
     table = read_table(required(folder, files, SIGHTINGS))
     rows = np.column_stack([_columns(table, "time", "range", "bearing", missing=True), _identities(table)])
@@ -63,7 +63,7 @@ def write_run(folder: Path, run: Run) -> None:
         write_table(folder / TRUTH, ("time", "x", "y", "yaw"), np.column_stack(run.truth).round(6))
 
 
-def _read_odometry(table: Table, robot: Robot) -> tuple[Array, list[str]]:
+def _read_odometry(table: Table, robot: RobotModels) -> tuple[Array, list[str]]:
     if _find(table, "turn_rate") is not None or _find(table, "steering") is None:
         return odometry_of(table.path, _columns(table, "time", "speed", "turn_rate", missing=True))
     if robot.steering is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.errors import InputError
-from wayfix.formats.landmarks.robot import Robot
+from wayfix.formats.landmarks.robot import RobotModels
 from wayfix.formats.landmarks.run import Run, odometry_of, required, sightings_of
 from wayfix.formats.tables import Table, read_table
 from wayfix.formats.trajectories import Trajectory
@@ -45,7 +45,7 @@ def read_scans(folder: Path, files: dict[str, Path]) -> Run:
     return Run(
         odometry,
         within_span(seen, odometry),
-        robot=Robot(sensor=RangeBearing(SensorErrors(*LASER))),
+        robot=RobotModels(sensor=RangeBearing(SensorErrors(*LASER))),
         truth=_read_gps(files[GPS]) if GPS in files else None,
         truth_mount=LASER,
         files=tuple(files[name] for name in (SCANS, WHEELS, GPS) if name in files),

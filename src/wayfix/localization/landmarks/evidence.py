@@ -7,7 +7,7 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
 from wayfix.geometry.planar import IDENTITY, Pose, compose
-from wayfix.landmarks.geometry import GATE, place
+from wayfix.landmarks.geometry import GATE, place, place_variance
 from wayfix.landmarks.sightings import UNKNOWN, LandmarkMap
 
 OUTLIERS = 0.15
@@ -66,8 +66,7 @@ def _repeats(recent: Array, slot: int, pose: Pose, reading: Array, noise: Array,
 def within_reach(pose: Array, covariance: Array, reading: Array, noise: Array, points: Array) -> Array:
     """The rows of `points`, which are in order of x, that are near where the reading puts its landmark."""
     x, y = place(pose, reading)
-    turning = reading[0] ** 2 * (covariance[2, 2] + noise[1, 1])
-    reach = math.sqrt(2 * GATE * (covariance[0, 0] + covariance[1, 1] + noise[0, 0] + turning))
+    reach = math.sqrt(2 * GATE * place_variance(covariance, reading, noise))
     first, stop = _first_past(points, x - reach), _first_past(points, x + reach)
     rows, count = np.empty(stop - first, np.int64), 0
     for row in range(first, stop):

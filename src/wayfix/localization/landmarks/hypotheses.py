@@ -7,16 +7,16 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
 from wayfix.filters import Gaussian
-from wayfix.filters.equations import correct
-from wayfix.filters.fixed import assign, blank, fixed
 from wayfix.filters.mixture import merge_components, moment_match
 from wayfix.geometry.angles import TURN, wrap
-from wayfix.landmarks.contracts import Fix, too_wide
-from wayfix.landmarks.geometry import GATE, compare, place
+from wayfix.landmarks.contracts import LIMITS
+from wayfix.landmarks.geometry import GATE, correct_pose, linearize_sight, place
 from wayfix.landmarks.sensor import Readings
 from wayfix.landmarks.sightings import LandmarkMap
 from wayfix.landmarks.stepping import advance
 from wayfix.localization.landmarks.evidence import OUTLIERS, Candidates, Repeats, within_reach
+from wayfix.poses.estimate import NO_GUESS, Estimate
+from wayfix.poses.integrity import IntegrityMonitor
 
 ANGLES = np.array([False, False, True])
 RING = 32
@@ -25,19 +25,17 @@ KIDNAP = 1e-5
 """The chance, at each reading, that the robot is no longer at any hypothesis."""
 SEARCH = 1e-3
 """A reading starts new hypotheses on its circles once they would get this weight."""
-FAINT = 1e-5
+PRUNING = 1e-5
 """A hypothesis is dropped at this share of the best one's weight, or at less while many share the weight."""
 MERGE = 1.0
-"""Hypotheses merge within this Mahalanobis distance."""
-CROWD, THINNING = 2000, 0.5
+"""MultiHypothesisFilter merge within this Mahalanobis distance."""
+MOST_MERGED, THINNING = 2000, 0.5
 """More hypotheses than this are too many to merge. Each new reading then keeps this share of them."""
-SURE = 0.99
-"""The weight that one place needs for the status to be "tracking"."""
-MEMORY, DOUBT = 0.97, 3.0
-"""Agreement with the map is a running mean of some 30 readings. It counts `DOUBT` extra misses."""
+MEMORY, PRIOR_MISSES = 0.97, 3.0
+"""Agreement with the map is a running mean of some 30 readings. It counts `PRIOR_MISSES` extra misses."""
 
 
-class Hypotheses:
+class MultiHypothesisFilter:
     """Each reading splits every hypothesis: one for each landmark that it may be of, and one for none.
 
     `lost` is the chance that no hypothesis is right: 1 with no `start`.
@@ -50,19 +48,19 @@ class Hypotheses:
         self.means, self.covariances = np.zeros((count, 3)), np.zeros((count, 3, 3))
         if start is not None:
             self.means[0], self.covariances[0] = start.mean, start.covariance
-        self._agreed = self._tested = 2 * DOUBT * count
-        self._repeats = Repeats()
+        self._agreed = self._tested = 2 * PRIOR_MISSES * count
+        self._repeats, self._monitor = Repeats(), IntegrityMonitor(LIMITS)
 
     @property
-    def fix(self) -> Fix:
+    def estimate(self) -> Estimate:
         """The likeliest place: the best hypothesis and its neighbours, as one Gaussian."""
         if not len(self.weights):
-            return Fix(np.full(3, np.nan), np.full((3, 3), np.nan), "lost")
+            return NO_GUESS
         pose, covariance = np.empty(3), np.empty((3, 3))
         weight = _likeliest_place(self.weights, self.means, self.covariances, pose, covariance)
-        if self.lost > 0.5 or 2 * self._agreed < self._tested + DOUBT or too_wide(covariance):
-            return Fix(pose, covariance, "lost")
-        return Fix(pose, covariance, "tracking" if weight > SURE else "ambiguous")
+        fits = self.lost <= 0.5 and 2 * self._agreed >= self._tested + PRIOR_MISSES
+        status = self._monitor.judge(weight, fits, covariance)
+        return Estimate(pose, covariance, status, reason=self._monitor.reason)
 
     def move(self, step: Array, noise: Array) -> None:
         """Predict every hypothesis."""
@@ -76,16 +74,19 @@ class Hypotheses:
 
     def _sense(self, reading: Array, noise: Array, identity: int) -> float:
         points, repeats = self._candidates.of(identity), self._repeats.count(reading, noise, identity)
-        novelty = 1 / repeats**2  # a repeated reading counts for less, or its bias would break ties
+        new_evidence = 1 / repeats**2  # a repeated reading counts for less, or its bias would break ties
         chance = self._candidates.chance_density(float(reading[0]), len(points))
         *mixture, explained = _split(
-            self.weights, self.means, self.covariances, reading, noise, points, chance, novelty
+            self.weights, self.means, self.covariances, reading, noise, points, chance, new_evidence
         )
-        lost, most = self.lost + KIDNAP * novelty, max(int(len(self.weights) * THINNING**novelty), CROWD)
-        if (found := lost * (1 - OUTLIERS**novelty)) > SEARCH:
-            sown = np.full(RING * len(points), found / (RING * len(points)))
-            mixture = [np.concatenate(pair) for pair in zip(mixture, (sown, *_rings(reading, noise, points)))]
-            lost, most = lost - found, max(most, len(sown))
+        lost, most = (
+            self.lost + KIDNAP * new_evidence,
+            max(int(len(self.weights) * THINNING**new_evidence), MOST_MERGED),
+        )
+        if (found := lost * (1 - OUTLIERS**new_evidence)) > SEARCH:
+            born = np.full(RING * len(points), found / (RING * len(points)))
+            mixture = [np.concatenate(pair) for pair in zip(mixture, (born, *_rings(reading, noise, points)))]
+            lost, most = lost - found, max(most, len(born))
         total = lost + mixture[0].sum()
         self.lost, explained = lost / total, explained / total
         self._keep(most, *mixture)
@@ -100,8 +101,8 @@ class Hypotheses:
     def _keep(self, most: int, weights: Array, means: Array, covariances: Array) -> None:
         if len(weights) > most:
             weights[np.argpartition(weights, -most)[:-most]] = 0.0
-        least = FAINT * weights.max() / max(len(weights) / RING, 1)
-        if most <= CROWD:
+        least = PRUNING * weights.max() / max(len(weights) / RING, 1)
+        if most <= MOST_MERGED:
             weights, means, covariances = merge_components(weights, means, covariances, ANGLES, least, MERGE)
         kept = weights > least
         weights, self.means, self.covariances = weights[kept], means[kept], covariances[kept]
@@ -111,11 +112,8 @@ class Hypotheses:
 @kernel
 def _correct(mean: Array, covariance: Array, reading: Array, noise: Array, point: Array) -> float:
     """The extended Kalman update, in place. Returns the reading's likelihood, or 0 outside the gate."""
-    innovation, by_pose = blank(2), blank(2, 3)
-    compare(mean, point, reading, innovation, by_pose, blank(2, 2))
-    nis, log_likelihood = correct(
-        fixed(mean, 3), fixed(covariance, 3, 3), innovation, by_pose, fixed(noise, 2, 2), GATE
-    )
+    innovation, by_pose, _ = linearize_sight(mean, point, reading)
+    nis, log_likelihood = correct_pose(mean, covariance, innovation, by_pose, noise, GATE)
     mean[2] = wrap(mean[2])
     return math.exp(log_likelihood) if nis <= GATE else 0.0
 
@@ -129,7 +127,7 @@ def _split(
     noise: Array,
     points: Array,
     chance: float,
-    novelty: float,
+    new_evidence: float,
 ) -> tuple[Array, Array, Array, float]:
     """Every hypothesis's children, and the weight of those that take the reading for a landmark."""
     near = [within_reach(means[h], covariances[h], reading, noise, points) for h in range(len(weights))]
@@ -141,8 +139,10 @@ def _split(
     for parent in range(len(weights)):
         first, evidence = count, 0.0
         for option in range(-1, len(near[parent])):
-            assign(fixed(new_means[count], 3), fixed(means[parent], 3))
-            assign(fixed(new_covariances[count], 3, 3), fixed(covariances[parent], 3, 3))
+            for i in range(3):
+                new_means[count, i] = means[parent, i]
+                for j in range(3):
+                    new_covariances[count, i, j] = covariances[parent, i, j]
             shares[count] = OUTLIERS
             if option >= 0:
                 point = points[near[parent][option]]
@@ -151,7 +151,7 @@ def _split(
             evidence += shares[count]
             count += shares[count] > 0
         for child in range(first, count):
-            shares[child] *= weights[parent] * evidence ** (novelty - 1)
+            shares[child] *= weights[parent] * evidence ** (new_evidence - 1)
             explained += shares[child] * (child > first)
     return shares[:count], new_means[:count], new_covariances[:count], explained
 
@@ -181,8 +181,8 @@ def _likeliest_place(
     for row in range(len(weights)):
         apart = 0.0
         for axis in range(3):
-            gap = means[row, axis] - means[best, axis]
-            apart += (wrap(gap) if axis == 2 else gap) ** 2 / (
+            offset = means[row, axis] - means[best, axis]
+            apart += (wrap(offset) if axis == 2 else offset) ** 2 / (
                 covariances[row, axis, axis] + covariances[best, axis, axis]
             )
         kept[row] = weights[row] * (apart < GATE)

@@ -12,11 +12,11 @@ from wayfix.geometry.planar import as_pose
 from wayfix.landmarks.contracts import LandmarkFilter
 from wayfix.landmarks.inputs import particle_count
 from wayfix.landmarks.navigator import Navigator
-from wayfix.landmarks.replay import Replay
+from wayfix.landmarks.replay import LoggedRun
 from wayfix.landmarks.sensor import RangeBearing
 from wayfix.landmarks.sightings import LandmarkMap, Sightings
 from wayfix.landmarks.solver import Solution, filter_pass, solve
-from wayfix.localization.landmarks.hypotheses import Hypotheses
+from wayfix.localization.landmarks.hypotheses import MultiHypothesisFilter
 from wayfix.wheels.velocity import VelocityModel
 
 METHODS = ("ekf", "ukf", "mht", "particle")
@@ -60,11 +60,11 @@ def localize(
     With `learn`, the systematic errors and noise of `wheels` and `sensor` are first learned from the run.
     """
     belief = _belief(start)
-    scout = filter_pass(_builder("mht", landmarks, belief, None, seed))
+    initializer = filter_pass(_builder("mht", landmarks, belief, None, seed))
     last = None if method is None else filter_pass(_builder(method, landmarks, belief, particles, seed))
     sightings = sightings.known_to(landmarks)
-    replay = Replay.of(odometry, sightings, wheels or VelocityModel(), sensor or RangeBearing())
-    return solve(replay, scout, last, belief, surveyed=True, learn=learn, seed=seed)
+    replay = LoggedRun.of(odometry, sightings, wheels or VelocityModel(), sensor or RangeBearing())
+    return solve(replay, initializer, last, belief, surveyed=True, learn=learn, seed=seed)
 
 
 def _belief(start: ArrayLike | None) -> Gaussian | None:
@@ -79,7 +79,7 @@ def _builder(
     if not isinstance(landmarks, LandmarkMap) or not len(landmarks):
         raise InputError(f"landmarks must be a LandmarkMap with at least one landmark, not {landmarks!r:.80}")
     if method == "mht":
-        return partial(Hypotheses, landmarks, start)
+        return partial(MultiHypothesisFilter, landmarks, start)
     from wayfix.filters import ExtendedKalmanFilter, UnscentedKalmanFilter
     from wayfix.localization.landmarks.trackers import kalman, monte_carlo
 

@@ -9,24 +9,24 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
 from wayfix.filters import Gaussian, ParticleFilter, Sensor
-from wayfix.filters.equations import score
-from wayfix.filters.fixed import blank, fixed
 from wayfix.filters.particles import Regularize
 from wayfix.geometry.angles import TURN, wrap
-from wayfix.landmarks.contracts import Fix, too_wide
-from wayfix.landmarks.geometry import GATE, compare, sight
+from wayfix.landmarks.contracts import LIMITS
+from wayfix.landmarks.geometry import GATE, linearize_sight, score_pose, sight
 from wayfix.landmarks.sensor import Readings
 from wayfix.landmarks.sightings import LandmarkMap
 from wayfix.landmarks.stepping import step_motion
 from wayfix.localization.landmarks.evidence import OUTLIERS, Candidates, within_reach
-from wayfix.localization.landmarks.hypotheses import Hypotheses
+from wayfix.localization.landmarks.hypotheses import MultiHypothesisFilter
+from wayfix.poses.estimate import Estimate
+from wayfix.poses.integrity import IntegrityMonitor
 from wayfix.wheels.steps import StepMotion
 
-PATIENCE = 4
+MOST_MISSES = 4
 """Moments in a row at which a tracker may explain no reading before the search takes over."""
 
 
-class Tracker(Protocol):
+class PoseFilter(Protocol):
     """A filter that follows one place."""
 
     @property
@@ -40,8 +40,8 @@ class Tracker(Protocol):
         """Take a reading."""
 
 
-class Following:
-    """A filter that follows the robot. With no start, or once it has lost the robot, `Hypotheses` searches.
+class SingleHypothesisFilter:
+    """A filter that follows the robot. With no start, or when lost, a mixture searches.
 
     `build(belief)` makes the filter, and `correct(filter, reading, noise, points, chance)` updates it.
     """
@@ -50,42 +50,50 @@ class Following:
         self,
         landmarks: LandmarkMap,
         start: Gaussian | None,
-        build: Callable[[Gaussian], Tracker],
-        correct: Callable[[Tracker, Array, Array, Array, float], object],
+        build: Callable[[Gaussian], PoseFilter],
+        correct: Callable[[PoseFilter, Array, Array, Array, float], object],
     ) -> None:
         self.landmarks, self._candidates = landmarks, Candidates(landmarks)
         self._build, self._correct, self._misses = build, correct, 0
-        self.active: Hypotheses | Tracker = Hypotheses(landmarks, None) if start is None else build(start)
+        self._monitor = IntegrityMonitor(LIMITS)
+        self.active: MultiHypothesisFilter | PoseFilter = (
+            MultiHypothesisFilter(landmarks, None) if start is None else build(start)
+        )
 
     @property
-    def fix(self) -> Fix:
+    def estimate(self) -> Estimate:
         """The mean and covariance of the filter's belief, or the search's best guess."""
-        if isinstance(self.active, Hypotheses):
-            return self.active.fix
+        if isinstance(self.active, MultiHypothesisFilter):
+            return self.active.estimate
         belief = self.active.belief
-        return Fix(belief.mean, belief.covariance, "lost" if too_wide(belief.covariance) else "tracking")
+        status = self._monitor.judge(1.0, True, belief.covariance)
+        return Estimate(belief.mean, belief.covariance, status, reason=self._monitor.reason)
 
     def move(self, step: Array, noise: Array) -> None:
         """Predict."""
-        if isinstance(self.active, Hypotheses):
+        if isinstance(self.active, MultiHypothesisFilter):
             self.active.move(step, noise)
         else:
             self.active.predict((step, noise))
 
     def sense(self, readings: Readings) -> bool:
         """Update, and change between search and filter if it is time."""
-        if isinstance(self.active, Hypotheses):
+        if isinstance(self.active, MultiHypothesisFilter):
             explained = self.active.sense(readings)
-            if explained and self.fix.status == "tracking":
-                self.active, self._misses = self._build(Gaussian(*self.fix[:2])), 0
+            if explained and self.estimate.status == "tracking":
+                self.active, self._misses = self._build(self._gaussian()), 0
             return explained
         explained = any([self._follow(self.active, *reading) for reading in zip(*readings)])  # noqa: C419
         self._misses = 0 if explained else self._misses + 1
-        if self._misses > PATIENCE:
-            self.active = Hypotheses(self.landmarks, Gaussian(*self.fix[:2]), lost=0.1)
+        if self._misses > MOST_MISSES:
+            self.active = MultiHypothesisFilter(self.landmarks, self._gaussian(), lost=0.1)
         return explained
 
-    def _follow(self, tracker: Tracker, reading: Array, noise: Array, identity: int) -> bool:
+    def _gaussian(self) -> Gaussian:
+        estimate = self.estimate
+        return Gaussian(estimate.pose, estimate.covariance)
+
+    def _follow(self, tracker: PoseFilter, reading: Array, noise: Array, identity: int) -> bool:
         belief, points = tracker.belief, self._candidates.of(identity)
         gated = _gated(belief.mean.copy(), belief.covariance.copy(), reading, noise, points)
         if len(gated):
@@ -94,10 +102,12 @@ class Following:
         return bool(len(gated))
 
 
-def kalman(kind: Callable[..., Tracker], landmarks: LandmarkMap, start: Gaussian | None) -> Following:
+def kalman(
+    kind: Callable[..., PoseFilter], landmarks: LandmarkMap, start: Gaussian | None
+) -> SingleHypothesisFilter:
     """An extended or unscented filter, which takes each reading to be of its likeliest landmark."""
     sensor = Sensor(sight, np.eye(2), angles=[1])
-    return Following(
+    return SingleHypothesisFilter(
         landmarks,
         start,
         lambda belief: kind(belief, step_motion(), sensor),
@@ -105,10 +115,12 @@ def kalman(kind: Callable[..., Tracker], landmarks: LandmarkMap, start: Gaussian
     )
 
 
-def monte_carlo(landmarks: LandmarkMap, start: Gaussian | None, particles: int, seed: int) -> Following:
+def monte_carlo(
+    landmarks: LandmarkMap, start: Gaussian | None, particles: int, seed: int
+) -> SingleHypothesisFilter:
     """A particle filter, in which each particle sums over the landmarks that a reading may be of."""
     rng = np.random.default_rng(seed)
-    return Following(
+    return SingleHypothesisFilter(
         landmarks,
         start,
         lambda belief: ParticleFilter(
@@ -142,12 +154,11 @@ def _log_likelihoods(poses: Array, reading: Array, noise: Array, points: Array, 
 @kernel
 def _gated(mean: Array, covariance: Array, reading: Array, noise: Array, points: Array) -> Array:
     """Those of `points` that pass the gate, with the likeliest first."""
-    innovation, by_pose, by_point = blank(2), blank(2, 3), blank(2, 2)
     rows = within_reach(mean, covariance, reading, noise, points)
     passed, count, best = np.empty((len(rows), 2)), 0, -np.inf
     for row in rows:
-        compare(mean, points[row], reading, innovation, by_pose, by_point)
-        nis, log_likelihood = score(fixed(covariance, 3, 3), innovation, by_pose, fixed(noise, 2, 2))
+        innovation, by_pose, _ = linearize_sight(mean, points[row], reading)
+        nis, log_likelihood = score_pose(covariance, innovation, by_pose, noise)
         if nis <= GATE:
             slot = 0 if log_likelihood > best else count
             for axis in range(2):

@@ -1,25 +1,27 @@
 """What EKF-SLAM and FastSLAM share: the gate on a reading, and the test for being lost."""
 
-from typing import Literal
+from wayfix.arrays import Array
+from wayfix.landmarks.contracts import SLAM_LIMITS
+from wayfix.poses.estimate import Estimate
+from wayfix.poses.integrity import IntegrityMonitor
 
-FAR = 30.0
+OUTER_GATE = 30.0
 """Squared deviations past which a reading is not of a landmark: it is of a new one, or an outlier."""
 MEMORY = 0.95
-"""Agreement is a running mean of some 20 moments."""
+"""The share that fit is a running mean of some 20 moments."""
 
 
-class Agreement:
-    """Whether a filter's readings have lately fitted its map."""
+class SlamMonitor:
+    """Judges a pose by whether most readings have lately fitted the map."""
 
     def __init__(self) -> None:
-        self._share = 1.0
+        self._share, self._monitor = 1.0, IntegrityMonitor(SLAM_LIMITS)
 
-    @property
-    def status(self) -> Literal["tracking", "lost"]:
-        """Lost once most do not."""
-        return "tracking" if self._share > 0.5 else "lost"
+    def estimate(self, pose: Array, covariance: Array) -> Estimate:
+        status = self._monitor.judge(1.0, self._share > 0.5, covariance)
+        return Estimate(pose, covariance, status, reason=self._monitor.reason)
 
     def note(self, explained: bool) -> bool:
-        """Count one moment's verdict, and hand it back."""
+        """Count whether one moment's readings fitted, and hand that back."""
         self._share += (1 - MEMORY) * (explained - self._share)
         return explained

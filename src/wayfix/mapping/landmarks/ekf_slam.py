@@ -7,21 +7,22 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
 from wayfix.errors import InputError
-from wayfix.filters.equations import correct, score
-from wayfix.filters.fixed import blank, fixed
+from wayfix.filters.equations import correct
+from wayfix.filters.kernels import scorer
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import Pose
-from wayfix.landmarks.contracts import Fix
-from wayfix.landmarks.geometry import GATE, compare, place, place_jacobian
+from wayfix.landmarks.geometry import GATE, linearize_sight, place, place_jacobian
 from wayfix.landmarks.sensor import Readings
 from wayfix.landmarks.sightings import CONFIRMED, UNKNOWN, LandmarkMap, confirmed_map
 from wayfix.landmarks.stepping import advance, linearized
-from wayfix.mapping.landmarks.association import FAR, Agreement
+from wayfix.mapping.landmarks.association import OUTER_GATE, SlamMonitor
+from wayfix.poses.estimate import Estimate
 
 MOST_LANDMARKS = 1000
 """An update costs the square of their number."""
 PROBATION = 20
 """Moments with sightings, within which a landmark with no identity must be confirmed or seen again."""
+_score_pair = scorer(5, 2)
 
 
 class EkfSlam:
@@ -30,12 +31,12 @@ class EkfSlam:
     def __init__(self, start: Pose) -> None:
         self.mean, self.covariance = np.array(start), np.zeros((3, 3))
         self._identities, self._support, self._seen = (np.zeros(0, np.int64) for _ in range(3))
-        self._moment, self._agreement = 0, Agreement()
+        self._moment, self._monitor = 0, SlamMonitor()
 
     @property
-    def fix(self) -> Fix:
+    def estimate(self) -> Estimate:
         """The pose's marginal."""
-        return Fix(self.mean[:3].copy(), self.covariance[:3, :3].copy(), self._agreement.status)
+        return self._monitor.estimate(self.mean[:3], self.covariance[:3, :3])
 
     @property
     def landmarks(self) -> LandmarkMap:
@@ -56,17 +57,17 @@ class EkfSlam:
         explained = [self._sense(*reading) for reading in zip(*readings)]
         stale = (self._support < CONFIRMED) & (self._seen < self._moment - PROBATION)
         self._drop(stale & (self._identities == UNKNOWN))
-        return self._agreement.note(any(explained))
+        return self._monitor.note(any(explained))
 
     def _sense(self, reading: Array, noise: Array, identity: int) -> bool:
         rows = np.flatnonzero(
             (self._identities == identity) & ((identity != UNKNOWN) | (self._seen < self._moment))
         )
         row, nis = _likeliest(self.mean, self.covariance, rows, reading, noise)
-        if row < 0 or (identity == UNKNOWN and nis > FAR):
+        if row < 0 or (identity == UNKNOWN and nis > OUTER_GATE):
             self._add(reading, noise, identity)
             return True
-        if nis <= (GATE if identity == UNKNOWN else FAR):
+        if nis <= (GATE if identity == UNKNOWN else OUTER_GATE):
             self._correct(row, reading, noise)
             self._support[row] += 1
             self._seen[row] = self._moment
@@ -78,16 +79,17 @@ class EkfSlam:
 
     def _correct(self, row: int, reading: Array, noise: Array) -> None:
         point = slice(3 + 2 * row, 5 + 2 * row)
-        innovation, jacobian = np.empty(2), np.zeros((2, len(self.mean)))
-        compare(self.mean, self.mean[point], reading, innovation, jacobian[:, :3], jacobian[:, point])
-        correct(self.mean, self.covariance, innovation, jacobian, noise, math.inf)
+        jacobian = np.zeros((2, len(self.mean)))
+        innovation, jacobian[:, :3], jacobian[:, point] = linearize_sight(
+            self.mean, self.mean[point], reading
+        )
+        correct(self.mean, self.covariance, np.array(innovation), jacobian, noise, math.inf)
         self.mean[2] = wrap(self.mean[2])
 
     def _add(self, reading: Array, noise: Array, identity: int) -> None:
         if len(self._identities) == MOST_LANDMARKS:
             raise InputError(f"EKF-SLAM is limited to {MOST_LANDMARKS:,} landmarks: use fastslam2")
-        by_reading = np.empty((2, 2))
-        place_jacobian(self.mean, reading, by_reading)
+        by_reading = np.array(place_jacobian(self.mean, reading))
         by_pose = np.column_stack([np.eye(2), by_reading[:, 1]])
         cross = by_pose @ self.covariance[:3]
         own = cross[:, :3] @ by_pose.T + by_reading @ noise @ by_reading.T
@@ -110,17 +112,15 @@ def _likeliest(
     mean: Array, covariance: Array, rows: Array, reading: Array, noise: Array
 ) -> tuple[int, float]:
     """Which of these landmarks explains the reading best, or -1, and the NIS that it leaves."""
-    innovation, by_pose, by_point = blank(2), blank(2, 3), blank(2, 2)
-    jacobian, joint = blank(2, 5), blank(5, 5)  # of the pose and one landmark
+    joint = np.empty((5, 5))  # of the pose and one landmark
     best, likeliest = (-1, np.inf), -np.inf
     for row in rows:
-        compare(mean, mean[3 + 2 * row :], reading, innovation, by_pose, by_point)
+        innovation, by_pose, by_point = linearize_sight(mean, mean[3 + 2 * row :], reading)
         for i in range(5):
-            for axis in range(2):
-                jacobian[axis, i] = by_pose[axis, i] if i < 3 else by_point[axis, i - 3]
             for j in range(5):
                 joint[i, j] = covariance[i if i < 3 else i + 2 * row, j if j < 3 else j + 2 * row]
-        nis, log_likelihood = score(joint, innovation, jacobian, fixed(noise, 2, 2))
+        jacobian = by_pose[0] + by_point[0], by_pose[1] + by_point[1]
+        nis, log_likelihood = _score_pair(joint, innovation, jacobian, noise)
         if log_likelihood > likeliest:
             best, likeliest = (row, nis), log_likelihood
     return best

@@ -8,17 +8,17 @@ from wayfix.filters import ParticleFilter, Particles
 from wayfix.filters.noise import standard_normal
 from wayfix.filters.particles import Step
 from wayfix.geometry.planar import Pose
-from wayfix.landmarks.contracts import Fix
 from wayfix.landmarks.sensor import Readings
 from wayfix.landmarks.sightings import LandmarkMap, confirmed_map
 from wayfix.landmarks.stepping import advance
-from wayfix.mapping.landmarks.association import Agreement
+from wayfix.mapping.landmarks.association import SlamMonitor
 from wayfix.mapping.landmarks.forest import EMPTY, IDENTITY, SUPPORT, Forest
 from wayfix.mapping.landmarks.particle_update import update_particles
 from wayfix.mapping.lineage import Lineage
+from wayfix.poses.estimate import Estimate
 from wayfix.wheels.steps import StepMotion
 
-BLUR, TEMPER = 6.0, 0.3
+NOISE_INFLATION, TEMPERING = 6.0, 0.3
 """Readings count as this much noisier than they are, and their likelihood is raised to this power.
 
 Both give up the exact posterior. A sharp sensor would otherwise leave all particles with one ancestor within
@@ -29,7 +29,7 @@ seconds, and with it the variety of maps that closing a loop chooses from.
 class FastSlam:
     """The particle filter with a proposal that updates maps. A particle's payload is its map's root.
 
-    Version 1 draws each pose from the odometry. Version 2 sharpens it by the readings before it draws.
+    Version 1 draws each pose from the odometry. Version 2 corrects it by the readings before it draws.
     Steps add up between sightings, so that one draw spans a whole blind stretch. With `remember`, every
     particle's path is kept, for `path`.
     """
@@ -39,15 +39,15 @@ class FastSlam:
         self.filter = ParticleFilter(prior, StepMotion(), None, seed=seed, proposal=self._propose)
         self._version, self._forest = version, Forest()
         self._step, self._noise = np.zeros((1, 3)), np.zeros((1, 3, 3))
-        self._lineage, self._agreement = Lineage() if remember else None, Agreement()
+        self._lineage, self._monitor = Lineage() if remember else None, SlamMonitor()
         self._fits = np.zeros(particles)
 
     @property
-    def fix(self) -> Fix:
+    def estimate(self) -> Estimate:
         """The mean and covariance of the particles, moved by the steps since the last sighting."""
         pose, covariance = self.filter.belief.mean[None].copy(), self.filter.belief.covariance[None].copy()
         advance(pose, covariance, self._step[0], self._noise[0])
-        return Fix(pose[0], covariance[0], self._agreement.status)
+        return self._monitor.estimate(pose[0], covariance[0])
 
     @property
     def landmarks(self) -> LandmarkMap:
@@ -71,12 +71,12 @@ class FastSlam:
     def sense(self, readings: Readings) -> bool:
         """Resample if that is due, draw each particle's pose, and update its map."""
         self.filter.predict((self._step[0], self._noise[0]))
-        self.filter.update(readings._replace(covariances=BLUR * readings.covariances))
+        self.filter.update(readings._replace(covariances=NOISE_INFLATION * readings.covariances))
         belief = self.filter.belief
         self._step, self._noise = np.zeros((1, 3)), np.zeros((1, 3, 3))
         if self._lineage is not None:
             self._lineage.add(belief)
-        return self._agreement.note(bool(belief.weights @ self._fits >= 0))
+        return self._monitor.note(bool(belief.weights @ self._fits >= 0))
 
     def _propose(self, step: Step, rng: np.random.Generator) -> Particles:
         readings, covariances = step.readings[-1].measurement, np.zeros((len(step.parents), 3, 3))
@@ -89,4 +89,4 @@ class FastSlam:
         log_likelihoods, self._fits = update_particles(
             poses, covariances, roots, forest.links, forest.moments, readings, draws
         )
-        return step.parents.moved(poses, roots).weighed(TEMPER * log_likelihoods)
+        return step.parents.moved(poses, roots).weighed(TEMPERING * log_likelihoods)

@@ -19,7 +19,7 @@ USED, DEEPEST = 0, 1
 KEY, IDENTITY, SUPPORT = 2, 3, 4
 """Columns of `links`, after the two children. Support is the sightings for a landmark less those against."""
 CELL = 2.0
-"""Metres: the side of those squares, near the doubt in where a reading puts its landmark."""
+"""Metres: the side of those squares, near the uncertainty of where a reading puts its landmark."""
 
 
 class Forest:

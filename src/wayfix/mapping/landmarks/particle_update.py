@@ -7,20 +7,27 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.compiled import inlined, kernel
-from wayfix.filters.equations import correct, score
-from wayfix.filters.factors import square_root
-from wayfix.filters.fixed import assign, blank, fixed
+from wayfix.filters.kernels import corrector, propagator, sampler
 from wayfix.geometry.angles import wrap
-from wayfix.landmarks.geometry import GATE, compare, place, place_jacobian
+from wayfix.landmarks.geometry import (
+    GATE,
+    correct_pose,
+    linearize_sight,
+    place,
+    place_jacobian,
+    place_variance,
+    score_pose,
+)
 from wayfix.landmarks.sensor import Readings
 from wayfix.landmarks.sightings import UNKNOWN
-from wayfix.mapping.landmarks.association import FAR
+from wayfix.mapping.landmarks.association import OUTER_GATE
 from wayfix.mapping.landmarks.forest import EMPTY, IDENTITY, KEY, SUPPORT, cell_of, copy_path, key_of, turn
 
 WIDEST_SEARCH = 10.0
 """Metres from where a reading puts its landmark. It bounds the work, however unsure the pose is."""
-NOVELTY = 1e-3
+NEW_LANDMARK_DENSITY = 1e-3
 """Unmapped landmarks in a square metre: what a reading is worth when it starts a new one."""
+_correct_point, _propagate_point, _draw_pose = corrector(2, 2), propagator(2), sampler(3)
 
 
 @kernel
@@ -33,7 +40,7 @@ def update_particles(
     readings: Readings,
     draws: Array,
 ) -> tuple[Array, Array]:
-    """Sharpen each Gaussian pose by the readings, draw from it, and update its map, all in place.
+    """Correct each Gaussian pose by the readings, draw from it, and update its map, all in place.
 
     Returns each particle's log-likelihood, and how many of the readings fit its landmarks less those that
     contradict them.
@@ -50,13 +57,14 @@ def update_particles(
                 node, depth = _likeliest(
                     links, moments, roots[row], found[:index], pose, covariance, reading, noise
                 )
-            gain, fit = math.log(NOVELTY * reading[0]), True
+            gain, fit = math.log(NEW_LANDMARK_DENSITY * reading[0]), True
             if node != EMPTY:
-                gain, fit = _sharpen(pose, covariance, moments[node], reading, noise)
+                gain, fit = _correct_pose(pose, covariance, moments[node], reading, noise)
                 fits[row] += 1 if fit else -1
             log_likelihoods[row] += gain
             found[index, 0], found[index, 1], found[index, 2] = node, depth, fit
-        _draw(pose, covariance, draws[row])
+        _draw_pose(pose, covariance, draws[row])
+        pose[2] = wrap(pose[2])
         for index, identity in enumerate(readings.identities):
             reading, noise = readings.values[index], readings.covariances[index]
             roots[row] = _record(links, moments, roots[row], found[index], pose, reading, noise, identity)
@@ -76,20 +84,16 @@ def _likeliest(
 ) -> tuple[int, int]:
     """The node and depth of the likeliest landmark in the squares around, of those not `taken` already."""
     x, y = place(pose, reading)
-    doubt = (
-        covariance[0, 0] + covariance[1, 1] + noise[0, 0] + reading[0] ** 2 * (covariance[2, 2] + noise[1, 1])
-    )
-    reach = min(math.sqrt(FAR * doubt), WIDEST_SEARCH)
-    best, likeliest = (EMPTY, -1), math.log(NOVELTY * reading[0])
-    innovation, by_pose, spread = blank(2), blank(2, 3), blank(2, 2)
+    reach = min(math.sqrt(OUTER_GATE * place_variance(covariance, reading, noise)), WIDEST_SEARCH)
+    best, likeliest = (EMPTY, -1), math.log(NEW_LANDMARK_DENSITY * reading[0])
     for column in range(cell_of(x - reach), cell_of(x + reach) + 1):
         for row in range(cell_of(y - reach), cell_of(y + reach) + 1):
             node, depth, key = root, 0, key_of(column, row)
             while node != EMPTY:
                 if links[node, KEY] == key and links[node, IDENTITY] == UNKNOWN and not _among(node, taken):
-                    _compare(pose, moments[node], reading, noise, innovation, by_pose, spread)
-                    nis, log_likelihood = score(fixed(covariance, 3, 3), innovation, by_pose, spread)
-                    if log_likelihood > likeliest and nis < FAR:
+                    innovation, by_pose, spread = _linearize(pose, moments[node], reading, noise)
+                    nis, log_likelihood = score_pose(covariance, innovation, by_pose, spread)
+                    if log_likelihood > likeliest and nis < OUTER_GATE:
                         best, likeliest = (node, depth), log_likelihood
                 node, depth = links[node, turn(key, depth)], depth + 1
     return best
@@ -112,34 +116,23 @@ def _named(links: Array, root: int, identity: int) -> tuple[int, int]:
 
 
 @kernel
-def _compare(
-    pose: Array, landmark: Array, reading: Array, noise: Array, innovation: Any, by_pose: Any, spread: Any
-) -> None:
-    """Fill in the innovation, its Jacobian by the pose, and its covariance were the pose known."""
-    by_point = blank(2, 2)
-    compare(pose, landmark[2], reading, innovation, by_pose, by_point)
-    assign(spread, by_point @ fixed(landmark, 2, 2) @ by_point.T + fixed(noise, 2, 2))
+def _linearize(pose: Array, landmark: Array, reading: Array, noise: Array) -> tuple[Any, Any, Array]:
+    """The innovation, its Jacobian by the pose, and its covariance were the pose known."""
+    (innovation, by_pose, by_point), spread = linearize_sight(pose, landmark[2], reading), np.empty((2, 2))
+    _propagate_point(landmark[:2], by_point, noise, spread)
+    return innovation, by_pose, spread
 
 
 @kernel
-def _sharpen(
+def _correct_pose(
     pose: Array, covariance: Array, landmark: Array, reading: Array, noise: Array
 ) -> tuple[float, bool]:
-    """FastSLAM 2.0's proposal. Past the gate, the likelihood falls only as a power of the miss."""
-    innovation, by_pose, spread = blank(2), blank(2, 3), blank(2, 2)
-    _compare(pose, landmark, reading, noise, innovation, by_pose, spread)
-    nis, log_likelihood = correct(fixed(pose, 3), fixed(covariance, 3, 3), innovation, by_pose, spread, FAR)
+    """FastSLAM 2.0's proposal. Past the gate, the likelihood falls only as a power of the NIS."""
+    innovation, by_pose, spread = _linearize(pose, landmark, reading, noise)
+    nis, log_likelihood = correct_pose(pose, covariance, innovation, by_pose, spread, OUTER_GATE)
     if nis > GATE:
         log_likelihood += (nis - GATE - GATE * math.log(nis / GATE)) / 2
-    return log_likelihood, nis <= FAR
-
-
-@kernel
-def _draw(pose: Array, covariance: Array, normals: Array) -> None:
-    root = blank(3, 3)
-    square_root(fixed(covariance, 3, 3), root)
-    assign(fixed(pose, 3), fixed(pose, 3) + fixed(normals, 3) @ root)
-    pose[2] = wrap(pose[2])
+    return log_likelihood, nis <= OUTER_GATE
 
 
 @kernel
@@ -162,13 +155,12 @@ def _record(
         key = key_of(cell_of(x), cell_of(y)) if known == EMPTY else links[known, KEY]
     root, node = copy_path(links, moments, root, key, depth)
     support = 0 if known == EMPTY else links[node, SUPPORT] + (1 if fit else -1)
-    covariance, jacobian, innovation = fixed(moments[node], 2, 2), blank(2, 2), blank(2)
+    covariance, point = moments[node, :2], moments[node, 2]
     if support <= 0:
-        place_jacobian(pose, reading, jacobian)
-        assign(covariance, jacobian @ fixed(noise, 2, 2) @ jacobian.T)
-        moments[node, 2, 0], moments[node, 2, 1] = x, y
+        _propagate_point(noise, place_jacobian(pose, reading), np.zeros((2, 2)), covariance)
+        point[0], point[1] = x, y
     elif fit:
-        compare(pose, moments[node, 2], reading, innovation, blank(2, 3), jacobian)
-        correct(fixed(moments[node, 2], 2), covariance, innovation, jacobian, fixed(noise, 2, 2), FAR)
+        innovation, _, by_point = linearize_sight(pose, point, reading)
+        _correct_point(point, covariance, innovation, by_point, noise, OUTER_GATE)
     links[node, IDENTITY], links[node, SUPPORT] = identity, max(support, 1)
     return root

@@ -13,7 +13,7 @@ from wayfix.geometry.planar import IDENTITY, Pose, as_pose
 from wayfix.landmarks.contracts import LandmarkFilter
 from wayfix.landmarks.inputs import particle_count
 from wayfix.landmarks.navigator import Navigator
-from wayfix.landmarks.replay import Replay, Track
+from wayfix.landmarks.replay import FilterTrack, LoggedRun
 from wayfix.landmarks.sensor import RangeBearing
 from wayfix.landmarks.sightings import LandmarkMap, Sightings
 from wayfix.landmarks.solver import Pass, Solution, filter_pass, solve
@@ -22,7 +22,7 @@ from wayfix.mapping.landmarks.fast_slam import FastSlam
 from wayfix.wheels.velocity import VelocityModel
 
 METHODS = ("ekf-slam", "fastslam1", "fastslam2")
-SCOUTS = 200
+INITIALIZER_PARTICLES = 200
 """Particles for the first guess that the smoother starts from."""
 PINNED = 1e-8
 """The variance of the start, which defines the map's frame."""
@@ -59,11 +59,11 @@ def build_map(
 ) -> Solution:
     """Map and smooth a whole run or, given a `method`, filter it. The arguments are those of `localize`."""
     origin = as_pose(start, "start")
-    replay = Replay.of(odometry, sightings, wheels or VelocityModel(), sensor or RangeBearing())
+    replay = LoggedRun.of(odometry, sightings, wheels or VelocityModel(), sensor or RangeBearing())
     last = None if method is None else _pass(method, origin, particles, seed)
-    scout = _pass("fastslam2", origin, SCOUTS, seed)
+    initializer = _pass("fastslam2", origin, INITIALIZER_PARTICLES, seed)
     pinned = Gaussian(origin, PINNED * np.eye(3))
-    return solve(replay, scout, last, pinned, surveyed=False, learn=learn, seed=seed)
+    return solve(replay, initializer, last, pinned, surveyed=False, learn=learn, seed=seed)
 
 
 def _builder(method: str, start: Pose, particles: int | None, seed: int) -> Callable[..., LandmarkFilter]:
@@ -77,7 +77,7 @@ def _builder(method: str, start: Pose, particles: int | None, seed: int) -> Call
 def _pass(method: str, start: Pose, particles: int | None, seed: int) -> Pass:
     build = _builder(method, start, particles, seed)
 
-    def best_particle(replay: Replay) -> tuple[Track, Array, LandmarkMap]:
+    def best_particle(replay: LoggedRun) -> tuple[FilterTrack, Array, LandmarkMap]:
         """FastSLAM's answer is one particle: its map, and the whole path that agrees with that map."""
         slam = build(remember=True)
         assert isinstance(slam, FastSlam)

@@ -6,7 +6,7 @@ import numpy as np
 from rosbags import rosbag1, rosbag2
 from scipy.spatial.transform import Rotation
 
-from wayfix.formats.messages import ODOMETRY, SCAN, TRANSFORMS, split_stamp, typestore
+from wayfix.formats.messages import IMU, ODOMETRY, POSE, SCAN, TRANSFORMS, split_stamp, typestore
 
 BEGINS = 1_700_000_000.0
 MOUNT = (0.2, -0.1, 0.5)
@@ -61,6 +61,21 @@ class Bag:
         self.messages.append(
             (time, topic, self._new(ODOMETRY, self._header(time, parent), child, pose, twist))
         )
+
+    def imu(self, time, rates, frame="imu", topic="/imu", absent=(), clock=0.0):
+        """`absent` may hold "gyro" and "accelerometer"."""
+        gyro, accelerometer = (np.full(9, -float(name in absent)) for name in ("gyro", "accelerometer"))
+        level = self._new("geometry_msgs/msg/Quaternion", 0.0, 0.0, 0.0, 1.0)
+        rates, force = (self._new("geometry_msgs/msg/Vector3", *row) for row in (rates, (0.0, 0.0, 9.8)))
+        fields = self._header(time + clock, frame), level, np.zeros(9), rates, gyro, force, accelerometer
+        self.messages.append((time, topic, self._new(IMU, *fields)))
+
+    def pose(self, time, pose, variances=(0.01, 0.02, 0.03), topic="/tag", frame="map"):
+        covariance = np.diag([*variances[:2], 0, 0, 0, variances[2]]).ravel().astype(float)
+        pose = self._new(
+            "geometry_msgs/msg/PoseWithCovariance", self._pose("Pose", "Point", pose), covariance
+        )
+        self.messages.append((time, topic, self._new(POSE, self._header(time, frame), pose)))
 
     def save(self, path, storage="MCAP", compression=None, part=slice(None), in_order=True):
         """Write a ROS 1 file or a ROS 2 folder, and return its path."""

@@ -57,6 +57,55 @@ def test_split_files_are_joined_in_the_order_of_their_numbers(tmp_path, storage)
     assert_is_the_robot(read_log(folder))
 
 
+@pytest.mark.parametrize("listed", [True, False])
+def test_parts_as_lyrical_names_them(tmp_path, listed):
+    (folder := tmp_path / "split").mkdir()
+    names = [f"{part}_run_2027_01_02-10_00_{part:02}.mcap" for part in range(11)]
+    for part, name in enumerate(names):
+        saved(tmp_path, "MCAP", name=f"part{part}", part=slice(7 * part, 7 * part + 7))[1].rename(
+            folder / name
+        )
+    if listed:
+        (folder / "metadata.yaml").write_text(
+            f"rosbag2_bagfile_information: {{relative_file_paths: {names}}}"
+        )
+    assert_is_the_robot(read_log(folder))
+
+
+def test_the_metadata_gives_the_order_of_parts_with_any_names(tmp_path):
+    (folder := tmp_path / "split").mkdir()
+    for name, part in (("z", slice(40)), ("a", slice(40, None))):
+        saved(tmp_path, "MCAP", name=name, part=part)[1].rename(folder / f"{name}.mcap")
+    (folder / "metadata.yaml").write_text(
+        "rosbag2_bagfile_information: {relative_file_paths: [split/z.mcap, split/a.mcap]}"
+    )
+    assert_is_the_robot(read_log(folder))
+
+
+def test_index_records_that_state_a_wrong_length_are_no_damage(tmp_path):
+    raw = bytearray((file := saved(tmp_path, "ROS1")[1]).read_bytes())
+    at = 13
+    while at < len(raw):
+        body = at + 8 + struct.unpack_from("<I", raw, at)[0]
+        (length,) = struct.unpack_from("<I", raw, body - 4)
+        if b"op=\x04" in raw[at:body]:
+            struct.pack_into("<I", raw, body - 4, length // 12 * 20)
+        at = body + length
+    file.write_bytes(raw)
+    log = read_log(file)
+    assert_is_the_robot(log)
+    assert not log.notes
+
+
+def test_a_scan_topic_with_no_messages_is_named(tmp_path):
+    _, file = saved(tmp_path, "SQLITE3")
+    with closing(sqlite3.connect(file, isolation_level=None)) as database:
+        database.execute("DELETE FROM messages WHERE topic_id = (SELECT id FROM topics WHERE name = '/scan')")
+    for choices in ({}, {"scan_topics": "/scan"}):
+        with pytest.raises(InputError, match="no messages were recorded on /scan"):
+            read_log(file, **choices)
+
+
 def test_a_missing_part_is_noted(tmp_path):
     path, _ = saved(tmp_path, "MCAP")
     (path / "metadata.yaml").write_text("rosbag2_bagfile_information: {relative_file_paths: [a, b]}")

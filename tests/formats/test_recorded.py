@@ -20,6 +20,7 @@ BAGS = [
     ("turtlebot_kinect_tf_only/test_turtlebot.bag", 819, "base_footprint", 0, "/tf"),
     ("corner_lidar_odom_topic_only/test5.bag", 132, "base_footprint", 46, "/odom_enc"),
     ("variable_beams_no_odom/rosbag", 238, "laser_front", 0, None),
+    ("old_index/demo.bag", 360, "laser", 0, None),
     ("tb3_sim_all_inf/path.mcap", 132, "base_footprint", 0, "/tf"),
 ]
 
@@ -31,6 +32,7 @@ def test_bags(data, bag, count, base, yaw, topic):
     assert (len(scans), log.count, log.layout.base) == (count, count, base)
     assert {round(abs(math.degrees(scan.mount[2]))) for scan in scans} == {yaw}
     assert (log.layout.odometry and log.layout.odometry.topic) == topic
+    assert not any("damaged" in note for note in log.notes)
     assert odometry.count(None) <= 1 if topic else set(odometry) == {None}
 
 
@@ -48,7 +50,7 @@ def test_both_carmen_dialects_agree(data, tmp_path):
 
 def test_every_map_has_free_space_and_obstacles(data):
     paths = [*data.glob("maps/*/*.yaml"), *data.glob("bags/*/*.yaml")]
-    assert len(paths) == 15
+    assert len(paths) == 16
     for path in paths:
         cells = read_map(path).cells
         assert (cells == 0).any() and (cells == 100).any()

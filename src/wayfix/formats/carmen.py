@@ -17,6 +17,8 @@ from wayfix.formats.spelling import decimal_marks
 from wayfix.geometry.planar import IDENTITY, Pose, between
 from wayfix.geometry.spatial import MAX_DISTANCE
 from wayfix.lidar.scan import MAX_BEAMS, Scan
+from wayfix.odometry.measurements import Measurement
+from wayfix.odometry.pairs import measurements_of
 
 MAX_LINE = 32 * MAX_BEAMS
 """Characters: room for a range and a remission for each beam."""
@@ -47,6 +49,9 @@ class CarmenLog:
                 f"{path} holds no scans: it is not a ROS bag, and has no CARMEN line that starts with "
                 "FLASER, ROBOTLASER1 or RAWLASER1"
             )
+
+    def measurements(self) -> Iterator[Measurement]:
+        return measurements_of(self)
 
     def __iter__(self) -> Iterator[tuple[Scan, Pose | None]]:
         settings: dict[str, Any] = {}

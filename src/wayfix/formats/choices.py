@@ -17,6 +17,10 @@ class Choices:
     base_frame: str | None = None
     mount: Pose | None = None
     """The lidar's pose on the base, in place of the bag's."""
+    imu_topic: str | None = None
+    """A topic of sensor_msgs/Imu, or "none" to do without."""
+    fix_topic: str | None = None
+    """A topic of poses or positions in the map frame, as from a tag or GNSS. None is read unless named."""
 
     def __post_init__(self) -> None:
         if isinstance(self.scan_topics, str):

@@ -10,6 +10,7 @@ from wayfix.formats.carmen import CarmenLog
 from wayfix.formats.choices import Choices
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.scan import Scan
+from wayfix.odometry.measurements import Measurement
 
 
 class Log(Protocol):
@@ -24,6 +25,13 @@ class Log(Protocol):
 
     def __iter__(self) -> Iterator[tuple[Scan, Pose | None]]:
         """Each scan in log order, with the base's pose in the odometry frame at its stamp, if known."""
+
+    def measurements(self) -> Iterator[Measurement]:
+        """All that the sensors said, in one pass, for `Localizer.add`.
+
+        A scan has no `sweep`, and comes after the odometry and the IMU readings that reach `LONGEST_DELAY`
+        past its last beam, or after all that came in time.
+        """
 
 
 def read_log(path: Path | str, **choices: Any) -> Log:

@@ -4,6 +4,7 @@ Each function runs in Python and in a kernel alike, and returns a tuple. A pose 
 array. In Python its three entries may be arrays too: pass `poses.T` for many poses at once.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,10 @@ IDENTITY: Pose = (0.0, 0.0, 0.0)
 
 def as_pose(value: ArrayLike, name: str) -> Pose:
     """Check that a caller's `value` is a finite x, y and yaw."""
-    pose = floats(value, name).ravel()
-    if pose.size != 3 or not np.isfinite(pose).all():
+    pose = floats(value, name).ravel().tolist()
+    if len(pose) != 3 or not all(map(math.isfinite, pose)):
         raise InputError(f"{name} must be three finite numbers (x, y, yaw), not {value!r:.80}")
-    return float(pose[0]), float(pose[1]), float(wrap(pose[2]))
+    return pose[0], pose[1], math.remainder(pose[2], math.tau)
 
 
 @register_jitable

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from wayfix.errors import InputError
-from wayfix.formats.messages import PLANAR_BLOCK, Rig, frame_of, links_of, stamp_of, transform_of
+from wayfix.formats.messages import PLANAR_BLOCK, frame_of, links_of, stamp_of, transform_of
 from wayfix.formats.parameters import Parameters
+from wayfix.formats.rig import Rig
 from wayfix.geometry.planar import Pose
 from wayfix.geometry.transforms import TransformTree
 from wayfix.lidar.scan import Scan

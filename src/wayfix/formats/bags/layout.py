@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from wayfix.errors import InputError
-from wayfix.formats.bags.clocks import check_clocks
+from wayfix.formats.bags.clocks import MAX_DELAY, check_clocks
+from wayfix.formats.bags.links import Link
 from wayfix.formats.bags.recording import Recording
-from wayfix.formats.bags.survey import Link, Series, Survey
+from wayfix.formats.bags.survey import Series, Survey
 from wayfix.formats.choices import Choices
-from wayfix.formats.messages import LEVEL, ODOMETRY, SCAN, TRANSFORMS, Rig
+from wayfix.formats.messages import FIX_TYPES, IMU, ODOMETRY, SCAN, TRANSFORMS, frame_of
+from wayfix.formats.rig import LEVEL, Rig
 from wayfix.geometry.planar import Pose, as_pose
 from wayfix.geometry.spatial import Transform
 from wayfix.geometry.transforms import TransformTree
@@ -32,6 +34,9 @@ class Layout:
     odometry: Link | None
     links: dict[Link, Series]
     notes: list[str]
+    imu: str | None
+    fixes: str | None
+    """The topics of the IMU and of pose fixes."""
 
     def rig(self) -> Rig:
         """A rig that knows every mount from the start, however late the bag tells it."""
@@ -55,7 +60,13 @@ class _Finder:
         topics = [pick_topic(recording, name, SCAN, "--scan-topic") for name in choices.scan_topics or ()]
         self.lidars = [lidar for lidar in survey.lidars if not topics or lidar[0] in topics]
         if not self.lidars:
+            if empty := [name for name, topic in recording.topics.items() if topic.type == SCAN]:
+                raise InputError(
+                    f"no messages were recorded on {_listed(empty)}: check that the lidar's driver was "
+                    "running, and that the recorder's QoS fits it"
+                )
             raise InputError(f"it holds no scans (sensor_msgs/LaserScan), only {_listed(recording.topics)}")
+        self.fixes = choices.fix_topic and pick_topic(recording, choices.fix_topic, FIX_TYPES, "--fix-topic")
         self.frames = self._links_on(self._transform_topics())
         self.wheels = self._links_on(self._odometry_topics())
         self.tree = _tree(self.frames)
@@ -73,7 +84,12 @@ class _Finder:
                 links[Link("static", "", base)] = Series(Transform(), 0, 0, 0)
         else:
             self.notes.append(f"With no odometry, the motion of {base} is taken from the scans alone.")
-        return Layout(lidars, base, odometry, links, self.notes)
+        imu = self._imu(base, lidars[0])
+        frame = frame_of(self.survey.imus[imu].first) if imu in self.survey.imus else base
+        if not self.tree.chain(base, frame):
+            links[Link("static", base, frame)] = Series(Transform(), 0, 0, 0)
+            self.notes.append(f"No transform gives the IMU's frame {frame!r}, so it is taken as {base!r}.")
+        return Layout(lidars, base, odometry, links, self.notes, imu, self.fixes)
 
     def _links_on(self, topics: Iterable[str]) -> dict[Link, Series]:
         """These topics' links, but not a recorded map frame's, which hold another localizer's answer."""
@@ -105,7 +121,7 @@ class _Finder:
 
     def _odometry_topics(self) -> list[str]:
         if self.choices.odom_topic is None:
-            return self.recording.of_type(ODOMETRY)
+            return [topic for topic in self.recording.of_type(ODOMETRY) if topic != self.fixes]
         if self.choices.odom_topic == "none":
             return []
         return [pick_topic(self.recording, self.choices.odom_topic, ODOMETRY, "--odom-topic")]
@@ -222,8 +238,7 @@ class _Finder:
         """The odometry whose topic shares most of the scans' namespace."""
         if not links:
             raise InputError(f"no transform joins what {self.choices.odom_topic} moves to the base {base!r}")
-        scans = self.lidars[0][0].split("/")
-        nearness = {link: sum(a == b for a, b in zip(link.topic.split("/"), scans)) for link in links}
+        nearness = {link: self._nearness(link.topic) for link in links}
         nearest = [link for link in links if nearness[link] == max(nearness.values())]
         if len(topics := {link.topic for link in nearest}) > 1:
             raise InputError(
@@ -231,14 +246,41 @@ class _Finder:
             )
         return nearest[0]
 
+    def _nearness(self, topic: str) -> int:
+        return sum(a == b for a, b in zip(topic.split("/"), self.lidars[0][0].split("/")))
 
-def pick_topic(recording: Recording, name: str, kind: str, flag: str) -> str:
+    def _imu(self, base: str, lidar: Lidar) -> str | None:
+        """The named IMU or, of those that can be used, the one nearest to the scans' namespace."""
+        if (asked := self.choices.imu_topic) is not None:
+            return None if asked == "none" else pick_topic(self.recording, asked, IMU, "--imu-topic")
+        faults = {}
+        for topic, series in self.survey.imus.items():
+            if series.first.angular_velocity_covariance[0] == -1:
+                faults[topic] = "it has no gyro"
+            elif abs(series.delay - self.survey.lidars[lidar].delay) > MAX_DELAY:
+                faults[topic] = "it is stamped by another clock than the scans"
+            elif not self.tree.chain(base, frame := frame_of(series.first)):
+                faults[topic] = (
+                    f"no transform joins its frame {frame!r} to {base!r}. If its axes are the base's, "
+                    f"give --imu-topic {topic}"
+                )
+        usable = [topic for topic in self.survey.imus if topic not in faults]
+        if not usable:
+            self.notes += [f"{topic} is left out: {fault}." for topic, fault in faults.items()]
+        return max(usable, key=lambda topic: (self._nearness(topic), -len(topic)), default=None)
+
+
+def pick_topic(recording: Recording, name: str, kind: str | tuple[str, ...], flag: str) -> str:
     """The topic of this type and name. A relative name, as in a parameter file, fits any namespace."""
-    topics = recording.of_type(kind)
+    kinds = (kind,) if isinstance(kind, str) else kind
+    topics = recording.of_type(*kinds)
     fits = [topic for topic in topics if topic.lstrip("/") == name.lstrip("/")]
     fits = fits or [topic for topic in topics if topic.endswith(f"/{name}")]
     if len(fits) != 1:
-        raise InputError(f"it has no one {kind} topic {name!r}: pick one with {flag}, from {_listed(topics)}")
+        cause = f"it has no one {' or '.join(kinds)} topic {name!r}"
+        if name in recording.topics and not recording.topics[name].messages:
+            cause = f"no messages were recorded on {name}"
+        raise InputError(f"{cause}: pick one with {flag}, from {_listed(topics)}")
     return fits[0]
 
 

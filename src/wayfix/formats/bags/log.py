@@ -1,10 +1,9 @@
-"""A bag as a `Log`: its scans, each with the mount and the odometry that the transform tree gives."""
+"""A bag as a `Log`: its scans, odometry, IMU readings and pose fixes, in the order that a localizer needs."""
 
-import heapq
-from collections import Counter
+import math
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +12,21 @@ import numpy as np
 from wayfix.errors import InputError
 from wayfix.formats.bags.clocks import MAX_DELAY
 from wayfix.formats.bags.layout import Layout, find_layout
+from wayfix.formats.bags.links import link_decoder
 from wayfix.formats.bags.recording import Recording
-from wayfix.formats.bags.survey import Survey, read_links
+from wayfix.formats.bags.survey import Survey
 from wayfix.formats.choices import Choices
-from wayfix.formats.messages import ODOMETRY, TRANSFORMS, Rig, frame_of, stamp_of, sweep_time_of
+from wayfix.formats.messages import ODOMETRY, TRANSFORMS, frame_of, stamp_of, sweep_time_of
+from wayfix.formats.rig import Rig
 from wayfix.geometry.planar import Pose
+from wayfix.geometry.spatial import Transform
+from wayfix.geometry.transforms import MAX_GAP, MAX_SAMPLES, REWIND
 from wayfix.lidar.scan import MAX_BEAMS, Scan
+from wayfix.odometry.measurements import LONGEST_DELAY, Measurement, OdometryReading
 
 
 class BagLog:
-    """Scans and transforms are read side by side, the transforms just far enough ahead."""
+    """One pass over the bag, in which each scan waits for the odometry and the IMU to get ahead of it."""
 
     def __init__(self, recording: Recording, layout: Layout) -> None:
         self.recording, self.layout = recording, layout
@@ -33,48 +37,109 @@ class BagLog:
 
     def __iter__(self) -> Iterator[tuple[Scan, Pose | None]]:
         rig = self.layout.rig()
-        faults: Counter[str] = Counter()
-        for message in self._scans_when_ready(rig):
-            try:
-                scan, odometry = rig.read(message)
-            except InputError as error:
-                faults[f"could not be used: {error}"] += 1
-                time = stamp_of(message)
-                scan = Scan(np.empty(0), angle_min=0, angle_increment=0, range_max=0, time=time)
-                odometry = rig.odometry(time)
-            if rig.odom and odometry is None:
-                faults["had no odometry at their stamp"] += 1
-            yield scan, odometry
+        return (rig.with_odometry(scan) for scan in self._read(rig) if isinstance(scan, Scan))
+
+    def measurements(self) -> Iterator[Measurement]:
+        return self._read(self.layout.rig())
+
+    def _read(self, rig: Rig) -> Iterator[Measurement]:
+        layout, faults = self.layout, Counter[str]()
+        chosen = {frame: topic for topic, frame in layout.lidars}
+        decoders = {
+            topic: link_decoder(self.recording, topic, layout.links)
+            for topic in {link.topic for link in layout.links} & self.recording.topics.keys()
+        }
+        topics = [*self._topics, *filter(None, (layout.imu, layout.fixes)), *decoders]
+        odometry = _OdometryStream(rig, layout)
+        imu_until = -math.inf if layout.imu else math.inf
+        static = {link.topic for link in layout.links if link.static}
+        # The stamp that a message waits for, the recorder's time at which it gives up, and its topic.
+        waiting: deque[tuple[float, float, str, Any]] = deque()
+
+        def release() -> Iterator[Measurement]:
+            _, _, topic, message = waiting.popleft()
+            if topic in static:  # it waited so that a new mount does not reach the scans before it
+                for link, stamp, pose in message:
+                    rig.tree.add(link.parent, link.child, stamp, pose, static=True)
+            elif topic == layout.fixes:
+                try:
+                    yield rig.fix(message)
+                except InputError as error:
+                    self.recording.note(f"Fixes on {topic} were left out: {error}.")
+            else:
+                yield (scan := self._scan(rig, message, faults))
+                if not odometry.covers(scan.time):
+                    faults["had no odometry at their stamp"] += 1
+
+        for topic, recorded, message in self.recording.in_time_order(topics, decoders):
+            if topic in static:
+                waiting.append((-math.inf, recorded, topic, message))
+            elif topic in decoders:
+                for link, stamp, pose in message:
+                    is_odometry = link == layout.odometry
+                    while is_odometry and stamp < odometry.until - REWIND and waiting:  # the clock was reset
+                        yield from release()
+                    rig.tree.add(link.parent, link.child, stamp, pose)
+                    if is_odometry:
+                        yield from odometry.readings(stamp, pose)
+            elif topic == layout.imu:
+                if reading := rig.imu(message):
+                    imu_until = reading.time
+                    yield reading
+            elif topic == layout.fixes:
+                waiting.append((stamp_of(message), recorded + MAX_DELAY, topic, message))
+            elif chosen.get(frame_of(message), topic) == topic:
+                needed = stamp_of(message) + max(sweep_time_of(message), 0) + LONGEST_DELAY
+                waiting.append((needed, recorded + MAX_DELAY, topic, message))
+            while waiting and (odometry.until >= waiting[0][0] <= imu_until or recorded > waiting[0][1]):
+                yield from release()
+        while waiting:
+            yield from release()
         for fault, count in faults.items():
             self.recording.note(f"{count:,} of {self.count:,} scans {fault}.")
 
-    def _scans_when_ready(self, rig: Rig) -> Iterator[Any]:
-        """Each LaserScan, once the rig's tree has been fed as far as it needs, or has waited in vain."""
-        wanted = self.layout.links
-        topics = [topic for topic in self.recording.topics if any(link.topic == topic for link in wanted)]
-        links = read_links(self.recording, topics)
-        ahead = next(links, None)
-        for recorded, message in self._scans():
-            last_beam = stamp_of(message) + max(sweep_time_of(message), 0)
-            while ahead and ahead.recorded < recorded + MAX_DELAY:
-                if ahead.recorded > recorded and rig.known_until() >= last_beam:
-                    break
-                if (link := ahead.link) in wanted:
-                    rig.tree.add(link.parent, link.child, ahead.stamp, ahead.pose, link.static)
-                ahead = next(links, None)
-            yield message
+    def _scan(self, rig: Rig, message: Any, faults: Counter[str]) -> Scan:
+        """The message as a scan. One that cannot be used has no beams, so that it keeps its row."""
+        if len(message.ranges) > MAX_BEAMS:
+            raise InputError(
+                f"{self.recording.path}: a scan of {frame_of(message)} has {len(message.ranges):,} beams, "
+                f"which is over the limit of {MAX_BEAMS:,}"
+            )
+        try:
+            return rig.scan(message)
+        except InputError as error:
+            faults[f"could not be used: {error}"] += 1
+            return Scan(np.empty(0), angle_min=0, angle_increment=0, range_max=0, time=stamp_of(message))
 
-    def _scans(self) -> Iterator[tuple[float, Any]]:
-        chosen = {frame: topic for topic, frame in self.layout.lidars}
-        streams = [self.recording.messages([topic]) for topic in self._topics]
-        for topic, recorded, message in heapq.merge(*streams, key=itemgetter(1)):
-            if len(message.ranges) > MAX_BEAMS:
-                raise InputError(
-                    f"{self.recording.path}: a scan on {topic} has {len(message.ranges):,} beams, "
-                    f"which is over the limit of {MAX_BEAMS:,}"
-                )
-            if chosen.get(frame_of(message), topic) == topic:
-                yield recorded, message
+
+class _OdometryStream:
+    """The base's pose at each stamp of the odometry's link. `until` is the last stamp that was given."""
+
+    def __init__(self, rig: Rig, layout: Layout) -> None:
+        self._rig, self.until = rig, -math.inf if layout.odometry else math.inf
+        self._unbroken_since = -math.inf
+        self._moves_base = layout.odometry is not None and layout.odometry.child == layout.base
+        self._stamps: deque[float] = deque(maxlen=MAX_SAMPLES)
+
+    def covers(self, time: float) -> bool:
+        """Whether the odometry is known at this time, or the robot has none."""
+        return self._unbroken_since <= time <= self.until or self._rig.reading(time) is not None
+
+    def readings(self, stamp: float, pose: Transform) -> list[OdometryReading]:
+        """Where further links lead to the base, a stamp waits until they have reached it too."""
+        if not -REWIND < stamp - self.until <= MAX_GAP:
+            self._unbroken_since = stamp
+        if self._moves_base:
+            self.until = stamp
+            return [OdometryReading(stamp, pose.planar(), pose)]
+        if self._stamps and stamp < self._stamps[-1] - REWIND:
+            self._stamps.clear()
+        self._stamps.append(stamp)
+        readings, known = [], self._rig.known_until()
+        while self._stamps and self._stamps[0] <= known:
+            self.until = self._stamps.popleft()
+            readings.append(self._rig.reading(self.until))
+        return [reading for reading in readings if reading]
 
 
 def open_bag_log(path: Path, choices: Choices) -> BagLog:

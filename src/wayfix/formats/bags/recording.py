@@ -1,12 +1,15 @@
 """A bag's topics and messages, whichever container holds them and however it was split or compressed."""
 
+import heapq
+import math
 import re
 import shutil
 import tempfile
 import weakref
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,7 @@ from wayfix.formats.bags import mcap, ros1, sqlite
 from wayfix.formats.bags.storage import DAMAGE, ZSTD_MAGIC, Storage, Topic, decompress, unpack_file
 from wayfix.formats.messages import TRANSFORMS, typestore
 from wayfix.formats.yaml_files import read_yaml
+from wayfix.geometry.transforms import REWIND
 
 _METADATA = "metadata.yaml"
 _PART = re.compile(
@@ -22,6 +26,12 @@ _PART = re.compile(
     re.I | re.S,
 )
 """How recorders name the files of one run. ROS 1 puts the time of each split before its number."""
+_LYRICAL_PART = re.compile(r"(?P<part>\d+)_(?P<run>.*)_\d{4}_\d\d_\d\d-\d\d_\d\d_\d\d\..*", re.S)
+"""Since Lyrical, ROS 2 puts the number first and the time last."""
+
+Message = tuple[str, float, Any]
+"""A topic, the recorder's time in seconds and what was decoded."""
+Decoders = Mapping[str, Callable[[bytes], Any]]
 
 
 def is_bag(path: Path) -> bool:
@@ -60,14 +70,37 @@ class Recording:
         """The topics that hold messages of these types, such as "sensor_msgs/msg/Image"."""
         return sorted(name for name, topic in self.topics.items() if topic.type in types and topic.messages)
 
-    def messages(self, topics: Collection[str]) -> Iterator[tuple[str, float, Any]]:
-        """The topic, the recorder's time in seconds and the message, in the order of recording."""
-        decoders = {name: self._decoder(self.topics[name]) for name in topics}
+    def messages(self, topics: Collection[str], own: Decoders | None = None) -> Iterator[Message]:
+        """These topics' messages in the order of the files. rosbags decodes those with no `own` decoder."""
+        decoders = {name: self._decoder(self.topics[name]) for name in topics} | dict(own or {})
         for part, storage in self._storages.items() if topics else ():
             with self._up_to_the_cut(part):
-                for name, time, data in storage.messages(decoders):
-                    if (message := decoders[name](data)) is not None:
+                for name, time, data in storage.messages(set(topics)):
+                    try:
+                        packed = data.startswith(ZSTD_MAGIC) and self.topics[name].encoding == "cdr"
+                        message = decoders[name](decompress(data, "zstd") if packed else data)
+                    except Exception:  # rosbags runs generated code, which fails in many ways on bad bytes
+                        self.note(f"Damaged messages on {name} were left out.")
+                    else:
                         yield name, time / 1e9, message
+
+    def in_time_order(self, topics: Collection[str], own: Decoders | None = None) -> Iterator[Message]:
+        """The same by the recorder's time: in one pass, unless the bag was written topic by topic."""
+        if self._is_interleaved({topic for topic in topics if not topic.endswith("static")}):
+            return self.messages(topics, own)
+        return heapq.merge(*(self.messages([topic], own) for topic in sorted(topics)), key=itemgetter(1))
+
+    def _is_interleaved(self, topics: set[str]) -> bool:
+        """Whether no topic begins long before what stands ahead of it in the files."""
+        unseen, latest = {topic for topic in topics if self.topics[topic].messages}, -math.inf
+        for topic, time, _ in self.messages(topics, dict.fromkeys(topics, len)):
+            if topic in unseen and time < latest - REWIND:
+                return False
+            unseen.discard(topic)
+            latest = max(latest, time)
+            if not unseen:
+                break
+        return True
 
     def note(self, text: str) -> None:
         """Add a note, once."""
@@ -76,23 +109,33 @@ class Recording:
 
     def _parts(self) -> list[Path]:
         """The files of the folder's run, in order. The metadata, which is written last, may be missing."""
+        listed = self._listed_parts()
+        files = [self.path / name for name in listed if (self.path / name).is_file()]
+        if listed and len(files) == len(listed):
+            return files
         runs: dict[tuple[str, str], dict[int, Path]] = {}
         for file in sorted(self.path.iterdir()):
             if (name := _PART.fullmatch(file.name)) and file.is_file() and not file.name.startswith("."):
-                runs.setdefault((name["run"], name["kind"]), {}).setdefault(int(name["part"] or -1), file)
+                run, part = name["run"], name["part"]
+                if numbered := _LYRICAL_PART.fullmatch(file.name):
+                    run, part = numbered["run"], numbered["part"]
+                runs.setdefault((run, name["kind"]), {}).setdefault(int(part or -1), file)
         if len(runs) != 1:
             inside = [str(parts[min(parts)]) for parts in runs.values()]
             inside += [str(file.parent) for file in sorted(self.path.glob(f"*/{_METADATA}"))]
             mend = f"give one of {', '.join(inside):.600}" if inside else "it has no .bag, .db3 or .mcap file"
             raise InputError(f"{self.path} is not the folder of one recording: {mend}")
         (parts,) = runs.values()
+        if len(listed) > len(parts):
+            self.note(f"{self.path} has only {len(parts)} of the {len(listed)} files that {_METADATA} lists.")
+        return [parts[number] for number in sorted(parts)]
+
+    def _listed_parts(self) -> list[str]:
+        """The files that the metadata lists. Early versions put the folder's name in front."""
         with suppress(InputError, OSError, LookupError, TypeError):
             listed = read_yaml(self.path / _METADATA)["rosbag2_bagfile_information"]["relative_file_paths"]
-            if len(listed) > len(parts):
-                self.note(
-                    f"{self.path} has only {len(parts)} of the {len(listed)} files that {_METADATA} lists."
-                )
-        return [parts[number] for number in sorted(parts)]
+            return list(dict.fromkeys(Path(name).name for name in listed))
+        return []
 
     def _open(self, file: Path) -> Storage:
         start, source = _start_of(file), file
@@ -128,16 +171,7 @@ class Recording:
             raise InputError(f"{self.path}: {topic.name} is encoded as {topic.encoding!r}, and not by ROS")
         store = typestore(topic.encoding)
         deserialize = store.deserialize_cdr if topic.encoding == "cdr" else store.deserialize_ros1
-
-        def decode(data: bytes) -> Any:
-            try:
-                compressed = topic.encoding == "cdr" and data.startswith(ZSTD_MAGIC)
-                return deserialize(decompress(data, "zstd") if compressed else data, topic.type)
-            except Exception:  # rosbags runs generated code, which fails in many ways on bad bytes
-                self.note(f"Damaged messages on {topic.name} were left out.")
-                return None
-
-        return decode
+        return lambda data: deserialize(data, topic.type)
 
 
 def _bag_at(path: Path) -> Path:

@@ -11,7 +11,7 @@ from wayfix.formats.bags.storage import DAMAGE, MAX_RECORD, CutOffError, Topic, 
 
 MAGIC = b"#ROSBAG V2.0\n"
 
-_MESSAGE, _CHUNK, _CHUNK_INFO, _CONNECTION = b"\x02", b"\x05", b"\x06", b"\x07"
+_MESSAGE, _INDEX, _CHUNK, _CHUNK_INFO, _CONNECTION = b"\x02", b"\x04", b"\x05", b"\x06", b"\x07"
 _LENGTH = struct.Struct("<I")
 
 Fields = dict[bytes, bytes]
@@ -65,6 +65,8 @@ def _walk(file: BinaryIO, in_chunk: bool = False) -> Iterator[tuple[Fields, byte
     while head := file.read(4):
         fields = _fields(read_up_to(file, _LENGTH.unpack(head)[0]))
         (length,) = _LENGTH.unpack(file.read(4))
+        if fields[b"op"] == _INDEX:  # a time and an offset for each message: early recorders misstate that
+            length = 12 * _LENGTH.unpack(fields[b"count"])[0]
         is_chunk = fields[b"op"] == _CHUNK and not in_chunk
         # The chunk that was being written when the power went has no length yet.
         body = read_up_to(file, MAX_RECORD if is_chunk and not length else length)

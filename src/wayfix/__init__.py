@@ -1,6 +1,8 @@
 """Probabilistic robotics: where am I, where is the target going, and how do I reach it."""
 
+import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -38,3 +40,18 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _hide_old_coverage_from_numba() -> None:
+    """Numba's import fails beside a `coverage` before 7.6.1, such as Ubuntu's, which ROS installs."""
+    coverage = import_module("coverage")
+    if not hasattr(getattr(coverage, "types", None), "TShouldStartContextFn"):
+        sys.modules["coverage"] = None  # type: ignore[assignment]
+        try:
+            import_module("numba")
+        finally:
+            sys.modules["coverage"] = coverage
+
+
+if (_found := find_spec("coverage")) and _found.origin:  # a folder of reports by that name has no origin
+    _hide_old_coverage_from_numba()

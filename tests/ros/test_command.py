@@ -1,17 +1,30 @@
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from wayfix.formats.parameters import DEFAULTS
+from wayfix.formats.parameters import DEFAULTS, read_parameters
 
 
 def test_without_ros_it_says_what_to_source(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "rclpy", None)
     result = cli("node", "--ros-args", "-p", "use_sim_time:=true")
     assert result.status == 2 and "setup.bash" in result.err
+
+
+def test_it_imports_beside_an_old_coverage(tmp_path):
+    (tmp_path / "coverage.py").write_text("__version__ = '6.2'")
+    script = "import coverage, wayfix.geometry.planar, coverage as again; assert again is coverage"
+    imported = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert imported.returncode == 0, imported.stderr
+
+
+def test_a_file_with_no_amcl_section_gives_the_defaults(tmp_path):
+    (tmp_path / "nav2.yaml").write_text("planner_server: {ros__parameters: {alpha1: 0.5}}")
+    assert read_parameters(tmp_path / "nav2.yaml", optional=True).given == {}
 
 
 @pytest.fixture
@@ -25,7 +38,7 @@ def launch(cli, monkeypatch):
         OpaqueFunction=lambda function: function,
         LaunchConfiguration=lambda name: SimpleNamespace(perform=lambda _: values[name]),
         FindExecutable=lambda name: name,
-        RewrittenYaml=lambda source_file, root_key, param_rewrites: f"{source_file} under {root_key}",
+        RewrittenYaml=lambda source_file, root_key, param_rewrites: (source_file, root_key, param_rewrites),
         ParameterFile=lambda file, allow_substs: SimpleNamespace(evaluate=lambda _: file),
         Node=dict,
     )
@@ -45,7 +58,8 @@ def launch(cli, monkeypatch):
 
 def test_the_launch_file_has_the_manager_manage_us(launch):
     server, node, manager = launch()
-    assert manager["parameters"][0]["node_names"] == [server["name"], node["name"]] == ["map_server", "amcl"]
+    assert manager["parameters"][1]["node_names"] == [server["name"], node["name"]] == ["map_server", "amcl"]
+    assert manager["parameters"][0] is server["parameters"][0]
     assert node["namespace"] is None and "yaml_filename" not in server["parameters"][-1]
 
 
@@ -53,7 +67,7 @@ def test_a_namespace_is_absolute_so_that_a_pushed_one_is_not_doubled(launch):
     server, node, manager = launch(namespace="r1", map="map.yaml", use_sim_time="True")
     assert server["namespace"] == node["namespace"] == manager["namespace"] == "/r1"
     assert server["parameters"][-1] == {"use_sim_time": True, "yaml_filename": "map.yaml"}
-    assert node["arguments"] == ["node", "--params", "nav2.yaml under r1"]
+    assert node["arguments"] == ["node", "--params", str(("nav2.yaml", "r1", {"yaml_filename": "map.yaml"}))]
 
 
 def test_the_manual_lists_every_parameter():

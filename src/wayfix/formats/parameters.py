@@ -5,13 +5,15 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wayfix.errors import InputError
 from wayfix.formats.yaml_files import number, read_yaml
-from wayfix.geometry.planar import Pose
 from wayfix.localization.methods import METHODS
 from wayfix.localization.settings import AmclSettings, check_choice
+
+if TYPE_CHECKING:  # a respawned node must answer before Numba has loaded
+    from wayfix.geometry.planar import Pose
 
 TUNING = asdict(AmclSettings())
 INTERFACE: dict[str, Any] = {
@@ -70,7 +72,7 @@ class Parameters:
         return self.given.get(name, DEFAULTS[name])
 
     @property
-    def start(self) -> Pose | None:
+    def start(self) -> "Pose | None":
         """The initial pose, if one is set."""
         x, y, yaw = (self[f"initial_pose.{axis}"] for axis in ("x", "y", "yaw"))
         return (x, y, yaw) if self["set_initial_pose"] else None
@@ -100,10 +102,15 @@ class Parameters:
         )
 
 
-def read_parameters(path: Path | str) -> Parameters:
-    """AMCL's parameters in a file, whatever their namespace and whichever other nodes it sets up."""
+def read_parameters(path: Path | str, optional: bool = False) -> Parameters:
+    """AMCL's parameters in a file, whatever their namespace and whichever other nodes it sets up.
+
+    If they are `optional`, a ROS 2 file that sets up other nodes alone gives the defaults.
+    """
     content = dict(_flat(read_yaml(path)))
     try:
+        if optional and any(".ros__parameters." in key for key in content):
+            return Parameters(repaired(_ros2_section(content)))
         return Parameters(repaired(_ros2_section(content) or _ros1_section(content)))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -6,6 +6,8 @@ from bond.msg import Status
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
+from wayfix.ros.listener import now
+
 TIMEOUT = 4.0
 """Seconds of silence that the other side should bear, as in Nav2."""
 
@@ -38,6 +40,6 @@ class Bond:
             self._beat()
 
     def _beat(self) -> None:
-        self._status.header.stamp = self._node.get_clock().now().to_msg()
+        self._status.header.stamp = now(self._node)
         self._status.active = self._timer is not None
         self._publisher.publish(self._status)

@@ -31,6 +31,15 @@ class Inputs:
 
     def __init__(self, node: Node, session: Session) -> None:
         self._node, self._session, self._turn = node, session, threading.Lock()
+        self._open()
+
+    def reopen(self) -> None:
+        """Take the topics' names from the parameters again."""
+        self.close()
+        self._open()
+
+    def _open(self) -> None:
+        node, session = self._node, self._session
         on_scan = self._guarded("scan", session.on_scan, SCAN)
         on_tf = self._guarded("transform", session.on_transforms, TRANSFORMS)
         on_static = self._guarded("transform", partial(session.on_transforms, static=True), TRANSFORMS)

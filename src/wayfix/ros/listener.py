@@ -11,7 +11,9 @@ from typing import Any
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.context import Context
 from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
 from rclpy.subscription import Subscription
+from rosgraph_msgs.msg import Clock
 
 PATIENCE = 200_000_000
 """Nanoseconds of silence after which the thread looks up: to read /tf, or to end."""
@@ -50,6 +52,15 @@ class Listener:
             self._wait_set.wait(PATIENCE)
             _drain(self._transforms)
             _drain(self._scans)
+
+
+def now(node: Node) -> Any:
+    """The node's time, as a stamp. /clock is read here, so that it does not wake the executor."""
+    for subscription in node.subscriptions:
+        if subscription.msg_type is Clock:
+            subscription.callback_group = NotForTheExecutor()
+            _drain(subscription)
+    return node.get_clock().now().to_msg()
 
 
 def _drain(subscription: Subscription) -> None:

@@ -37,7 +37,9 @@ def _nodes(context: LaunchContext) -> list[Node]:
 
     # As in Nav2, the file is moved under the namespace, and may hold substitutions such as $(env NAME).
     namespace = text("namespace").strip("/")
-    moved = RewrittenYaml(source_file=text("params_file"), root_key=namespace, param_rewrites={})
+    # The map is also written into it, since a node's own section can outrank a parameter that is passed.
+    chosen_map = {"yaml_filename": text("map")} if text("map") else {}
+    moved = RewrittenYaml(source_file=text("params_file"), root_key=namespace, param_rewrites=chosen_map)
     settings = ParameterFile(moved, allow_substs=True)
     clock = {"use_sim_time": flag("use_sim_time")}
     shared = {
@@ -47,29 +49,31 @@ def _nodes(context: LaunchContext) -> list[Node]:
         "ros_arguments": ["--log-level", text("log_level")],
         "remappings": [("/tf", "tf"), ("/tf_static", "tf_static")],
     }
-    respawn = {"respawn": flag("use_respawn"), "respawn_delay": 2.0}
+    managed = {"autostart": flag("autostart"), "node_names": ["map_server", "amcl"]}
     return [
         Node(
             package="nav2_map_server",
             executable="map_server",
             name="map_server",
-            parameters=[settings, clock | ({"yaml_filename": text("map")} if text("map") else {})],
+            parameters=[settings, clock | chosen_map],
+            respawn=flag("use_respawn"),
+            respawn_delay=2.0,
             **shared,
-            **respawn,
         ),
         Node(
             executable=text("wayfix"),
             arguments=["node", "--params", str(settings.evaluate(context))],
             name="amcl",
             parameters=[clock],
+            respawn=flag("use_respawn"),
+            respawn_delay=0.2,  # 4 s after the last heartbeat, the manager calls the node and waits for good
             **shared,
-            **respawn,
         ),
         Node(
             package="nav2_lifecycle_manager",
             executable="lifecycle_manager",
             name="lifecycle_manager_localization",
-            parameters=[{"autostart": flag("autostart"), "node_names": ["map_server", "amcl"], **clock}],
+            parameters=[settings, managed | clock],
             **shared,
         ),
     ]

@@ -1,9 +1,10 @@
 """The lifecycle node `amcl`: its parameters, its transitions, and the loop that runs it."""
 
 import signal
+import threading
+import traceback
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -17,12 +18,15 @@ from rclpy.validate_topic_name import validate_topic_name
 
 from wayfix.errors import InputError
 from wayfix.formats.parameters import DEFAULTS, Parameters, repaired
-from wayfix.formats.saved_pose import read_saved_pose
 from wayfix.ros.bond import Bond
-from wayfix.ros.inputs import Inputs
-from wayfix.ros.live import Start
-from wayfix.ros.outputs import Outputs
-from wayfix.ros.session import Session
+from wayfix.ros.listener import now
+
+# What needs Numba is imported by `configure`, so that a respawned node is back before the manager calls it.
+if TYPE_CHECKING:
+    from wayfix.ros.inputs import Inputs
+    from wayfix.ros.live import Start
+    from wayfix.ros.outputs import Outputs
+    from wayfix.ros.session import Session
 
 HEALTH_PERIOD = 1.0
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -35,7 +39,8 @@ class AmclNode(LifecycleNode):
     def __init__(self, given: Mapping[str, Any]) -> None:
         super().__init__("amcl")
         self._given = {*given, *self._declare({**DEFAULTS, **given})}
-        self._outputs, self._bond = Outputs(self), Bond(self)
+        self._bond = Bond(self)
+        self._outputs: Outputs | None = None
         self._session: Session | None = None
         self._inputs: Inputs | None = None
         self._carried: Start | None = None
@@ -44,12 +49,17 @@ class AmclNode(LifecycleNode):
         self.create_timer(HEALTH_PERIOD, self._on_tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def on_configure(self, _: Any) -> TransitionCallbackReturn:
+        from wayfix.ros.inputs import Inputs
+        from wayfix.ros.outputs import Outputs
+        from wayfix.ros.session import Session
+
         try:
             parameters = _checked(repaired(self._values()))
         except InputError as error:
             return self._fail(error)
         if unneeded := parameters.unneeded(parameters["method"]):
             self.get_logger().info(unneeded)
+        self._outputs = self._outputs or Outputs(self)
         self._session = Session(parameters, self._outputs, self.get_logger())
         self._inputs = Inputs(self, self._session)
         self._has_started = False
@@ -63,8 +73,7 @@ class AmclNode(LifecycleNode):
         # After a mere pause, the robot is where it was last seen, and not back at the start.
         if not self._has_started or parameters["always_reset_initial_pose"]:
             try:
-                if start := _start_in(parameters):
-                    self._session.set_start(start)
+                self._session.set_start_from_parameters()
             except (InputError, OSError) as error:
                 return self._fail(error)
         self._session.active = self._has_started = True
@@ -93,6 +102,14 @@ class AmclNode(LifecycleNode):
 
     on_error = on_shutdown
 
+    def report_failure(self, failure: threading.ExceptHookArgs) -> None:
+        """Say that a thread has died. The bond is left to time out, which gives a respawn its 4 s."""
+        name = failure.thread.name if failure.thread else "a"
+        trace = "".join(traceback.format_exception(failure.exc_value))
+        self.get_logger().fatal(f"The {name} thread died, so the node stops.\n{trace}")
+        if self._session:
+            self._session.pause(f"the {name} thread died")
+
     def _declare(self, values: dict[str, Any]) -> list[str]:
         """Declare each parameter with this value, unless ROS passed one. Return the names of those."""
         self.undeclare_parameter("use_sim_time")  # rclpy has declared it, as false
@@ -106,10 +123,10 @@ class AmclNode(LifecycleNode):
         )
         return [own.name for own in passed if own.value is not None]
 
-    def _carry(self, session: Session) -> None:
+    def _carry(self, session: "Session") -> None:
         """Keep the last pose for the next `configure`."""
         last, parameters = session.live.last, session.parameters
-        self._carried = last and Start(last.pose, last.covariance)
+        self._carried = last and last._replace(odometry=None)
         if last and parameters["set_initial_pose"] and not parameters["always_reset_initial_pose"]:
             values = zip(("x", "y", "yaw"), map(float, last.pose))
             self.set_parameters([Parameter(f"initial_pose.{axis}", value=value) for axis, value in values])
@@ -127,12 +144,12 @@ class AmclNode(LifecycleNode):
                 return SetParametersResult(successful=False, reason=str(error))
             self._session.set_parameters(parameters)
             if any(parameters[topic] != before[topic] for topic in _TOPICS):
-                self._inputs.close()
-                self._inputs = Inputs(self, self._session)
+                self._inputs.reopen()
         self._given |= changed.keys()
         return SetParametersResult(successful=True)
 
     def _on_tick(self) -> None:
+        now(self)  # which takes /clock from the executor, should use_sim_time have been set
         if self._session:
             self._session.publish_health()
 
@@ -163,19 +180,13 @@ def _checked(values: Mapping[str, Any]) -> Parameters:
     return parameters
 
 
-def _start_in(parameters: Parameters) -> Start | None:
-    if parameters.start:
-        return Start(parameters.start, parameters.start_covariance)
-    if parameters["initialize_at_saved_pose"]:
-        return Start(read_saved_pose(Path(parameters["saved_pose_filepath"]), parameters["global_frame_id"]))
-    return None
-
-
-def run(ros_arguments: Sequence[str], given: Mapping[str, Any]) -> None:
-    """Run the node until it is interrupted or terminated, and then close its bond."""
+def run(ros_arguments: Sequence[str], given: Mapping[str, Any]) -> bool:
+    """Run the node until it is interrupted or terminated, and then close its bond. False if it failed."""
     stops: list[int] = []  # rclpy's own handlers would end the context before the bond could be closed
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda number, _: stops.append(number))
+    failures: list[threading.ExceptHookArgs] = []
+    threading.excepthook = failures.append
     try:
         rclpy.init(args=["wayfix", *ros_arguments], signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
@@ -187,9 +198,13 @@ def run(ros_arguments: Sequence[str], given: Mapping[str, Any]) -> None:
             node.trigger_configure() == SUCCESS and node.trigger_activate() == SUCCESS
         ):
             raise InputError("the node could not start, for the reason above")
-        while not stops:
+        while not (stops or failures):
             executor.spin_once()  # which returns at the latest for the next health report
     finally:
-        node.on_shutdown(None)
+        if failures:
+            node.report_failure(failures[0])
+        else:
+            node.on_shutdown(None)
         executor.shutdown()
         rclpy.shutdown()
+    return not failures

@@ -16,6 +16,7 @@ from wayfix.formats.messages import spatial_covariance, split_stamp
 from wayfix.geometry.spatial import Transform
 from wayfix.poses.estimate import Estimate, PoseBelief
 from wayfix.ros.health import Health
+from wayfix.ros.listener import now
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 MAX_CLOUD = 2000
@@ -78,7 +79,7 @@ class Outputs:
         self._diagnostics.publish(DiagnosticArray(header=self._now(""), status=[diagnostic]))
 
     def _now(self, frame: str) -> Header:
-        return Header(stamp=self._node.get_clock().now().to_msg(), frame_id=frame)
+        return Header(stamp=now(self._node), frame_id=frame)
 
 
 def _stamp(header: Header, frame: str, time: float) -> None:

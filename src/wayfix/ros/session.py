@@ -5,6 +5,9 @@ import math
 import threading
 import time
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from wayfix.errors import InputError
 from wayfix.formats.messages import frame_of, grid_of
 from wayfix.formats.parameters import Parameters
-from wayfix.formats.saved_pose import write_saved_pose
+from wayfix.formats.saved_pose import read_saved_pose, write_saved_pose
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.scan import Scan
 from wayfix.ros.health import Health, health_of
@@ -48,17 +51,17 @@ class Session:
         self._publishing = threading.RLock()
         self._worker.do("warm-up", self._warm_up)
 
-    def pause(self) -> None:
+    def pause(self, why: str = "the node is inactive") -> None:
         """Stop publishing, but do not leave "tracking" latched on the status topic."""
         with self._publishing:
             self._report = None
-            self.publish_health(trouble="the node is inactive")
+            self.publish_health(trouble=why)
             self.active = False
 
     def close(self) -> None:
         """End the worker, and let the map be freed."""
         self._worker.close()
-        gc.unfreeze()
+        self.live.localizer = None  # the session itself may be frozen, and never collected
 
     def set_parameters(self, parameters: Parameters) -> None:
         """Use these from the next scan on."""
@@ -70,6 +73,15 @@ class Session:
         """Go on from `start` or, with none, search the whole map."""
         self._start = start
         self._worker.do("initial pose", partial(self.live.set_start, start))
+
+    def set_start_from_parameters(self) -> None:
+        """Go on from the pose that the parameters give, or name a file for, if they do."""
+        parameters = self.parameters
+        if parameters.start:
+            self.set_start(Start(parameters.start, parameters.start_covariance))
+        elif parameters["initialize_at_saved_pose"]:
+            path = Path(parameters["saved_pose_filepath"])
+            self.set_start(Start(read_saved_pose(path, parameters["global_frame_id"])))
 
     def request_update(self) -> None:
         """Weigh the next scan and publish its pose, even at rest."""
@@ -141,15 +153,16 @@ class Session:
 
     def _warm_up(self) -> None:
         self._log.info("Loading kernels. The first run on a machine compiles them, which takes a while.")
-        self.live.warm_up()
-        gc.collect()
-        gc.freeze()  # or a full collection, over all of Numba's objects, would now and then hold up a scan
+        with _no_full_collection():
+            self.live.warm_up()
 
     def _load_map(self, message: Any) -> None:
         if self.live.localizer and self.parameters["first_map_only"]:
             return
         try:
-            self.live.set_map(grid_of(message))
+            grid = grid_of(message)
+            # Nav2's costmap ignores the origin's yaw, and the two must agree.
+            self.live.set_map(replace(grid, origin=(*grid.origin[:2], 0.0)))
         except InputError as error:
             if self._no_map:
                 self._no_map = str(error)
@@ -188,3 +201,19 @@ class Session:
                 write_saved_pose(path, self.parameters["global_frame_id"], stamp, pose)
         except OSError as error:
             self._warn("save", f"Could not save the pose to {path}: {error.strerror}")
+
+
+@contextmanager
+def _no_full_collection() -> Iterator[None]:
+    """Keep what is made here out of full garbage collections, now and later.
+
+    One over all of Numba's objects stops every thread, the heartbeat's too, for seconds on a busy core.
+    """
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, 2**30)
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            gc.freeze()
+        gc.set_threshold(young, middle, old)

@@ -1,4 +1,4 @@
-"""Refit the scores in `wayfix.lidar.clutter_model.FATES`: `python -m benchmarks.clutter_scores`.
+"""Refit the scores in `wayfix.lidar.clutter_model.OUTCOMES`: `python -m benchmarks.clutter_scores`.
 
 For scans of six sites, a multinomial logistic regression picks the true pose from among a search's
 wrong candidates and "none of them", which scores 0 and is the right answer on another building's map.
@@ -19,18 +19,18 @@ from benchmarks.referee import BUILDINGS, load_referee
 from wayfix.arrays import Array
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import between
-from wayfix.lidar.clutter_model import FATES, ClutterModel
+from wayfix.lidar.clutter_model import OUTCOMES, ClutterModel
+from wayfix.lidar.correspondences import RangeErrors
+from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.matcher import FINE, match
-from wayfix.lidar.pairing import RangeErrors
 from wayfix.lidar.search import search_of
 from wayfix.lidar.surfaces import surfaces_of
-from wayfix.lidar.view import view_of
 
 CONDITIONS = ("plain", "crowd", "cheap", "changed", "rough", "foreign")
 """The referee's, and two more: warped scans on a map that calls unknown space free, and the wrong map."""
 SETS = [(name, condition) for name in BUILDINGS for condition in CONDITIONS] + [("campus", "plain")] * 2
 SCANS, RIVALS = 50, 100
-ERRORS = RangeErrors(noise=0.012, shared=0.01, skin=0.25)
+ERRORS = RangeErrors(noise=0.012, shared=0.01, depth=0.25)
 
 
 def cases(name: str, condition: str, seed: int) -> Iterator[tuple[Array, bool]]:
@@ -46,14 +46,14 @@ def cases(name: str, condition: str, seed: int) -> Iterator[tuple[Array, bool]]:
     for row in rng.choice(len(run.truth), SCANS, replace=False):
         stretch, skew = 1 + rough * rng.normal(0, 0.01, 2)
         layout = {"angle_min": angles[0] * skew, "angle_increment": (angles[1] - angles[0]) * skew}
-        view = view_of(wayfix.Scan(run.ranges[row] * stretch, **layout, range_max=run.range_max).beams())
+        view = downsample(wayfix.Scan(run.ranges[row] * stretch, **layout, range_max=run.range_max).beams())
         if len(view.points):
             truth = between(grid.origin, run.truth[row])
             starts = np.vstack([truth, search_of(grid).candidates(view, RIVALS, errors=ERRORS)])
-            poses = match(surfaces_of(grid), view.points, starts, errors=ERRORS, blurs=FINE).poses
+            poses = match(surfaces_of(grid), view.points, starts, errors=ERRORS, scales=FINE).poses
             same = (np.hypot(*(poses - truth)[:, :2].T) < 0.5) & (np.abs(wrap(poses[:, 2] - truth[2])) < 0.2)
             same[0] = condition == "foreign"
-            tallies = np.full((RIVALS + 2, len(FATES)), np.nan)
+            tallies = np.full((RIVALS + 2, len(OUTCOMES)), np.nan)
             tallies[0], tallies[1:][np.flatnonzero(~same)] = 0, model.tallies(view, poses[~same], ERRORS)[0]
             yield tallies, condition != "foreign"
 
@@ -68,7 +68,7 @@ def fit(tallies: Array, answers: Array) -> Array:
         expected = np.einsum("ij,ijk->k", np.exp(logs), tallies)
         return -logs[rows, answers].sum(), expected - tallies[rows, answers].sum(axis=0)
 
-    return minimize(loss, np.zeros(len(FATES)), jac=True, method="L-BFGS-B").x
+    return minimize(loss, np.zeros(len(OUTCOMES)), jac=True, method="L-BFGS-B").x
 
 
 if __name__ == "__main__":
@@ -76,5 +76,5 @@ if __name__ == "__main__":
     names, tallies, answers = map(np.array, zip(*found))
     fits = [fit(tallies[names != name], answers[names != name].astype(int)) for name in ("", *BUILDINGS)]
     print(f"{'':24} {'in use':>8} {'all':>8}  without", *BUILDINGS)
-    for (fate, score), row in zip(FATES.items(), np.transpose(fits)):
+    for (fate, score), row in zip(OUTCOMES.items(), np.transpose(fits)):
         print(f"{fate:24}", *(f"{value:8.2f}" for value in (score, *row)))

@@ -10,11 +10,11 @@ from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import between, transform
 from wayfix.lidar import search
 from wayfix.lidar.clutter_model import ClutterModel
+from wayfix.lidar.correspondences import TYPICAL, RangeErrors, correspondences_for, find_correspondences
+from wayfix.lidar.downsampling import MAX_RAYS, OPEN, downsample
 from wayfix.lidar.matcher import match
-from wayfix.lidar.pairing import TYPICAL, RangeErrors, pair_up, pairs_for
 from wayfix.lidar.scan_odometry import ScanOdometry
 from wayfix.lidar.surfaces import fit_surfaces, principal_axes, surfaces_of
-from wayfix.lidar.view import MAX_RAYS, OPEN, view_of
 from wayfix.sim.lidar import World, box, building
 
 SCENE = building(5)
@@ -25,7 +25,7 @@ times = st.floats(0, SCENE.route.duration)
 
 
 def view_with(ranges):
-    return view_of(Scan(ranges, angle_min=-np.pi, angle_increment=np.pi / 180, range_max=30).beams())
+    return downsample(Scan(ranges, angle_min=-np.pi, angle_increment=np.pi / 180, range_max=30).beams())
 
 
 def view_at(pose, world=WORLD):
@@ -48,10 +48,10 @@ def test_principal_axes_equal_the_eigen_decomposition(xx, xy, yy):
 @given(st.floats(-3, 3), st.floats(-0.4, 0.4))
 def test_the_gap_to_a_straight_wall_is_the_exact_distance(yaw, gap):
     wall = np.column_stack(transform((1, 2, yaw), np.full(400, 2.0), np.linspace(-2, 2, 400)))
-    scratch = pairs_for(np.array([[2 - gap, 0.3]]))
-    pair_up(fit_surfaces(wall), scratch[0], 1.0, 2.0, yaw, TYPICAL, 0.0)
-    assert scratch[0]["gap"][0] == pytest.approx(gap, abs=1e-4)
-    assert scratch[0]["lever"][0] == pytest.approx(0.3, abs=1e-3)
+    scratch = correspondences_for(np.array([[2 - gap, 0.3]]))
+    find_correspondences(fit_surfaces(wall), scratch[0], 1.0, 2.0, yaw, TYPICAL, 0.0)
+    assert scratch[0]["residual"][0] == pytest.approx(gap, abs=1e-4)
+    assert scratch[0]["by_yaw"][0] == pytest.approx(0.3, abs=1e-3)
 
 
 @given(times, st.floats(-0.2, 0.2), st.floats(-0.2, 0.2), st.floats(-0.05, 0.05))

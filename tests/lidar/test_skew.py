@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from wayfix.geometry.planar import between
+from wayfix.lidar.correspondences import RangeErrors
+from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.matcher import match
-from wayfix.lidar.pairing import RangeErrors
-from wayfix.lidar.skew import straighten
+from wayfix.lidar.skew import deskew
 from wayfix.lidar.surfaces import surfaces_of
-from wayfix.lidar.view import view_of
 from wayfix.sim.lidar import Lidar, Route, building
 
 SCENE = building(5)
@@ -18,12 +18,12 @@ LIDAR = Lidar(noise=0.0, sweep_time=0.2)
 
 
 def matched(times, steps, spreads):
-    """The true pose, a rigid match and its straightening, where odometry noticed none of the `steps`."""
+    """The true pose, a rigid match and its de-skewing, where odometry noticed none of the `steps`."""
     truth = SCENE.route.at(10.0)
     scan = LIDAR.scan(SCENE.world, Route(times, truth + steps), 0.0, 0.0, np.random.default_rng(0))
-    view, truth = view_of(scan.beams()), np.array(between(GRID.origin, truth))
+    view, truth = downsample(scan.beams()), np.array(between(GRID.origin, truth))
     rigid = match(surfaces_of(GRID), view.points, truth, errors=ERRORS).poses[0]
-    return truth, rigid, straighten(surfaces_of(GRID), view, rigid, ERRORS, np.array(spreads))
+    return truth, rigid, deskew(surfaces_of(GRID), view, rigid, ERRORS, np.array(spreads))
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.compiled import fast_kernel, in_threads
 from wayfix.lidar.blocks import BLOCK, Frame, fill_block, flat, grain, least, most, place, table_frame, turn
+from wayfix.lidar.downsampling import evenly
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.likelihood_field import WORTH, hit_deviation
 from wayfix.lidar.raycast import LANES, aim, free_squares, march, new_lanes
 from wayfix.lidar.scan import RANGE, Beams
-from wayfix.lidar.view import evenly
 
 _PER_MILLISECOND = 80_000
 """Rays, roughly."""

@@ -5,10 +5,10 @@ among them, reverse the array and still say so. De-skewing such a scan as stated
 """
 
 from wayfix.geometry.planar import Pose
+from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.matcher import match
 from wayfix.lidar.scan import Beams, Scan
 from wayfix.lidar.surfaces import Surfaces
-from wayfix.lidar.view import view_of
 
 TURN = 0.02
 """Radians in one sweep, under which the two orders look alike."""
@@ -39,7 +39,7 @@ class BeamOrder:
     def observe(self, scan: Scan, sweep: Pose, surfaces: Surfaces, pose: Pose) -> None:
         """Learn from a scan that was taken near `pose`, in the frame of `surfaces`."""
         stated, backward = (
-            match(surfaces, view_of(scan.beams(sweep, flag)).points, pose) for flag in (False, True)
+            match(surfaces, downsample(scan.beams(sweep, flag)).points, pose) for flag in (False, True)
         )
         self._leads[scan.lidar] = self._leads.get(scan.lidar, TRUST) + stated.fits[0] - backward.fits[0]
         self._trials += 1

@@ -2,7 +2,7 @@
 
 A reading that ends in the open is only someone in the way. A beam through a wall, or one that ends just
 beside a wall without touching it, says that the pose is wrong. So the model tallies what became of each
-ray, and sums a score for each fate. The sum is a log-likelihood ratio against "the robot is somewhere
+ray, and sums a score for each outcome. The sum is a log-likelihood ratio against "the robot is somewhere
 else": 0 is no evidence either way.
 """
 
@@ -13,15 +13,15 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.compiled import fast_kernel, inlined
 from wayfix.lidar.changes import BELIEVED, CHANGE_CELL, GONE, NEW, MapChanges
+from wayfix.lidar.correspondences import RangeErrors, correspondences_for, find_correspondences
+from wayfix.lidar.downsampling import KIND, OPEN, SPACING, WALL, DownsampledScan
 from wayfix.lidar.grid import OccupancyGrid
-from wayfix.lidar.pairing import RangeErrors, pair_up, pairs_for
 from wayfix.lidar.surfaces import Surfaces, surfaces_of
 from wayfix.lidar.tracing import PATH, entry_at, is_known, trace
-from wayfix.lidar.view import KIND, OPEN, SPACING, WALL, View
 
 # Rays are far from independent, so no noise model gives these. They are the rounded weights of a logistic
 # regression that picks the true pose from a search's candidates: see benchmarks/clutter_scores.py.
-FATES = {
+OUTCOMES = {
     "on a wall": 0.05,  # a long outline fits in many places
     "on a detail": 0.5,  # a short one in few
     "beside a surface": -0.68,
@@ -32,21 +32,21 @@ FATES = {
     "no return, but blocked": -0.2,  # glass and black paint give no return either
     "once for each view": 4.7,  # a true pose loses about this much to the small faults of any map
 }
-ON_WALL, ON_DETAIL, BESIDE, SHORT, THROUGH, UNSEEN, CLEAR, BLOCKED, ONCE = range(len(FATES))
-SCORES = np.array(list(FATES.values()))
+ON_WALL, ON_DETAIL, BESIDE, SHORT, THROUGH, UNSEEN, CLEAR, BLOCKED, ONCE = range(len(OUTCOMES))
+SCORES = np.array(list(OUTCOMES.values()))
 HALF_RAYS = 60
 """Rays overlap in what they tell: this many hold half of what any view can."""
-ONE_CAUSE = 12.0
-"""Rays of one fate past which more add ever less: one lorry, or one missing wall, may explain them all."""
+SATURATION = 12.0
+"""Rays of one outcome past which more add ever less: one lorry, or one missing wall, may explain them all."""
 TOUCH, NEAR, MARGIN = 0.08, 0.25, 0.15
 """Metres: on a surface, beside it, and clearly behind it."""
 FARTHEST = 15.0
 """Metres past which a ray is not followed: a slight turn of the robot would change what it passes there."""
-AIM = 0.01
+BEARING_ERROR = 0.01
 """Radians by which a ray may be off, which widen that margin with its length."""
-CALM_NOISE, CALM_CELL = 0.025, 0.07
+USUAL_NOISE, USUAL_CELL = 0.025, 0.07
 """Metres of noise, and of cell size, past which those distances widen in proportion."""
-EXCUSED = 0.25
+STALE_SHARE = 0.25
 """The share of a ray that is held against the pose where the map is known to be out of date."""
 
 
@@ -56,29 +56,40 @@ class ClutterModel:
     def __init__(self, grid: OccupancyGrid) -> None:
         self._surfaces, self._cells, self.changes = surfaces_of(grid), grid.cells, MapChanges(grid)
 
-    def scores(self, view: View, poses: Array, errors: RangeErrors, farthest: float = FARTHEST) -> Array:
-        """The log-likelihood ratio of `view` at each of (n, 3) poses."""
-        return self.tallies(view, poses, errors, farthest)[0] @ SCORES
+    def scores(
+        self, scan: DownsampledScan, poses: Array, errors: RangeErrors, farthest: float = FARTHEST
+    ) -> Array:
+        """The log-likelihood ratio of `scan` at each of (n, 3) poses."""
+        return self.tallies(scan, poses, errors, farthest)[0] @ SCORES
 
-    def best_score(self, view: View) -> float:
-        """What `view` would score in a perfect map."""
-        kinds = _worth(view.rays) * np.bincount(view.rays[:, KIND].astype(np.int64), minlength=4)
+    def best_score(self, scan: DownsampledScan) -> float:
+        """What `scan` would score in a perfect map."""
+        kinds = _ray_weight(scan.rays) * np.bincount(scan.rays[:, KIND].astype(np.int64), minlength=4)
         silent, walls, *details = kinds.tolist()
         hits = SCORES[ON_WALL] * walls + SCORES[ON_DETAIL] * sum(details)
         return float(SCORES[ONCE] + hits + SCORES[CLEAR] * _saturated(silent))
 
-    def learn(self, view: View, pose: Array, errors: RangeErrors) -> None:
-        """Count what `view`, seen from a trusted pose, says has appeared and gone."""
-        self.changes.count(pose, self.tallies(view, pose[None], errors)[1])
+    def learn(self, scan: DownsampledScan, pose: Array, errors: RangeErrors) -> None:
+        """Count what `scan`, seen from a trusted pose, says has appeared and gone."""
+        self.changes.count(pose, self.tallies(scan, pose[None], errors)[1])
 
     def tallies(
-        self, view: View, poses: Array, errors: RangeErrors, farthest: float = FARTHEST
+        self, scan: DownsampledScan, poses: Array, errors: RangeErrors, farthest: float = FARTHEST
     ) -> tuple[Array, Array]:
-        """For each pose, how many rays met each of `FATES`; and for the last, rows for `MapChanges`."""
-        tallies, findings = np.zeros((len(poses), len(FATES))), np.empty((len(view.rays), 5))
+        """For each pose, how many rays met each of `OUTCOMES`; and for the last, rows for `MapChanges`."""
+        tallies, observations = np.zeros((len(poses), len(OUTCOMES))), np.empty((len(scan.rays), 5))
         the_map = self._surfaces, self._cells, self.changes.counts
-        _tally(*the_map, view.rays, pairs_for(view.points), poses, errors, farthest, tallies, findings)
-        return tallies, findings
+        _tally(
+            *the_map,
+            scan.rays,
+            correspondences_for(scan.points),
+            poses,
+            errors,
+            farthest,
+            tallies,
+            observations,
+        )
+        return tallies, observations
 
 
 @fast_kernel
@@ -92,14 +103,20 @@ def _tally(
     errors: RangeErrors,
     farthest: float,
     tallies: Array,
-    findings: Array,
+    observations: Array,
 ) -> None:
-    pairs, new, gone, grain, worth = scratch[0], changes[NEW], changes[GONE], surfaces.grain, _worth(rays)
-    slack = max(1.0, math.hypot(errors.noise, errors.shared) / CALM_NOISE, surfaces.cell / CALM_CELL)
+    pairs, new, gone, grain, weight = (
+        scratch[0],
+        changes[NEW],
+        changes[GONE],
+        surfaces.grain,
+        _ray_weight(rays),
+    )
+    widening = max(1.0, math.hypot(errors.noise, errors.shared) / USUAL_NOISE, surfaces.cell / USUAL_CELL)
     paths, active = np.empty(len(rays), PATH), np.empty(len(rays), np.uint32)
     for pose in range(len(poses)):
-        pair_up(surfaces, pairs, poses[pose, 0], poses[pose, 1], poses[pose, 2], errors, 0.0)
-        _aim(rays, poses[pose], MARGIN * slack, paths)
+        find_correspondences(surfaces, pairs, poses[pose, 0], poses[pose, 1], poses[pose, 2], errors, 0.0)
+        _place_rays(rays, poses[pose], MARGIN * widening, paths)
         trace(surfaces, cells, paths, farthest, active)
         tally, point = tallies[pose], 0
         for i in range(len(rays)):
@@ -107,31 +124,33 @@ def _tally(
             start, along = complex(path.x, path.y), complex(path.cos, path.sin)
             end, wall = start + path.length * along, start + path.crossing * along
             crossed, on = path.crossing >= 0, math.nan
-            wall_blame = worth * (EXCUSED if entry_at(gone, CHANGE_CELL, wall) >= BELIEVED else 1.0)
+            wall_penalty = weight * (STALE_SHARE if entry_at(gone, CHANGE_CELL, wall) >= BELIEVED else 1.0)
             if rays[i, KIND] == OPEN:
-                tally[BLOCKED if crossed or path.unseen == 1 else CLEAR] += wall_blame
+                tally[BLOCKED if crossed or path.unseen == 1 else CLEAR] += wall_penalty
             else:
-                apart = math.sqrt(pairs.gap[point] ** 2 + pairs.past[point] ** 2)
-                apart = max(apart - 0.4 * grain, 0.0) / (slack * pairs.growth[point])  # cells blur this much
-                on, near = _bump(apart / TOUCH), _bump(apart / NEAR)
+                apart = math.sqrt(pairs.residual[point] ** 2 + pairs.overhang[point] ** 2)
+                apart = max(apart - 0.4 * grain, 0.0) / (
+                    widening * pairs.growth[point]
+                )  # cells blur this much
+                on, near = _closeness(apart / TOUCH), _closeness(apart / NEAR)
                 on, near = (on, near) if pairs.segment[point] else (0.0, 0.0)
-                blame = worth * (EXCUSED if entry_at(new, CHANGE_CELL, end) >= BELIEVED else 1.0)
+                penalty = weight * (STALE_SHARE if entry_at(new, CHANGE_CELL, end) >= BELIEVED else 1.0)
                 known = is_known(cells, grain, end) & is_known(cells, grain, end + NEAR * along)
-                tally[ON_WALL if rays[i, KIND] == WALL else ON_DETAIL] += worth * on
-                tally[BESIDE] += blame * (near - on)
-                tally[SHORT] += blame * (1 - near) * known
-                tally[THROUGH] += wall_blame * crossed * min(_width(rays, i) * path.crossing / SPACING, 1.0)
-                tally[UNSEEN] += worth * path.unseen * (1.0 if crossed else 1 - near)
+                tally[ON_WALL if rays[i, KIND] == WALL else ON_DETAIL] += weight * on
+                tally[BESIDE] += penalty * (near - on)
+                tally[SHORT] += penalty * (1 - near) * known
+                tally[THROUGH] += wall_penalty * crossed * min(_width(rays, i) * path.crossing / SPACING, 1.0)
+                tally[UNSEEN] += weight * path.unseen * (1.0 if crossed else 1 - near)
                 point += 1
-            findings[i, 0], findings[i, 1], findings[i, 2] = end.real, end.imag, on
-            findings[i, 3], findings[i, 4] = wall.real if crossed else math.nan, wall.imag
-        for fate in range(SHORT, ONCE):
-            tally[fate] = _saturated(tally[fate])
+            observations[i, 0], observations[i, 1], observations[i, 2] = end.real, end.imag, on
+            observations[i, 3], observations[i, 4] = wall.real if crossed else math.nan, wall.imag
+        for outcome in range(SHORT, ONCE):
+            tally[outcome] = _saturated(tally[outcome])
         tally[ONCE] = 1.0
 
 
 @inlined
-def _aim(rays: Array, pose: Array, margin: float, paths: Array) -> None:
+def _place_rays(rays: Array, pose: Array, margin: float, paths: Array) -> None:
     cos, sin = math.cos(pose[2]), math.sin(pose[2])
     for i in range(len(rays)):
         path, x, y = paths[i], rays[i, 2] - rays[i, 0], rays[i, 3] - rays[i, 1]
@@ -139,22 +158,22 @@ def _aim(rays: Array, pose: Array, margin: float, paths: Array) -> None:
         path.y = pose[1] + sin * rays[i, 0] + cos * rays[i, 1]
         path.length = math.sqrt(x * x + y * y) + 1e-9
         path.cos, path.sin = (cos * x - sin * y) / path.length, (sin * x + cos * y) / path.length
-        path.margin = margin + AIM * path.length
+        path.margin = margin + BEARING_ERROR * path.length
 
 
 @inlined
-def _worth(rays: Array) -> float:
+def _ray_weight(rays: Array) -> float:
     """What each ray counts for."""
     return 2 * HALF_RAYS / (HALF_RAYS + len(rays))
 
 
 @inlined
 def _saturated(rays: float) -> float:
-    return ONE_CAUSE * math.log1p(rays / ONE_CAUSE)
+    return SATURATION * math.log1p(rays / SATURATION)
 
 
 @inlined
-def _bump(x: float) -> float:
+def _closeness(x: float) -> float:
     """1 at 0, a quarter at 1, and then a quick fall."""
     return 1 / (1 + x * x) ** 2
 

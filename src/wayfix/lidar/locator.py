@@ -8,13 +8,13 @@ from wayfix.arrays import Array
 from wayfix.filters.particles import systematic
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import between, compose
+from wayfix.lidar.correspondences import RangeErrors
+from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.matcher import Matches, match
-from wayfix.lidar.pairing import RangeErrors
 from wayfix.lidar.scan import Beams
 from wayfix.lidar.search import search_of
 from wayfix.lidar.surfaces import surfaces_of
-from wayfix.lidar.view import view_of
 
 PLACES = 30
 """Places that a search returns."""
@@ -38,12 +38,14 @@ class Locator:
     def anywhere(self, beams: Beams) -> Matches:
         """The `PLACES` poses on the whole map that fit the scan best."""
         if self._searched is None or self._searched[0] is not beams:
-            candidates = search_of(self.grid).candidates(view_of(beams), PLACES)
+            candidates = search_of(self.grid).candidates(downsample(beams), PLACES)
             self._searched = beams, self._match(beams, candidates)
         return self._searched[1]
 
     def _match(self, beams: Beams, starts: Array) -> Matches:
-        found = match(surfaces_of(self.grid), view_of(beams).sparse(self._points), starts, errors=self.errors)
+        found = match(
+            surfaces_of(self.grid), downsample(beams).sparse(self._points), starts, errors=self.errors
+        )
         poses = np.column_stack(compose(self.grid.origin, found.poses.T))
         return Matches(poses, self.grid.axes @ found.information @ self.grid.axes.T, found.fits)
 
@@ -59,7 +61,7 @@ class InvertibleSensor:
         poses, information, _ = self._locator.near(measurement, states)
         # The matcher trusts each point more than the model does, and counts them all.
         trust = (self._locator.errors.noise / self._model.sigma) ** 2
-        return poses, information * trust * min(self._model.worth / len(view_of(measurement).rays), 1)
+        return poses, information * trust * min(self._model.worth / len(downsample(measurement).rays), 1)
 
     def sample_states(self, count: int, measurement: Beams, *, rng: np.random.Generator) -> Array:
         """`count` poses in proportion to their likelihood, from around the places that a search finds."""

@@ -12,18 +12,24 @@ from numpy.typing import ArrayLike
 from wayfix.arrays import Array
 from wayfix.compiled import fast_kernel, inlined
 from wayfix.geometry.angles import wrap
-from wayfix.lidar.pairing import TYPICAL, RangeErrors, end_of_wall, pair_up, pairs_for
+from wayfix.lidar.correspondences import (
+    TYPICAL,
+    RangeErrors,
+    correspondences_for,
+    end_of_wall,
+    find_correspondences,
+)
 from wayfix.lidar.surfaces import Surfaces, principal_axes
 
 COARSE = np.array([0.2, 0.15, 0.1, 0.06, 0.04])
-"""Metres of blur at each iteration. Wide blur reaches a wall half a metre off."""
+"""Robust-kernel scales in metres, one for each iteration. The widest reaches a wall half a metre off."""
 FINE = np.array([0.04, 0.02, 0.0, 0.0])
 FULL = np.concatenate([COARSE[:-1], FINE])
 PARALLEL = 0.2
 """Radians. A fitted normal is rough by about this much, so a smaller tilt fixes nothing along a corridor."""
 CORRIDOR = 0.1
 """Under this ratio of the weak direction's information to the strong one's, the view is of a corridor."""
-SHARPENING = 1.4
+ROBUST_CORRECTION = 1.4
 """Robust weights average under one even for good points, so a match's information is too low by this."""
 
 
@@ -44,7 +50,7 @@ def match(
     means: Array | None = None,
     information: Array | None = None,
     errors: RangeErrors = TYPICAL,
-    blurs: Array = FULL,
+    scales: Array = FULL,
 ) -> Matches:
     """Refine (m, 3) `starts`, given (n, 2) `points` in the base frame and in the order of their beams.
 
@@ -55,37 +61,39 @@ def match(
     means = poses.copy() if means is None else means
     information = np.tile(np.eye(3), (len(poses), 1, 1)) if information is None else information
     found = Matches(poses, np.empty((len(poses), 3, 3)), np.empty(len(poses)))
-    _climb(surfaces, pairs_for(points), means, information, errors, blurs, *found)
+    _gauss_newton(surfaces, correspondences_for(points), means, information, errors, scales, *found)
     return found
 
 
 @fast_kernel
-def _climb(
+def _gauss_newton(
     surfaces: Surfaces,
     scratch: Array,
     means: Array,
     priors: Array,
     errors: RangeErrors,
-    blurs: Array,
+    scales: Array,
     poses: Array,
     information: Array,
     fits: Array,
 ) -> None:
     pairs, system = scratch[0], np.empty((3, 4))
     for start in range(len(poses)):
-        for blur in blurs:
-            pair_up(surfaces, pairs, poses[start, 0], poses[start, 1], poses[start, 2], errors, blur)
+        for scale in scales:
+            find_correspondences(
+                surfaces, pairs, poses[start, 0], poses[start, 1], poses[start, 2], errors, scale
+            )
             fits[start] = normal_equations(pairs, system)
-            if blur == 0:
+            if scale == 0:
                 flatten_corridor(pairs, system)
                 normal_equations(pairs, system)
                 _discount_walls(pairs, errors.shared, system)
             for row in range(3):
                 for column in range(3):
                     information[start, row, column] = system[row, column]
-                    gap = poses[start, column] - means[start, column]
+                    offset = poses[start, column] - means[start, column]
                     system[row, column] += priors[start, row, column]
-                    system[row, 3] += priors[start, row, column] * (wrap(gap) if column == 2 else gap)
+                    system[row, 3] += priors[start, row, column] * (wrap(offset) if column == 2 else offset)
             gauss_jordan(system, 3)
             for axis in range(3):
                 poses[start, axis] -= system[axis, 3]
@@ -94,10 +102,16 @@ def _climb(
 
 @fast_kernel
 def normal_equations(pairs: Any, system: Array) -> float:
-    """`system` becomes [J'WJ, J'Wr], where J is the normal and the lever. Returns the fit."""
+    """`system` becomes [J'WJ, J'Wr], where J is the normal and the derivative by the yaw. Returns the fit."""
     xx = xy = xt = xr = yy = yt = yr = tt = tr = fit = 0.0
     for i in range(pairs.size):
-        x, y, t, r, w = pairs.normal_x[i], pairs.normal_y[i], pairs.lever[i], pairs.gap[i], pairs.weight[i]
+        x, y, t, r, w = (
+            pairs.normal_x[i],
+            pairs.normal_y[i],
+            pairs.by_yaw[i],
+            pairs.residual[i],
+            pairs.weight[i],
+        )
         xx, xy, xt, xr = xx + w * x * x, xy + w * x * y, xt + w * x * t, xr + w * x * r
         yy, yt, yr = yy + w * y * y, yt + w * y * t, yr + w * y * r
         tt, tr, fit = tt + w * t * t, tr + w * t * r, fit + pairs.inlier[i]
@@ -128,8 +142,8 @@ def _discount_walls(pairs: Any, shared: float, system: Array) -> None:
         x = y = t = r = total = 0.0
         for i in range(first, stop):
             w = pairs.weight[i]
-            x, y, t = x + w * pairs.normal_x[i], y + w * pairs.normal_y[i], t + w * pairs.lever[i]
-            r, total = r + w * pairs.gap[i], total + w
+            x, y, t = x + w * pairs.normal_x[i], y + w * pairs.normal_y[i], t + w * pairs.by_yaw[i]
+            r, total = r + w * pairs.residual[i], total + w
         sums, gain, first = (x, y, t, r), shared**2 / (1 + shared**2 * total), stop
         for row in range(3):
             for column in range(4):

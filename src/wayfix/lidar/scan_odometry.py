@@ -6,10 +6,10 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.geometry.planar import IDENTITY, Pose
+from wayfix.lidar.correspondences import RangeErrors
+from wayfix.lidar.downsampling import DownsampledScan
 from wayfix.lidar.matcher import COARSE, FINE, match
-from wayfix.lidar.pairing import RangeErrors
 from wayfix.lidar.surfaces import fit_surfaces
-from wayfix.lidar.view import View
 
 CHANGE = np.array([0.1, 0.1, 0.1])
 """Metres and radians by which a step may differ from the last, besides half the last one's size."""
@@ -26,14 +26,14 @@ class ScanOdometry:
     """Each step is expected to repeat the last, and then corrected by the scans where they overlap."""
 
     def __init__(self) -> None:
-        self._view: View | None = None
+        self._view: DownsampledScan | None = None
         self._step = IDENTITY
 
-    def skip(self, view: View | None, step: Pose) -> None:
+    def skip(self, view: DownsampledScan | None, step: Pose) -> None:
         """Take note of a scan whose step is known already."""
         self._view, self._step = view, step
 
-    def step(self, view: View | None) -> tuple[Pose, Array]:
+    def step(self, view: DownsampledScan | None) -> tuple[Pose, Array]:
         """The step from the previous scan to this one, and its covariance."""
         mean = np.array(self._step)
         spread = CHANGE + np.array([np.hypot(*mean[:2])] * 2 + [abs(mean[2])]) / 2

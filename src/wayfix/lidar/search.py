@@ -13,12 +13,12 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
 from wayfix.geometry.angles import TURN, wrap
+from wayfix.lidar.correspondences import TYPICAL, RangeErrors
 from wayfix.lidar.distance import map_distance
+from wayfix.lidar.downsampling import DownsampledScan, evenly
 from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid, once_per_grid
 from wayfix.lidar.matcher import COARSE, match
-from wayfix.lidar.pairing import TYPICAL, RangeErrors
 from wayfix.lidar.surfaces import surfaces_of
-from wayfix.lidar.view import View, evenly
 
 STEP = 0.4
 """Metres between lattice positions: the matcher converges from half of that. Tables are twice as fine."""
@@ -73,14 +73,14 @@ class Search:
 
     def candidates(
         self,
-        view: View,
+        scan: DownsampledScan,
         most: int,
         part: int | None = None,
         errors: RangeErrors = TYPICAL,
         starts: int = STARTS,
     ) -> Array:
         """Up to `most` distinct poses, roughly matched and best first, from one part or the whole map."""
-        probes, points = self._probes(view), view.sparse(START_POINTS)
+        probes, points = self._probes(scan), scan.sparse(START_POINTS)
         chosen = self._parts if part is None else [self._parts[part]]
         starts = max(starts // len(chosen), starts // 2)
         found = [self._match_lattice(blocks, probes, points, errors, starts) for blocks in chosen]
@@ -98,14 +98,14 @@ class Search:
         cost, heading = np.divmod(best.flat[cheapest], KEY_COST)
         x, y = (2 * column + 0.5) * self._cell, (2 * (row - self._pad) + 0.5) * self._cell
         starts = np.column_stack([x, y, heading * (TURN / HEADINGS)])
-        matched = match(self._surfaces, points, starts, errors=errors, blurs=COARSE)
+        matched = match(self._surfaces, points, starts, errors=errors, scales=COARSE)
         return matched.poses, matched.fits - cost / (CAP * (len(probes[1]) + 1))
 
-    def _probes(self, view: View) -> tuple[Array, Array]:
+    def _probes(self, scan: DownsampledScan) -> tuple[Array, Array]:
         """Where each probe lies in the tables, for each heading; and the value that it allows for free."""
-        points = view.sparse(POINT_PROBES)
+        points = scan.sparse(POINT_PROBES)
         points = points[np.hypot(*points.T) < PROBE_RANGE]
-        spaces, room = _open_spaces(view.rays, evenly(np.arange(len(view.rays)), SPACE_PROBES))
+        spaces, room = _open_spaces(scan.rays, evenly(np.arange(len(scan.rays)), SPACE_PROBES))
         x, y = np.concatenate([points, spaces]).T
         slack = STEP / 4 + np.hypot(x, y) * TURN / HEADINGS / 4
         allowed = np.concatenate([np.zeros(len(points)), EDGE - room / UNIT]) + slack / UNIT

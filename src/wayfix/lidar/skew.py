@@ -14,50 +14,50 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.compiled import fast_kernel, inlined
 from wayfix.geometry.planar import transform
-from wayfix.lidar.matcher import SHARPENING, flatten_corridor, gauss_jordan, normal_equations
-from wayfix.lidar.pairing import RangeErrors, end_of_wall, pair_up, pairs_for
+from wayfix.lidar.correspondences import RangeErrors, correspondences_for, end_of_wall, find_correspondences
+from wayfix.lidar.downsampling import KIND, OPEN, DownsampledScan
+from wayfix.lidar.matcher import ROBUST_CORRECTION, flatten_corridor, gauss_jordan, normal_equations
 from wayfix.lidar.scan import TIME
 from wayfix.lidar.surfaces import Surfaces
-from wayfix.lidar.view import KIND, OPEN, View
 
 FASTEST = np.array([0.5, 0.5, 1.0])
 """Metres and radians a second by which odometry's velocity over a sweep may be off, at most."""
-BLURS = np.array([0.08, 0.04, 0.02, 0.0, 0.0])
+SCALES = np.array([0.08, 0.04, 0.02, 0.0, 0.0])
 """Metres added to the noise in each round of the fit."""
 SHORTEST, LONGEST = 1e-6, 1e3
 """Seconds. A sweep said to take less or more has a `time_increment` that its driver never set."""
-X, Y, YAW, SLIDE_X, SLIDE_Y, TURN, BEND, GAP = range(8)
+X, Y, YAW, SLIDE_X, SLIDE_Y, TURN, BEND, RESIDUAL = range(8)
 """The unknowns, and after them the residual."""
 
 
-class Straightened(NamedTuple):
-    """The `pose` at the stamp, the `covariance` that the skew adds to it, and the view's `points` unbent."""
+class Deskewed(NamedTuple):
+    """The `pose` at the stamp, the `covariance` that the skew adds to it, and the de-skewed `points`."""
 
     pose: Array
     covariance: Array
     points: Array
 
 
-def took_time(view: View) -> bool:
+def took_time(scan: DownsampledScan) -> bool:
     """Whether there is a skew to fit."""
-    return SHORTEST < view.duration < LONGEST
+    return SHORTEST < scan.duration < LONGEST
 
 
-def straighten(
-    surfaces: Surfaces, view: View, pose: Array, errors: RangeErrors, spreads: Array
-) -> Straightened:
+def deskew(
+    surfaces: Surfaces, scan: DownsampledScan, pose: Array, errors: RangeErrors, spreads: Array
+) -> Deskewed:
     """Refine a `pose` that came from a rigid match of a view that `took_time`.
 
     `spreads` holds the standard deviations of the error in the sweep's step.
     """
-    duration = view.duration
+    duration = scan.duration
     # The pose is off by no more than the sweep is, and the bend by no more than the turn.
     prior = np.minimum(spreads, FASTEST * duration).take([X, Y, YAW, X, Y, YAW, YAW]) ** -2
-    shares = view.rays[:, TIME][view.rays[:, KIND] != OPEN] / duration
-    scratch, unknowns, added = pairs_for(view.points), np.zeros(GAP), np.empty((3, 3))
+    shares = scan.rays[:, TIME][scan.rays[:, KIND] != OPEN] / duration
+    scratch, unknowns, added = correspondences_for(scan.points), np.zeros(RESIDUAL), np.empty((3, 3))
     _fit(surfaces, scratch, shares, pose, errors, prior, unknowns, added)
     points = np.concatenate([scratch["x"], scratch["y"]]).T[: len(shares)]
-    return Straightened(pose + unknowns[:3], added, points)
+    return Deskewed(pose + unknowns[:3], added, points)
 
 
 @fast_kernel
@@ -72,30 +72,32 @@ def _fit(
     added: Array,
 ) -> None:
     """Gauss-Newton. `shares` is how far through the sweep each point was seen, and `prior` a diagonal."""
-    pairs, rigid, system = scratch[0], np.empty((3, 4)), np.empty((GAP, GAP + 1))
-    terms, weights = np.empty((GAP + 1, 2 * pairs.size)), np.empty(2 * pairs.size)
-    for blur in BLURS:
+    pairs, rigid, system = scratch[0], np.empty((3, 4)), np.empty((RESIDUAL, RESIDUAL + 1))
+    terms, weights = np.empty((RESIDUAL + 1, 2 * pairs.size)), np.empty(2 * pairs.size)
+    for scale in SCALES:
         yaw = pose[2] + unknowns[YAW]
-        pair_up(surfaces, pairs, pose[0] + unknowns[X], pose[1] + unknowns[Y], yaw, errors, blur)
+        find_correspondences(
+            surfaces, pairs, pose[0] + unknowns[X], pose[1] + unknowns[Y], yaw, errors, scale
+        )
         normal_equations(pairs, rigid)
         flatten_corridor(pairs, rigid)
         count = _linearize(pairs, shares, errors.shared, terms, weights)
-        for row in range(GAP):
-            for column in range(row, GAP + 1):
+        for row in range(RESIDUAL):
+            for column in range(row, RESIDUAL + 1):
                 total = 0.0
                 for i in range(count):
                     total += weights[i] * terms[row, i] * terms[column, i]
-                system[row, column] = SHARPENING * total
+                system[row, column] = ROBUST_CORRECTION * total
             for column in range(row):
                 system[row, column] = system[column, row]
             system[row, row] += prior[row]
-            system[row, GAP] += prior[row] * unknowns[row]
+            system[row, RESIDUAL] += prior[row] * unknowns[row]
         solved = system.copy()
-        gauss_jordan(solved, GAP)
-        for row in range(GAP):
-            unknowns[row] -= solved[row, GAP]
-        _unbend(pairs, shares, yaw, solved[:, GAP])
-    _add_doubt(system, added)
+        gauss_jordan(solved, RESIDUAL)
+        for row in range(RESIDUAL):
+            unknowns[row] -= solved[row, RESIDUAL]
+        _move_points(pairs, shares, yaw, solved[:, RESIDUAL])
+    _added_covariance(system, added)
 
 
 @inlined
@@ -106,38 +108,38 @@ def _linearize(pairs: Any, shares: Array, shared: float, terms: Array, weights: 
     that the wall would explain by being drawn `shared` metres out of place.
     """
     for i in range(pairs.size):
-        x, y, lever, share = pairs.normal_x[i], pairs.normal_y[i], pairs.lever[i], shares[i]
-        terms[X, i], terms[Y, i], terms[YAW, i], terms[GAP, i] = x, y, lever, pairs.gap[i]
-        terms[SLIDE_X, i], terms[SLIDE_Y, i], terms[TURN, i] = share * x, share * y, share * lever
-        terms[BEND, i], weights[i] = share * (1 - abs(share)) * lever, pairs.weight[i]
+        x, y, by_yaw, share = pairs.normal_x[i], pairs.normal_y[i], pairs.by_yaw[i], shares[i]
+        terms[X, i], terms[Y, i], terms[YAW, i], terms[RESIDUAL, i] = x, y, by_yaw, pairs.residual[i]
+        terms[SLIDE_X, i], terms[SLIDE_Y, i], terms[TURN, i] = share * x, share * y, share * by_yaw
+        terms[BEND, i], weights[i] = share * (1 - abs(share)) * by_yaw, pairs.weight[i]
     first, count = 0, pairs.size
     while first < pairs.size:
         stop, total = end_of_wall(pairs, first), 0.0
-        for row in range(GAP + 1):
+        for row in range(RESIDUAL + 1):
             terms[row, count] = 0.0
         for i in range(first, stop):
             total += weights[i]
-            for row in range(GAP + 1):
+            for row in range(RESIDUAL + 1):
                 terms[row, count] += weights[i] * terms[row, i]
         weights[count], first, count = -(shared**2) / (1 + shared**2 * total), stop, count + 1
     return count
 
 
 @inlined
-def _add_doubt(system: Array, added: Array) -> None:
+def _added_covariance(system: Array, added: Array) -> None:
     """`added` becomes the pose's covariance with all the unknowns free, less that with the sweep known."""
     for axis in range(3):
         free, known = system.copy(), system.copy()
-        for row in range(GAP):
-            free[row, GAP] = known[row, 3] = row == axis
-        gauss_jordan(free, GAP)
+        for row in range(RESIDUAL):
+            free[row, RESIDUAL] = known[row, 3] = row == axis
+        gauss_jordan(free, RESIDUAL)
         gauss_jordan(known, 3)
         for row in range(axis + 1):
-            added[row, axis] = added[axis, row] = free[row, GAP] - known[row, 3]
+            added[row, axis] = added[axis, row] = free[row, RESIDUAL] - known[row, 3]
 
 
 @inlined
-def _unbend(pairs: Any, shares: Array, yaw: float, excess: Array) -> None:
+def _move_points(pairs: Any, shares: Array, yaw: float, excess: Array) -> None:
     """Move each point back by its share of the `excess` in the sweep, whose slide is in the map's axes."""
     ahead, left = transform((0.0, 0.0, -yaw), excess[SLIDE_X], excess[SLIDE_Y])
     for i in range(pairs.size):

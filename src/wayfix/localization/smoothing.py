@@ -13,8 +13,8 @@ from wayfix.filters.equations import smooth_back
 from wayfix.filters.fixed import blank, fixed
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import Pose, as_pose, between, invert
+from wayfix.lidar.downsampling import DownsampledScan, downsample
 from wayfix.lidar.scan import Scan
-from wayfix.lidar.view import View, view_of
 from wayfix.localization.default.hypotheses import linearize_step
 from wayfix.localization.default.motion import MotionSource
 from wayfix.localization.default.tracker import HypothesisTracker
@@ -37,7 +37,7 @@ class Smoother:
     def __init__(self, localizer: Localizer) -> None:
         self._localizer, self._odometer, self._has_reading = localizer, Odometer(), False
         self._numbers, self._statuses = array("d"), list[Status]()
-        self._untracked: dict[int, View | None] = {}
+        self._untracked: dict[int, DownsampledScan | None] = {}
 
     def update(self, scan: Scan, odometry: ArrayLike | None = None) -> Estimate:
         """The localizer's own estimate."""
@@ -45,7 +45,7 @@ class Smoother:
         step = None if reading is None else self._odometer.step(reading)
         if estimate.status != "tracking":
             beams = self._localizer.beams
-            self._untracked[len(self._statuses)] = view_of(beams) if beams.returns else None
+            self._untracked[len(self._statuses)] = downsample(beams) if beams.returns else None
         self._numbers.extend(step if step and self._has_reading else NO_STEP)
         self._numbers.frombytes(estimate.pose.tobytes() + estimate.covariance.tobytes())
         self._statuses.append(estimate.status)

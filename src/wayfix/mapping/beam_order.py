@@ -8,10 +8,10 @@ import numpy as np
 
 from wayfix.geometry.planar import Pose, between
 from wayfix.lidar.beam_order import TRUST, TURN
+from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.matcher import match
 from wayfix.lidar.scan import RANGE, Beams, Scan
 from wayfix.lidar.surfaces import fit_surfaces
-from wayfix.lidar.view import view_of
 from wayfix.mapping.tiles import MAX_RANGE
 
 SETTLED = 2.0
@@ -39,7 +39,9 @@ class PairedOrder:
 
         def fit(backward: bool) -> float:
             walls = fit_surfaces(_within_reach(earlier.beams(its_sweep, backward)).points())
-            return match(walls, view_of(scan.beams(sweep, backward)).points, between(its_pose, pose)).fits[0]
+            return match(walls, downsample(scan.beams(sweep, backward)).points, between(its_pose, pose)).fits[
+                0
+            ]
 
         self._leads[scan.lidar] = lead + fit(False) - fit(True)
 

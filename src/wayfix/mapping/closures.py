@@ -4,7 +4,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.geometry.planar import between, compose, transform
-from wayfix.lidar.view import evenly, view_of
+from wayfix.lidar.downsampling import downsample, evenly
 from wayfix.mapping.drawing import draw_map
 from wayfix.mapping.keyframes import Keyframes
 from wayfix.mapping.open_space import OpenSpace
@@ -71,7 +71,7 @@ class LoopCloser:
         """The points of `frame` and its neighbours, in its own base frame, one for each patch of wall."""
         rows = range(max(frame - CONTEXT, 0), min(frame + CONTEXT + 1, len(self.poses)))
         seen = [
-            (between(self.poses[frame], self.poses[row]), view_of(self._beams[row]).points) for row in rows
+            (between(self.poses[frame], self.poses[row]), downsample(self._beams[row]).points) for row in rows
         ]
         points = np.concatenate([np.column_stack(transform(step, *own.T)) for step, own in seen])
         return points[np.sort(np.unique(points // (2 * VISIT_CELL), axis=0, return_index=True)[1])]

@@ -8,10 +8,10 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.filters.particles import ParticleFilter, Particles, Step
 from wayfix.geometry.planar import compose, transform
+from wayfix.lidar.downsampling import SPACING
 from wayfix.lidar.matcher import Matches, match
 from wayfix.lidar.scan import Beams
 from wayfix.lidar.surfaces import CELL, fit_surfaces
-from wayfix.lidar.view import SPACING
 from wayfix.mapping.lineage import Lineage
 from wayfix.mapping.outlines import inner_points
 from wayfix.mapping.tiles import TiledMaps
@@ -54,7 +54,7 @@ def _match_own_map(maps: TiledMaps, which: int, pose: Array, points: Array) -> M
         return Matches(np.zeros((1, 3)), np.zeros((1, 3, 3)), np.zeros(1))
     walls = np.column_stack(transform((0.0, 0.0, -pose[2]), *(obstacles - pose[:2]).T))
     cell = max(CELL, maps.resolution, np.sqrt(np.ptp(points, axis=0).prod()) / MAX_CELLS)
-    return match(fit_surfaces(walls, cell), points, np.zeros(3), None, SLACK[None], blurs=BLURS)
+    return match(fit_surfaces(walls, cell), points, np.zeros(3), None, SLACK[None], scales=BLURS)
 
 
 class GridFilter:

@@ -7,10 +7,10 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.geometry.angles import wrap
+from wayfix.lidar.downsampling import evenly
 from wayfix.lidar.matcher import COARSE, FULL, match
 from wayfix.lidar.search import distinct
 from wayfix.lidar.surfaces import Surfaces
-from wayfix.lidar.view import evenly
 
 START_SHIFT, START_TURN = 0.3, 0.08
 """Metres and radians between starts. The matcher converges from half as far."""
@@ -52,10 +52,12 @@ def best_match(surfaces: Surfaces, points: Array, prediction: Prediction, shift:
         offsets = _apart(poses, means[modes])
         return (offsets @ information * offsets).sum(axis=1)
 
-    def climb(points: Array, starts: Array, modes: Array, blurs: Array) -> tuple[Array, ...]:
+    def climb(points: Array, starts: Array, modes: Array, scales: Array) -> tuple[Array, ...]:
         # A start far out in the tail is pulled back only as hard as a Student-t pulls there.
         grips = (TAIL + 3) / (TAIL + 3 + chi_squares(starts, modes))
-        found = match(surfaces, points, starts, means[modes], grips[:, None, None] * information, blurs=blurs)
+        found = match(
+            surfaces, points, starts, means[modes], grips[:, None, None] * information, scales=scales
+        )
         surprise = (TAIL + 3) / 2 * np.log1p(chi_squares(found.poses, modes) / TAIL) + doubts[modes]
         return found.poses, EVIDENCE * found.fits - surprise, found.information, found.fits
 

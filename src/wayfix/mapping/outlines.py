@@ -7,8 +7,8 @@ onto the same spots, and hold the robot back in a corridor.
 import numpy as np
 
 from wayfix.arrays import Array
+from wayfix.lidar.downsampling import KIND, OPEN, downsample, evenly
 from wayfix.lidar.scan import RANGE, Beams
-from wayfix.lidar.view import KIND, OPEN, evenly, view_of
 from wayfix.mapping.patches import HALF_LENGTH, MAX_PATCHES, PATCH_RADIUS, fit_patches
 
 RIM = 0.7
@@ -37,7 +37,7 @@ def outline(beams: Beams, spacing: float) -> Array:
 
 def inner_points(beams: Beams, spacing: float) -> Array:
     """(n, 2) points to match, without those at the lidar's limit, which no earlier scan can have seen."""
-    rays = view_of(beams, spacing).rays
+    rays = downsample(beams, spacing).rays
     returned = rays[:, KIND] != OPEN
     inner = returned & (np.hypot(*(rays[:, 2:4] - rays[:, :2]).T) < beams.range_max - RIM)
     return rays[inner if 2 * inner.sum() > returned.sum() else returned, 2:4]

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from wayfix.arrays import Array
+from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Beams
-from wayfix.lidar.view import view_of
 from wayfix.mapping.drawing import draw_map
 from wayfix.mapping.front_end import LEAST_FIT
 from wayfix.mapping.keyframes import Keyframes
@@ -32,7 +32,7 @@ def conflicts_with(grid: OccupancyGrid, scans: Iterable[tuple[Beams, Array]], wi
     """For each scan and its pose, the share of its points that lie in open space `within` so many metres."""
     space, shares = OpenSpace(grid), []
     for beams, pose in scans:
-        points = view_of(beams).points
+        points = downsample(beams).points
         shares.append(np.mean(space.holds(pose, points) & (np.hypot(*points.T) < within)))
     return np.array(shares)
 

@@ -5,12 +5,12 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import between, compose
+from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.grid import OCCUPIED, OccupancyGrid
 from wayfix.lidar.matcher import match
 from wayfix.lidar.scan import Beams
 from wayfix.lidar.search import Search
 from wayfix.lidar.surfaces import surfaces_of
-from wayfix.lidar.view import view_of
 from wayfix.mapping.open_space import OpenSpace
 
 SHIFT_SLACK, SHIFT_DRIFT = 1.0, 0.05
@@ -36,7 +36,7 @@ def recognize(
     if OCCUPIED not in grid.cells:
         return None
     expected = np.column_stack(between(grid.origin, expected.T))
-    starts = np.vstack([expected, Search(grid).candidates(view_of(beams), CANDIDATES)])
+    starts = np.vstack([expected, Search(grid).candidates(downsample(beams), CANDIDATES)])
     x, y, yaw = (starts[:, None] - expected).T
     near = np.hypot(x, y) < SHIFT_SLACK + SHIFT_DRIFT * length
     near &= np.abs(wrap(yaw)) < TURN_SLACK + TURN_DRIFT * length

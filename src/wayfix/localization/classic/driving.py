@@ -1,9 +1,9 @@
 """The motion model that needs no tuning, and what stands in for it when there is no odometry."""
 
 from wayfix.geometry.planar import Pose
+from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.scan import Beams
 from wayfix.lidar.scan_odometry import ScanOdometry
-from wayfix.lidar.view import view_of
 from wayfix.wheels.odometry import DifferentialOdometry, Odometry, OmnidirectionalOdometry
 
 MODELS: dict[str, type[DifferentialOdometry | OmnidirectionalOdometry]] = {
@@ -38,5 +38,5 @@ class Driving:
             return self.motion, step
         if self._previous is not None:
             (before, last_step), self._previous = self._previous, None
-            self._scans.skip(view_of(before) if before else None, last_step)
-        return BLIND, self._scans.step(view_of(beams) if beams else None)[0]
+            self._scans.skip(downsample(before) if before else None, last_step)
+        return BLIND, self._scans.step(downsample(beams) if beams else None)[0]

@@ -13,11 +13,11 @@ from wayfix.filters import ExtendedKalmanFilter, Gaussian, LinearSensor, Motion
 from wayfix.filters.mixture import GaussianMixture
 from wayfix.filters.stacks import symmetric
 from wayfix.geometry.planar import Pose, compose
+from wayfix.lidar.correspondences import RangeErrors
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.likelihood_field import WORTH
 from wayfix.lidar.locator import Locator
 from wayfix.lidar.matcher import Matches
-from wayfix.lidar.pairing import RangeErrors
 from wayfix.lidar.scan import Beams
 from wayfix.lidar.search import distinct
 from wayfix.localization.classic.driving import Driving

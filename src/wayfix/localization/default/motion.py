@@ -7,8 +7,8 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
 from wayfix.geometry.planar import IDENTITY, Pose, between, compose
+from wayfix.lidar.downsampling import DownsampledScan
 from wayfix.lidar.scan_odometry import ScanOdometry
-from wayfix.lidar.view import View
 from wayfix.localization.default.hypotheses import Step
 from wayfix.wheels.calibration import OdometryCalibration
 
@@ -44,7 +44,7 @@ class MotionSource:
         self._since_anchor = IDENTITY
         self._latest, self._before = Step(IDENTITY, SLIP), IDENTITY
 
-    def step(self, reported: Pose | None, view: View | None) -> Step:
+    def step(self, reported: Pose | None, view: DownsampledScan | None) -> Step:
         """The step that led to `view`, where odometry `reported` this one or nothing."""
         self._before = IDENTITY if reported is None else self._latest.mean  # no odometry, no de-skewing
         if reported is None:

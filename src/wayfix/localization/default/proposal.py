@@ -7,12 +7,12 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.lidar.calibration import RangeCalibration
 from wayfix.lidar.clutter_model import ClutterModel
+from wayfix.lidar.downsampling import DownsampledScan
 from wayfix.lidar.grid import OccupancyGrid
-from wayfix.lidar.matcher import COARSE, FINE, FULL, SHARPENING, match
+from wayfix.lidar.matcher import COARSE, FINE, FULL, ROBUST_CORRECTION, match
 from wayfix.lidar.search import START_POINTS, STARTS, distinct, search_of
-from wayfix.lidar.skew import straighten
+from wayfix.lidar.skew import deskew
 from wayfix.lidar.surfaces import surfaces_of
-from wayfix.lidar.view import View
 from wayfix.localization.default.hypotheses import NONE, Hypotheses, hypotheses_at
 from wayfix.localization.default.laplace import log_priors, posterior, scatter
 
@@ -48,7 +48,12 @@ class ScanMatchedProposal:
         self.sensor, self.calibration = ClutterModel(grid), RangeCalibration(self._surfaces)
 
     def follow(
-        self, priors: Hypotheses, view: View, novelty: float, most: int, to_beat: Array | None = None
+        self,
+        priors: Hypotheses,
+        view: DownsampledScan,
+        novelty: float,
+        most: int,
+        to_beat: Array | None = None,
     ) -> Hypotheses:
         """Up to `most` modes, from starts spread over each prior, that fit better than the pose `to_beat`."""
         most = most if self.whole_map.parts == 1 else min(most, MOST_IN_PARTS)
@@ -76,7 +81,7 @@ class ScanMatchedProposal:
             priors.take(parents), information[parents], rough.poses[kept], view, novelty, FINE
         )
 
-    def search(self, view: View, part: int | None, thorough: bool) -> Hypotheses:
+    def search(self, view: DownsampledScan, part: int | None, thorough: bool) -> Hypotheses:
         """The best modes in one part of the map, or in all of it. They have no past.
 
         Unless `thorough`, it looks only for a pose that fits well, which takes a quarter of the work.
@@ -91,21 +96,29 @@ class ScanMatchedProposal:
         modes = self._settle(found, np.linalg.inv(found.covariances), found.poses, view, 1.0, FINE)
         return modes._replace(past=found.past)
 
-    def straighten(self, hypotheses: Hypotheses, view: View, spreads: Array) -> tuple[Hypotheses, View]:
+    def straighten(
+        self, hypotheses: Hypotheses, view: DownsampledScan, spreads: Array
+    ) -> tuple[Hypotheses, DownsampledScan]:
         """Correct the best hypothesis, and the view's points, for a sweep that is off by about `spreads`."""
         poses, covariances = hypotheses.poses.copy(), hypotheses.covariances.copy()
-        poses[0], added, points = straighten(self._surfaces, view, poses[0], self.calibration.errors, spreads)
+        poses[0], added, points = deskew(self._surfaces, view, poses[0], self.calibration.errors, spreads)
         covariances[0] += added
-        return hypotheses._replace(poses=poses, covariances=covariances), View(view.rays, points)
+        return hypotheses._replace(poses=poses, covariances=covariances), DownsampledScan(view.rays, points)
 
     def _settle(
-        self, priors: Hypotheses, information: Array, starts: Array, view: View, novelty: float, blurs: Array
+        self,
+        priors: Hypotheses,
+        information: Array,
+        starts: Array,
+        view: DownsampledScan,
+        novelty: float,
+        scales: Array,
     ) -> Hypotheses:
         """Match each prior from its one start, and weigh the mode that it reaches."""
         errors = self.calibration.errors
-        modes = match(self._surfaces, view.points, starts, priors.poses, information, errors, blurs)
+        modes = match(self._surfaces, view.points, starts, priors.poses, information, errors, scales)
         covariances, log_volumes = posterior(
-            information, SHARPENING * modes.information, min(AVERAGING * novelty, 1.0)
+            information, ROBUST_CORRECTION * modes.information, min(AVERAGING * novelty, 1.0)
         )
         # Laplace's approximation: the prior's density at the mode, times the volume around the mode.
         past = log_priors(modes.poses, np.arange(len(starts)), priors) + log_volumes

@@ -9,11 +9,11 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.geometry.planar import Pose, between, compose
 from wayfix.lidar.changes import Changes
+from wayfix.lidar.downsampling import DownsampledScan, downsample
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Beams
 from wayfix.lidar.skew import took_time
 from wayfix.lidar.surfaces import principal_axes
-from wayfix.lidar.view import View, view_of
 from wayfix.localization.default.belief import Belief
 from wayfix.localization.default.doubt import Doubt
 from wayfix.localization.default.hypotheses import NONE, Step, hypotheses_at, joined, moved
@@ -59,9 +59,9 @@ class HypothesisTracker:
         self._proposal.sensor.changes.forget()
 
     def update(self, beams: Beams | None, step: Pose | None) -> Estimate:
-        return self.follow(view_of(beams) if beams else None, step)
+        return self.follow(downsample(beams) if beams else None, step)
 
-    def follow(self, view: View | None, step: Pose | None) -> Estimate:
+    def follow(self, view: DownsampledScan | None, step: Pose | None) -> Estimate:
         """`update`, for a scan that is already thinned."""
         belief, motion = self._belief, self._motion.step(step, view)
         novelty = novelty_of(motion.mean)
@@ -81,7 +81,7 @@ class HypothesisTracker:
         self._learn(view, novelty, perfect)
         return estimate
 
-    def _match(self, view: View, motion: Step, novelty: float, perfect: float) -> None:
+    def _match(self, view: DownsampledScan, motion: Step, novelty: float, perfect: float) -> None:
         """Move and match every hypothesis, and now and then ask whether the wheels slipped."""
         old, follow = self._belief.hypotheses, self._proposal.follow
         new = follow(moved(old, motion), view, novelty, 2 + len(old.poses) * 3 // 2)
@@ -94,7 +94,7 @@ class HypothesisTracker:
             new, self._unchecked = joined(new, others) if len(others.poses) else new, 0.0
         self._belief.replace(new._replace(past=new.past + usual_cost))
 
-    def _search_if_in_doubt(self, view: View, novelty: float, perfect: float) -> None:
+    def _search_if_in_doubt(self, view: DownsampledScan, novelty: float, perfect: float) -> None:
         """Search one part of the map, if the view scores too far under the `perfect` one."""
         belief, doubt = self._belief, self._doubt
         score = belief.hypotheses.scores[0] if len(belief.hypotheses.poses) else 0.0
@@ -118,7 +118,7 @@ class HypothesisTracker:
         covariance += self._proposal.calibration.errors.shared**2 * MISDRAWN
         return Estimate(np.array(compose_quickly(self._origin, (x, y, yaw))), covariance, self._status)
 
-    def _learn(self, view: View, novelty: float, perfect: float) -> None:
+    def _learn(self, view: DownsampledScan, novelty: float, perfect: float) -> None:
         """Only a pose that was followed here, with no rival, may teach. A loss undoes the map's lessons."""
         belief, sensor, ranges = self._belief, self._proposal.sensor, self._proposal.calibration
         if self._status == "lost" or not belief.leads:

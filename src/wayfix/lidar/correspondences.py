@@ -1,4 +1,4 @@
-"""Pairing each point of a scan with its nearest surface: the one step under matching and weighing."""
+"""The nearest surface to each point of a scan: the one step under matching and scoring."""
 
 import math
 from typing import Any, NamedTuple
@@ -7,8 +7,8 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.compiled import fast_kernel, inlined
+from wayfix.lidar.downsampling import evenly
 from wayfix.lidar.surfaces import ID_MASK, Surfaces
-from wayfix.lidar.view import evenly
 
 MAX_POINTS = 520
 """More add nothing. Not a power of two, which would crowd the columns into one cache set."""
@@ -27,7 +27,7 @@ class RangeErrors(NamedTuple):
     """Metres, for each point on its own."""
     shared: float = 0.0
     """Metres, for all the points on one wall together: the wall is drawn a little out of place."""
-    skin: float = 0.0
+    depth: float = 0.0
     """Where in its cells a surface lies: 0 in their middle, and 1 at their near edge, as in a floor plan."""
 
 
@@ -38,8 +38,8 @@ _COLUMNS = [
     *("x", "y", "growth"),  # the point in the base frame, and how much its range multiplies the noise
     *("ray_x", "ray_y"),  # the same, turned to the map's axes
     *("normal_x", "normal_y"),  # the surface's normal, toward the robot
-    *("gap", "past"),  # how far the point is in front of the surface, and past its end
-    *("spread", "lever"),  # the surface's thickness, and the derivative of the gap by the yaw
+    *("residual", "overhang"),  # how far the point is in front of the surface, and past its end
+    *("spread", "by_yaw"),  # the surface's thickness, and the derivative of the residual by the yaw
     *("inlier", "weight"),  # from 0 to 1, and that over the variance
 ]
 PAIRS = np.dtype(
@@ -52,7 +52,7 @@ PAIRS = np.dtype(
 )
 
 
-def pairs_for(points: Array) -> Array:
+def correspondences_for(points: Array) -> Array:
     """An array of one record of `PAIRS`, holding (n, 2) points in the base frame."""
     scratch = np.empty(1, PAIRS)
     _load(np.ascontiguousarray(evenly(points, MAX_POINTS), np.float64), scratch)
@@ -69,10 +69,10 @@ def _load(points: Array, scratch: Array) -> None:
 
 
 @fast_kernel
-def pair_up(
-    surfaces: Surfaces, pairs: Any, x: float, y: float, yaw: float, errors: RangeErrors, blur: float
+def find_correspondences(
+    surfaces: Surfaces, pairs: Any, x: float, y: float, yaw: float, errors: RangeErrors, scale: float
 ) -> None:
-    """Fill in `pairs` for the base at this pose, with `blur` metres added to the noise."""
+    """Fill in `pairs` for the base at this pose, with the robust kernel widened by `scale` metres."""
     segments, table, cell, left, bottom, grain = surfaces
     cos, sin, rows, columns = math.cos(yaw), math.sin(yaw), table.shape[0], table.shape[1]
     for i in range(pairs.size):
@@ -81,27 +81,31 @@ def pair_up(
         column, row = (x + ray_x - left) / cell, (y + ray_y - bottom) / cell
         inside = (column > 0) & (row > 0) & (column < columns) & (row < rows)  # cell 0 is always empty
         pairs.segment[i] = np.int32(row) * np.int32(columns) + np.int32(column) if inside else 0
-    for i in range(pairs.size):  # until the next loop, `gap` and `past` hold the segment's x and y
+    for i in range(pairs.size):  # until the next loop, `residual` and `overhang` hold the segment's x and y
         pairs.segment[i] = index = table.flat[pairs.segment[i]] & np.uint32(ID_MASK)
-        pairs.gap[i], pairs.past[i] = segments[index, 0], segments[index, 1]
+        pairs.residual[i], pairs.overhang[i] = segments[index, 0], segments[index, 1]
         pairs.normal_x[i], pairs.normal_y[i] = segments[index, 2], segments[index, 3]
         pairs.spread[i] = segments[index, 4]
     for i in range(pairs.size):
         ray_x, ray_y = pairs.ray_x[i], pairs.ray_y[i]
         normal_x, normal_y = pairs.normal_x[i], pairs.normal_y[i]
-        dx, dy = x + ray_x - pairs.gap[i], y + ray_y - pairs.past[i]
+        dx, dy = x + ray_x - pairs.residual[i], y + ray_y - pairs.overhang[i]
         radial = ((normal_x == 0) & (normal_y == 0)) / math.sqrt(dx * dx + dy * dy + 1e-12)
         normal_x, normal_y = normal_x + radial * dx, normal_y + radial * dy
         side = -1.0 if normal_x * ray_x + normal_y * ray_y > 0 else 1.0
         pairs.normal_x[i] = normal_x = side * normal_x
         pairs.normal_y[i] = normal_y = side * normal_y
-        pairs.lever[i] = normal_y * ray_x - normal_x * ray_y
-        pairs.gap[i] = gap = dx * normal_x + dy * normal_y - errors.skin * (grain / 2 + pairs.spread[i])
-        pairs.past[i] = past = max(abs(dx * normal_y - dy * normal_x) - 2 * cell, 0.0)
+        pairs.by_yaw[i] = normal_y * ray_x - normal_x * ray_y
+        pairs.residual[i] = residual = (
+            dx * normal_x + dy * normal_y - errors.depth * (grain / 2 + pairs.spread[i])
+        )
+        pairs.overhang[i] = overhang = max(abs(dx * normal_y - dy * normal_x) - 2 * cell, 0.0)
         roughness = 1 + (2 * pairs.spread[i] / cell) ** 2
-        variance = (errors.noise * pairs.growth[i]) ** 2 * roughness + blur**2
-        scale = OUTLIER**2 * (variance + errors.shared**2)
-        pairs.inlier[i] = inlier = (pairs.segment[i] != 0) * (scale / (scale + gap**2 + past**2)) ** 2
+        variance = (errors.noise * pairs.growth[i]) ** 2 * roughness + scale**2
+        width = OUTLIER**2 * (variance + errors.shared**2)
+        pairs.inlier[i] = inlier = (pairs.segment[i] != 0) * (
+            width / (width + residual**2 + overhang**2)
+        ) ** 2
         pairs.weight[i] = inlier / variance
 
 

@@ -27,12 +27,12 @@ DROPOUT = 0.7
 BREAK, DETAIL_RAYS = 0.3, 5
 """A gap of this many metres ends a piece of outline. A piece of at most this many rays is a detail."""
 KIND = 4
-"""The column of `View.rays` that says what a ray met."""
+"""The column of `DownsampledScan.rays` that says what a ray met."""
 OPEN, WALL, DETAIL, FOREGROUND = range(4)
 """A ray meets nothing, a long outline, a short one, or a short one that stands in front, as people do."""
 
 
-class View(NamedTuple):
+class DownsampledScan(NamedTuple):
     """In the base frame, and in the order of the beams."""
 
     rays: Array
@@ -45,10 +45,10 @@ class View(NamedTuple):
         """Seconds from the stamp to the last ray."""
         return max(abs(self.rays[0, TIME]), abs(self.rays[-1, TIME]))
 
-    def thinned(self, most: int) -> "View":
+    def thinned(self, most: int) -> "DownsampledScan":
         """With at most this many rays, evenly chosen."""
         rays = evenly(self.rays, most)
-        return View(rays, _ends(rays, WALL, FOREGROUND))
+        return DownsampledScan(rays, _ends(rays, WALL, FOREGROUND))
 
     def sparse(self, most: int) -> Array:
         """At most this many of the points, evenly chosen, without the foreground if enough are left."""
@@ -56,11 +56,11 @@ class View(NamedTuple):
         return evenly(behind if len(self.points) > len(behind) >= most / 2 else self.points, most)
 
 
-def view_of(beams: Beams, spacing: float = SPACING) -> View:
+def downsample(beams: Beams, spacing: float = SPACING) -> DownsampledScan:
     """Thin `beams` to one ray for each `spacing` metres of outline."""
     rays = _thin(beams.rays, spacing, min(OPEN_RANGE, 0.9 * beams.range_max))
     _label(rays)
-    return View(rays, rays).thinned(MAX_RAYS)
+    return DownsampledScan(rays, rays).thinned(MAX_RAYS)
 
 
 def evenly(rows: Array, most: int) -> Array:

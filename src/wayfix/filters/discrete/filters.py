@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from wayfix.arrays import Array, frozen
 from wayfix.errors import InputError
 from wayfix.filters import checks
+from wayfix.filters.contracts import MotionModel, SensorModel, offers
 from wayfix.filters.discrete.flows import Flow, GridFlow, TableFlow
 from wayfix.filters.discrete.histogram import Cells, Histogram
 from wayfix.filters.discrete.history import HistogramHistory
@@ -164,11 +165,11 @@ class HistogramFilter(FiniteFilter):
         self.seed = seed
 
     def _flow(self, motion: Any, u: Any, dt: float, move: int, before: Array) -> Flow:
-        if not hasattr(motion, "sample"):
+        if not offers(motion, MotionModel):
             raise InputError(f"motion must be a motion model, not {motion!r:.80}")
         return GridFlow(self.belief.cells, np.flatnonzero(before), motion, u, dt, (self.seed, move))
 
     def _log_likelihoods(self, sensor: Any, held: Array, z: Any, args: tuple[Any, ...]) -> Array:
-        if not hasattr(sensor, "log_likelihood"):
+        if not offers(sensor, SensorModel):
             raise InputError(f"sensor must be a sensor model, not {sensor!r:.80}")
         return sensor.log_likelihood(self.belief.cells.centres[held], z, *args)

@@ -13,7 +13,7 @@ from wayfix.filters.particles.parts import require
 
 
 @dataclass(frozen=True, eq=False)
-class Agreement:
+class RunAgreement:
     """How far runs with different seeds agree. They can agree and all be wrong, if none finds a mode."""
 
     particles: int
@@ -43,7 +43,7 @@ class Agreement:
 
 def compare_runs(
     make_filter: Callable[[int], ParticleFilter], zs: Any, runs: int = 10, **inputs: Any
-) -> Agreement:
+) -> RunAgreement:
     """Run `make_filter(seed)` over `zs` with seeds 0 to `runs - 1`. `inputs` go to `run`."""
     require(runs >= 2, "runs", runs, "at least 2")
     means, variances, log_likelihoods = [], [], []
@@ -57,4 +57,4 @@ def compare_runs(
     offsets = belief.wrapped(np.array(means) - means[0])
     centre, errors = belief.wrapped(means[0] + offsets.mean(axis=0)), offsets.std(axis=0, ddof=1)
     arrays = centre, errors, np.sqrt(np.mean(variances, axis=0)), np.array(log_likelihoods)
-    return Agreement(len(belief), *map(frozen, arrays))
+    return RunAgreement(len(belief), *map(frozen, arrays))

@@ -7,6 +7,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.filters import checks
+from wayfix.filters.contracts import DensityMotion, SamplingSensor
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.parts import Part, Step, require
 
@@ -22,8 +23,8 @@ class Mixture(Part):
 
     share: float = 0.1
     candidates: int = 8
-    motion_needs = ("log_density",)
-    sensor_needs = ("sample_states",)
+    motion_needs = (DensityMotion,)
+    sensor_needs = (SamplingSensor,)
 
     def __post_init__(self) -> None:
         require(0 < self.share <= 1, "share", self.share, "above 0 and at most 1")

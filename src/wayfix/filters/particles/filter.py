@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wayfix.filters import checks
-from wayfix.filters.contracts import MotionModel, SensorModel
+from wayfix.filters.contracts import AdjustableSensor, MotionModel, Prior, SensorModel, angles_of, offers
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.fused import can_compile, run_compiled
 from wayfix.filters.particles.history import ParticleHistory
@@ -67,8 +67,8 @@ class ParticleFilter:
         angles: Sequence[int] | None = None,
     ) -> None:
         if schedule is None:
-            redundant = getattr(proposal, "resamples", False) and selection is by_weight and not moves
-            schedule = Selective(0.0) if redundant else Selective()
+            resamples = isinstance(proposal, Part) and proposal.resamples
+            schedule = Selective(0.0) if resamples and selection is by_weight and not moves else Selective()
         require(isinstance(moves, Sequence), "moves", moves, "a list of parts")
         self.motion, self.sensor, self.rng = motion, sensor, np.random.default_rng(seed)
         self.proposal, self.resampler, self.schedule = proposal, resampler, schedule
@@ -79,7 +79,7 @@ class ParticleFilter:
         self._check(motion, sensor)
         for part in self._parts:
             part.start()
-        self._angles = [int(entry) for entry in (getattr(motion, "angles", ()) if angles is None else angles)]
+        self._angles = [int(entry) for entry in (angles_of(motion) if angles is None else angles)]
         self._belief = self._particles_of(prior, particles)
         check_models(motion, sensor, self._belief.states.shape[1])
         self._step: Step | None = None
@@ -117,7 +117,7 @@ class ParticleFilter:
         """
         model, last = self.sensor if sensor is None else sensor, self._step
         if R is not None:
-            require(hasattr(model, "with_noise"), "the sensor", model, "a Sensor or LinearSensor to take R")
+            require(offers(model, AdjustableSensor), "sensor", model, "a Sensor or LinearSensor to take R")
             model = model.with_noise(R)
         reading = Reading(model, z, args)
         if last is not None and not last.readings:
@@ -220,7 +220,7 @@ class ParticleFilter:
             part.check(motion, sensor)
 
     def _particles_of(self, belief: Any, count: int) -> Particles:
-        if hasattr(belief, "sample") and not isinstance(belief, Particles):
+        if offers(belief, Prior) and not isinstance(belief, Particles):
             whole = isinstance(count, int | np.integer) and 1 <= count <= MOST_PARTICLES
             require(whole, "particles", count, f"a whole number from 1 to {MOST_PARTICLES:,}")
             belief = belief.sample(count, self.rng)

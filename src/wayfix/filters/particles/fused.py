@@ -33,7 +33,7 @@ BATCH = 20_000_000  # particles times steps in one call: Ctrl-C is heard within 
 NO_JACOBIANS = Rule(1.0, 0.0, 0.0)
 
 
-class _Cloud(NamedTuple):
+class _Buffers(NamedTuple):
     """The loop's memory. NumPy makes it, since Numba's large arrays are slower to touch the first time."""
 
     states: tuple[Array, Array]
@@ -47,7 +47,7 @@ class _Cloud(NamedTuple):
 def can_compile(recording: RunInputs, schedule: Any, belief: Particles) -> bool:
     """Whether the loop can do this run, without compiling any plain function."""
     motions, sensors = recording.motions, recording.sensors
-    if type(motions.model) is not Motion or type(getattr(sensors, "model", None)) is not Sensor:
+    if type(motions.model) is not Motion or type(sensors.model) is not Sensor:
         return False
     return (
         type(schedule) in (Every, Selective)
@@ -80,21 +80,21 @@ def run_compiled(
     every = float(schedule.steps) if isinstance(schedule, Every) else math.inf
     wraps = np.array([entry in belief.angles for entry in range(motions.size)])
     buffers = belief.states.copy(), np.empty_like(belief.states)
-    cloud = _Cloud(
+    memory = _Buffers(
         buffers, belief.log_weights.copy(), belief.weights.copy(), np.arange(count + 1, dtype=np.int32)
     )
     uniforms, used, batch = copy.deepcopy(rng).random(2 * steps), 0, max(BATCH // count, 1)
     for first in range(0, steps, batch):
         block = slice(first, min(first + batch, steps))
         out, trigger = tuple(array[block] for array in summary), (*clock, least, every)
-        more, clock = loop(*_inputs(recording, block), cloud, first, wraps, trigger, uniforms[used:], out)
+        more, clock = loop(*_inputs(recording, block), memory, first, wraps, trigger, uniforms[used:], out)
         if not more:
             return None
         used += more
     rng.random(used)  # leave the generator where the step-by-step filter would
-    states, log_weights, waited = buffers[steps % 2], cloud.log_weights, clock[1]
-    rows = cloud.rows[:count] if waited == 1 else np.arange(count)
-    del cloud, buffers  # the new belief can have their memory
+    states, log_weights, waited = buffers[steps % 2], memory.log_weights, clock[1]
+    rows = memory.rows[:count] if waited == 1 else np.arange(count)
+    del memory, buffers  # the new belief can have their memory
     last = belief.as_ancestors().take(rows).moved(states).weighed(log_weights)
     return last.with_evidence(summary.log_evidences[-1]), waited
 
@@ -120,10 +120,10 @@ def _mover(f: Function, d: int) -> Function:
                 x[j] = parents[i * d + j]
             good &= store(after, f(exposed(x), *args))
             for j in range(d - 1, -1, -1):  # backward, as an entry needs the noise of those before it
-                shove = 0.0
+                noise = 0.0
                 for k in range(j + 1):
-                    shove += states[i * d + k] * root[k, j]
-                states[i * d + j] = after[j] + shove
+                    noise += states[i * d + k] * root[k, j]
+                states[i * d + j] = after[j] + noise
         return good
 
     return move
@@ -156,7 +156,7 @@ def _loop(f: Function, h: Function, d: int, m: int) -> Function:
         motion: Any,
         sensor: Any,
         zs: Array,
-        cloud: _Cloud,
+        memory: _Buffers,
         first: int,
         wraps: Array,
         trigger: Any,
@@ -165,21 +165,21 @@ def _loop(f: Function, h: Function, d: int, m: int) -> Function:
     ) -> tuple[int, tuple[bool, int]]:
         (Q_roots, motion_angles, motion_args), (R_roots, sensor_angles, sensor_args) = motion, sensor
         (means, covariances, sizes, evidences), (due, waited, least, every) = out, trigger
-        count, used = len(cloud.weights), 0
+        count, used = len(memory.weights), 0
         copies, expected, even = np.empty((BLOCK, d)), np.empty((BLOCK, m)), -math.log(count)
         for k in range(len(zs)):
-            before, after = cloud.states[(first + k) % 2], cloud.states[(first + k + 1) % 2]
+            before, after = memory.states[(first + k) % 2], memory.states[(first + k + 1) % 2]
             Q_root, R_root = Q_roots[min(k, len(Q_roots) - 1)], R_roots[min(k, len(R_roots) - 1)]
             if due:
-                comb(cloud.weights, 1.0, uniforms[used : used + 1], cloud.rows)
+                comb(memory.weights, 1.0, uniforms[used : used + 1], memory.rows)
                 used, waited = used + 1, 0
             fill_normal(after.ravel(), uniforms[used])
             used, waited, good = used + 1, waited + 1, True
             for start in range(0, count, BLOCK):
                 stop = min(start + BLOCK, count)
-                states, logs = after[start:stop], cloud.log_weights[start:stop]
+                states, logs = after[start:stop], memory.log_weights[start:stop]
                 if due:
-                    gather(before, cloud.rows[start:stop], copies)
+                    gather(before, memory.rows[start:stop], copies)
                 parents = copies if due else before[start:stop]
                 good &= move(parents.ravel(), Q_root, picked(motion_args, 0, k), states.ravel())
                 for j in motion_angles:
@@ -189,10 +189,10 @@ def _loop(f: Function, h: Function, d: int, m: int) -> Function:
                 scores = normal_log_densities(zs[k : k + 1], expected[: len(states)], R_root, sensor_angles)
                 for i in range(len(states)):
                     logs[i] = scores[i] + (even if due else logs[i])
-            evidences[k], sizes[k] = normalize(cloud.log_weights, cloud.weights)
+            evidences[k], sizes[k] = normalize(memory.log_weights, memory.weights)
             if not (good and math.isfinite(evidences[k])):
                 return 0, (due, waited)
-            moments(after, cloud.weights, wraps, means[k], covariances[k])
+            moments(after, memory.weights, wraps, means[k], covariances[k])
             due = sizes[k] < least or waited >= every
         return used, (due, waited)
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.errors import InputError
+from wayfix.filters.contracts import CovarianceMotion, RefiningSensor, ResidualSensor, offers
 from wayfix.filters.noise import standard_normal
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.kalman_rows import corrected, roots, row_times
@@ -26,10 +27,10 @@ TANGENT_STEP = 1e-3  # deviations of the motion noise: short enough for a tangen
 
 
 @dataclass
-class _Guided(Part, ABC):
+class _GuidedProposal(Part, ABC):
     defence: float = 0.1
     """The share of draws left unsteered. It bounds the weights where a Gaussian misses a mode or a tail."""
-    motion_needs = ("expected", "covariance")
+    motion_needs = (CovarianceMotion,)
 
     def __post_init__(self) -> None:
         require(0 <= self.defence < 1, "defence", self.defence, "at least 0 and under 1")
@@ -55,20 +56,19 @@ def _draw(centres: Array, root: Array, defence: float, rng: np.random.Generator)
     noise, free = centres + row_times(scores, root), rng.random(len(centres)) < defence
     noise[free] = scores[free]
     scores[free] = np.linalg.solve(root[free].transpose(0, 2, 1), (noise - centres)[free, :, None])[..., 0]
-    steering = (0.5 * (noise**2 - scores**2) - np.log(np.diagonal(root, axis1=1, axis2=2))).sum(axis=1)
-    return noise, -np.logaddexp(steering + math.log1p(-defence), math.log(defence) if defence else -math.inf)
+    log_ratio = (0.5 * (noise**2 - scores**2) - np.log(np.diagonal(root, axis1=1, axis2=2))).sum(axis=1)
+    return noise, -np.logaddexp(log_ratio + math.log1p(-defence), math.log(defence) if defence else -math.inf)
 
 
-class Optimal(_Guided):
+class Optimal(_GuidedProposal):
     """p(state | parent, reading), which gives the weights their least variance (Doucet et al. 2000).
 
-    Exact for a `LinearSensor`. Any other sensor needs `refine(states, z, *args)`, such as a scan matcher,
-    that returns the likelihood's nearest modes (n, d) and its information (n, d, d) there.
+    Exact for a `LinearSensor`. Any other must be a `RefiningSensor`, such as a scan matcher.
     """
 
     def check(self, motion: Any, sensor: Any) -> None:
         super().check(motion, sensor)
-        if sensor is not None and not (hasattr(sensor, "refine") or isinstance(sensor, LinearSensor)):
+        if sensor is not None and not (offers(sensor, RefiningSensor) or isinstance(sensor, LinearSensor)):
             raise InputError(
                 f"Optimal needs a LinearSensor or a sensor with `refine`, and {type(sensor).__name__} is "
                 "neither: use ExtendedProposal or UnscentedProposal"
@@ -76,7 +76,7 @@ class Optimal(_Guided):
 
     def linearize(self, step: Step, means: Array, root: Array) -> Linearized:
         sensor, z, args = step.readings[-1]
-        if not hasattr(sensor, "refine"):
+        if not offers(sensor, RefiningSensor):
             innovations = _innovations(step, sensor.expected(means, *args))
             return innovations, sensor.H @ root.transpose(0, 2, 1), sensor.R
         modes, information = sensor.refine(step.predicted.states, z, *args)
@@ -85,29 +85,29 @@ class Optimal(_Guided):
         return innovations, H @ root.transpose(0, 2, 1), np.eye(means.shape[1])
 
 
-class ExtendedProposal(_Guided):
+class ExtendedProposal(_GuidedProposal):
     """An extended Kalman update for each particle (Doucet et al. 2000; van der Merwe et al. 2000)."""
 
-    sensor_needs = ("expected", "residual", "R")
+    sensor_needs = (ResidualSensor,)
 
     def linearize(self, step: Step, means: Array, root: Array) -> Linearized:
         centre, slopes, _ = _differences(step, means, root, TANGENT_STEP)
         return _innovations(step, centre), slopes, step.readings[-1].sensor.R
 
 
-class UnscentedProposal(_Guided):
+class UnscentedProposal(_GuidedProposal):
     """An unscented Kalman update for each particle (van der Merwe et al. 2000).
 
     The paper also carries a covariance from step to step. Here a particle is a point, as its weight assumes.
     """
 
-    sensor_needs = ("expected", "residual", "R")
+    sensor_needs = (ResidualSensor,)
 
     def linearize(self, step: Step, means: Array, root: Array) -> Linearized:
         spread = max(means.shape[1], 3)  # 3 matches a Gaussian's kurtosis, and d keeps the weights positive
-        centre, slopes, bends = _differences(step, means, root, math.sqrt(spread))
-        shift = bends.sum(axis=2)
-        unexplained = spread * bends @ bends.transpose(0, 2, 1) - shift[:, :, None] * shift[:, None, :]
+        centre, slopes, hessian = _differences(step, means, root, math.sqrt(spread))
+        shift = hessian.sum(axis=2)
+        unexplained = spread * hessian @ hessian.transpose(0, 2, 1) - shift[:, :, None] * shift[:, None, :]
         return _innovations(step, centre + shift), slopes, step.readings[-1].sensor.R + unexplained
 
 

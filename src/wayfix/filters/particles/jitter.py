@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from wayfix.arrays import Array
 from wayfix.filters import checks
+from wayfix.filters.contracts import SensorModel, angles_of
 from wayfix.filters.gaussian import normal_draws, root_of
 from wayfix.filters.noise import standard_normal
 from wayfix.filters.particles.belief import Particles
@@ -90,7 +91,7 @@ class GeneticMotion:
 
     @property
     def angles(self) -> Sequence[int]:
-        return getattr(self.motion, "angles", ())
+        return angles_of(self.motion)
 
     def advance(self, particles: Particles, control: Any, dt: float, rng: np.random.Generator) -> Particles:
         """Breed `particles`, with partners drawn by weight."""
@@ -112,7 +113,7 @@ class Tournament(Part):
 
     rivals: int = 10
     spread: ArrayLike | None = None
-    sensor_needs = ("log_likelihood",)
+    sensor_needs = (SensorModel,)
 
     def __post_init__(self) -> None:
         checks.count(self.rivals, "rivals")

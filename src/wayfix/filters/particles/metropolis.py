@@ -6,6 +6,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.filters import checks
+from wayfix.filters.contracts import DensityMotion, MotionModel, SensorModel, offers
 from wayfix.filters.gaussian import normal_draws, root_of
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.parts import Part, Step
@@ -31,16 +32,16 @@ def metropolis(
     """
     transition, states = step.transition, particles.states
     for sweep in range(sweeps):
-        if sweep % 2 and hasattr(transition.motion, "log_density"):
-            strides = SHORTEST * (LONGEST / SHORTEST) ** rng.random((len(states), 1))
-            walk = strides * normal_draws(root_of(particles.covariance), len(states), rng)
-            offers = particles.wrapped(states + walk)
-            new_prior, old_prior = (transition.log_density(each, origins) for each in (offers, states))
-        else:  # the motion's density cancels, since the offers are drawn from it
-            offers, new_prior, old_prior = transition.sample(origins, rng), np.zeros(1), np.zeros(1)
-        offered, luck = step.log_likelihood(offers), rng.standard_exponential(len(states))
-        accepted = power * offered + new_prior + luck > power * scores + old_prior
-        states, scores = np.where(accepted[:, None], offers, states), np.where(accepted, offered, scores)
+        if sweep % 2 and offers(transition.motion, DensityMotion):
+            lengths = SHORTEST * (LONGEST / SHORTEST) ** rng.random((len(states), 1))
+            walk = lengths * normal_draws(root_of(particles.covariance), len(states), rng)
+            tries = particles.wrapped(states + walk)
+            new_prior, old_prior = (transition.log_density(each, origins) for each in (tries, states))
+        else:  # the motion's density cancels, since the tries are drawn from it
+            tries, new_prior, old_prior = transition.sample(origins, rng), np.zeros(1), np.zeros(1)
+        offered, slack = step.log_likelihood(tries), rng.standard_exponential(len(states))
+        accepted = power * offered + new_prior + slack > power * scores + old_prior
+        states, scores = np.where(accepted[:, None], tries, states), np.where(accepted, offered, scores)
     return particles.moved(states), scores
 
 
@@ -49,7 +50,7 @@ class Metropolis(Part):
     """Resample-move (Gilks and Berzuini 2001): part the copies by `sweeps` steps that keep the posterior."""
 
     sweeps: int = 2
-    motion_needs, sensor_needs = ("sample",), ("log_likelihood",)
+    motion_needs, sensor_needs = (MotionModel,), (SensorModel,)
 
     def __post_init__(self) -> None:
         checks.count(self.sweeps, "sweeps")

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from wayfix.arrays import Array, floats, frozen
 from wayfix.errors import InputError
 from wayfix.filters import checks
+from wayfix.filters.contracts import angles_of
 from wayfix.filters.gaussian import Gaussian
 from wayfix.filters.noise import standard_normal
 from wayfix.filters.particles.belief import Particles
@@ -78,7 +79,7 @@ class ConditionalMotion:
 
     @property
     def angles(self) -> Sequence[int]:
-        return getattr(self.sampled, "angles", ())
+        return angles_of(self.sampled)
 
     def advance(self, particles: KalmanParticles, u: Any, dt: float, rng: np.random.Generator) -> Particles:
         linear, size = _checked(particles).linear, particles.payload.shape[1]

@@ -13,6 +13,17 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.errors import InputError
 from wayfix.filters import checks
+from wayfix.filters.contracts import (
+    MomentsMotion,
+    MotionModel,
+    PayloadMotion,
+    PayloadSensor,
+    SensorModel,
+    SizedModel,
+    missing_member,
+    offers,
+)
+from wayfix.filters.motions import GaussianMotion
 from wayfix.filters.particles.belief import Particles
 
 
@@ -24,10 +35,10 @@ class Transition(NamedTuple):
     dt: float = 0.0
 
     def advance(self, particles: Particles, rng: np.random.Generator) -> Particles:
-        """`particles` after the motion. A model with an `advance` of its own also moves their payloads."""
+        """`particles` after the motion."""
         if self.motion is None:
             return particles
-        if hasattr(self.motion, "advance"):
+        if offers(self.motion, PayloadMotion):
             return self.motion.advance(particles, self.control, self.dt, rng)
         return particles.moved(self.motion.sample(particles.states, self.control, self.dt, rng))
 
@@ -42,9 +53,9 @@ class Transition(NamedTuple):
     def moments(self, states: Array) -> tuple[Array, Array]:
         """The motion as a Gaussian: means (n, d), and covariances (n, d, d) or one (1, d, d) for all."""
         motion, control, dt = self
-        if hasattr(motion, "moments"):
+        if offers(motion, MomentsMotion):
             return motion.moments(states, control, dt)
-        steady = hasattr(motion, "noise") and motion.noise is None
+        steady = isinstance(motion, GaussianMotion) and motion.noise is None
         covariances = [motion.covariance(state, control, dt) for state in (states[:1] if steady else states)]
         return self.expected(states), np.array(covariances)
 
@@ -63,7 +74,7 @@ class Reading(NamedTuple):
     @property
     def missing(self) -> bool:
         """Whether the measurement is None, or every entry is NaN or masked."""
-        if hasattr(self.measurement, "filled"):  # masked
+        if isinstance(self.measurement, np.ma.MaskedArray):
             return bool(np.isnan(checks.unmasked(self.measurement, "z")).all())
         try:
             return bool(np.isnan(np.asarray(self.measurement, np.float64)).all())
@@ -71,8 +82,8 @@ class Reading(NamedTuple):
             return False
 
     def weigh(self, particles: Particles) -> Particles:
-        """`particles` after Bayes' rule. A model with a `weigh` of its own also corrects their payloads."""
-        if hasattr(self.sensor, "weigh"):
+        """`particles` after Bayes' rule."""
+        if offers(self.sensor, PayloadSensor):
             return self.sensor.weigh(particles, self.measurement, *self.args)
         return particles.weighed(self.log_likelihood(particles.states))
 
@@ -123,10 +134,10 @@ class Part:
     It should rebind what it remembers, not change it in place, because a copied filter has shallow copies.
     """
 
-    motion_needs: tuple[str, ...] = ()
-    """Methods that the motion model must have."""
-    sensor_needs: tuple[str, ...] = ()
-    """Methods that the sensor model must have."""
+    motion_needs: tuple[type | str, ...] = ()
+    """The protocols of `filters.contracts`, or single methods by name, that the motion model must offer."""
+    sensor_needs: tuple[type | str, ...] = ()
+    """The same for the sensor model."""
     resamples = False
     """Whether this proposal draws its own parents by weight, so that the filter need not."""
 
@@ -144,9 +155,9 @@ class Part:
         """Raise `InputError` unless the models have what this part needs."""
         for model, needs in ((motion, self.motion_needs), (sensor, self.sensor_needs)):
             for need in needs:
-                if model is not None and getattr(model, need, None) is None:
+                if model is not None and (member := missing_member(model, need)):
                     raise InputError(
-                        f"{type(self).__name__} needs `{need}` of its model, "
+                        f"{type(self).__name__} needs `{member}` of its model, "
                         f"and {type(model).__name__} has none: add it, or choose another part"
                     )
 
@@ -171,11 +182,10 @@ def check_place(part: Any, place: str, arguments: int) -> None:
 
 def check_models(motion: Any, sensor: Any, size: int) -> None:
     """Raise `InputError` for a model that meets no contract, or that knows that the state does not fit it."""
-    for model, name, methods in (
-        (motion, "Motion", "sample advance"),
-        (sensor, "Sensor", "log_likelihood weigh"),
-    ):
-        usable = model is None or any(hasattr(model, method) for method in methods.split())
-        require(usable, name.lower(), model, f"a {name}, or an object with `{methods.split()[0]}`")
-        if hasattr(model, "check_size"):
+    moves = motion is None or offers(motion, MotionModel) or offers(motion, PayloadMotion)
+    require(moves, "motion", motion, "a Motion, or an object with `sample`")
+    weighs = sensor is None or offers(sensor, SensorModel) or offers(sensor, PayloadSensor)
+    require(weighs, "sensor", sensor, "a Sensor, or an object with `log_likelihood`")
+    for model in (motion, sensor):
+        if offers(model, SizedModel):
             model.check_size(size)

@@ -6,13 +6,14 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.filters import checks
+from wayfix.filters.contracts import MeanMotion, MotionModel, SensorModel
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.metropolis import metropolis
 from wayfix.filters.particles.parts import Part, Step, require
 from wayfix.filters.particles.resamplers import systematic
 from wayfix.filters.particles.selections import by_priority
 
-FAINTEST_LAYER = 1e-9  # of the likelihood's power that is left
+LEAST_POWER = 1e-9  # of the likelihood's power that is left
 HALVINGS = 10  # of the log of that range: a layer's power is found to 2%
 
 
@@ -29,7 +30,7 @@ class Auxiliary(Part):
     """
 
     defence: float = 0.1
-    motion_needs = ("expected",)
+    motion_needs = (MeanMotion,)
     resamples = True
 
     def __post_init__(self) -> None:
@@ -56,7 +57,7 @@ class Annealed(Part):
     layers: int = 10
     survival: float = 0.5
     sweeps: int = 2
-    motion_needs, sensor_needs = ("sample",), ("log_likelihood",)
+    motion_needs, sensor_needs = (MotionModel,), (SensorModel,)
 
     def __post_init__(self) -> None:
         checks.count(self.layers, "layers")
@@ -79,7 +80,7 @@ class Annealed(Part):
         return particles.weighed(log_factors).effective_size >= self.survival * particles.effective_size
 
     def _next_power(self, particles: Particles, scores: Array, left: float) -> float:
-        low, high = FAINTEST_LAYER * left, left
+        low, high = LEAST_POWER * left, left
         for _ in range(HALVINGS):
             middle = (low * high) ** 0.5
             low, high = (middle, high) if self._survives(particles, middle * scores) else (low, middle)

@@ -6,12 +6,13 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.filters import checks
+from wayfix.filters.contracts import SensorModel
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.parts import Part, Step, require
 
 PROBES = 32  # particles that see every reading, to judge the mixture by
 ROUNDS = 10  # of the fixed point that fits the mixture's shares
-WAITING = -50.0  # the log weight of a set whose reading is still to come: it moves, and counts for nothing
+UNWEIGHED = -50.0  # the log weight of a set whose reading is still to come: it moves, and counts for nothing
 
 
 @dataclass
@@ -23,7 +24,7 @@ class RealTime(Part):
     """
 
     window: int = 3
-    sensor_needs = ("log_likelihood",)
+    sensor_needs = (SensorModel,)
     resamples = True
 
     def __post_init__(self) -> None:
@@ -48,16 +49,16 @@ class RealTime(Part):
         self._sets += (weighed.log_weights,)
         self._probes += (Particles(particles.states[:PROBES]).weighed(scores[len(own) :]).log_weights,)
         seen = np.concatenate([logs + share for logs, share in zip(self._sets, self._log_shares())])
-        log_weights = np.concatenate([seen, np.full(count - len(seen), WAITING)])
+        log_weights = np.concatenate([seen, np.full(count - len(seen), UNWEIGHED)])
         self._posterior = particles.take(np.arange(count), log_weights).with_evidence(weighed.log_evidence)
         return self._posterior
 
     def _log_shares(self) -> Array:
         """The shares that minimize the divergence of the mixture from the full posterior, on the probes."""
-        single = np.maximum(self._probes, WAITING)
+        single = np.maximum(self._probes, UNWEIGHED)
         full = np.exp(single.sum(axis=0) - single.sum(axis=0).max())
         shares, densities = np.full(len(single), 1 / len(single)), np.exp(single)
         for _ in range(ROUNDS):
             parts = shares[:, None] * densities
             shares = (parts / parts.sum(axis=0) * full).sum(axis=1) / full.sum()
-        return np.log(np.maximum(shares, np.exp(WAITING)))
+        return np.log(np.maximum(shares, np.exp(UNWEIGHED)))

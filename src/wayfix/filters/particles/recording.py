@@ -62,6 +62,8 @@ class RunInputs:
 class _AnyReadings:
     """Measurements of whatever type a user's own sensor model takes."""
 
+    model = None
+
     def __init__(self, zs: list[Any], args: Any) -> None:
         self.steps = len(zs)
         self.zs = per_step(zs, "zs", self.steps) if all(isinstance(z, np.ndarray) for z in zs) else zs

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wayfix.arrays import Array
+from wayfix.filters.contracts import SamplingSensor
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.parts import Part, Step, require
 
@@ -94,7 +95,7 @@ class SensorResetting(_Replacing):
     """
 
     log_threshold: float
-    sensor_needs = ("sample_states",)
+    sensor_needs = (SamplingSensor,)
 
     def share_after(self, log_evidence: float) -> float:
         return -math.expm1(min(log_evidence - self.log_threshold, 0.0))

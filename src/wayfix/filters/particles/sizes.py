@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wayfix.filters import checks
+from wayfix.filters.contracts import MotionModel, SensorModel
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.bins import label_cells, lengths_for
 from wayfix.filters.particles.parts import Part, Step, require
@@ -74,7 +75,7 @@ class LikelihoodSized(Part):
     log_total: float
     minimum: int = 100
     maximum: int = 100_000
-    motion_needs, sensor_needs = ("sample",), ("log_likelihood",)
+    motion_needs, sensor_needs = (MotionModel,), (SensorModel,)
     resamples = True
 
     def __post_init__(self) -> None:

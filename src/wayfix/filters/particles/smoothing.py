@@ -13,6 +13,7 @@ import numpy as np
 from wayfix.arrays import Array, frozen
 from wayfix.errors import InputError
 from wayfix.filters import checks
+from wayfix.filters.contracts import DensityMotion, offers
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.mixture_kalman import KalmanParticles
 from wayfix.filters.particles.parts import Transition
@@ -68,7 +69,7 @@ def draw_paths(
     for k in reversed(range(len(steps))):
         (later, transition), earlier = steps[k], beliefs[k]
         rows = later.ancestors[rows]
-        if hasattr(transition.motion, "log_density"):
+        if offers(transition.motion, DensityMotion):
             rows = _reconsider(rows, earlier, states[k + 1], transition, sweeps, rng)
         states[k] = earlier.states[rows]
     return Paths(frozen(states[0]), frozen(states[1:]), first.angles)
@@ -85,8 +86,8 @@ def _reconsider(
     """Metropolis steps on the rows of `earlier` from which the states `after` came."""
     scores = transition.log_density(after, earlier.states[rows])
     for _ in range(sweeps):
-        offers = earlier.draw_rows(len(rows), rng)
-        offered = transition.log_density(after, earlier.states[offers])
+        tries = earlier.draw_rows(len(rows), rng)
+        offered = transition.log_density(after, earlier.states[tries])
         accepted = offered + rng.standard_exponential(len(rows)) > scores
-        rows, scores = np.where(accepted, offers, rows), np.where(accepted, offered, scores)
+        rows, scores = np.where(accepted, tries, rows), np.where(accepted, offered, scores)
     return rows

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wayfix.arrays import Array
+from wayfix.filters.contracts import CovarianceMotion
 from wayfix.filters.noise import standard_normal
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.kalman_rows import roots, row_times
@@ -27,7 +28,7 @@ class HeavyTailed(Part):
     """Student's t in place of the motion's Gaussian noise, so that some particles follow a jump."""
 
     freedom: float = 2.0
-    motion_needs = ("expected", "covariance")
+    motion_needs = (CovarianceMotion,)
 
     def __post_init__(self) -> None:
         require(self.freedom >= 1, "freedom", self.freedom, "at least 1")
@@ -59,7 +60,7 @@ class Adaptive(Part):
     rate: float = 0.3
     narrowest: float = 0.8
     widest: float = 20.0
-    motion_needs = ("expected", "covariance")
+    motion_needs = (CovarianceMotion,)
 
     def __post_init__(self) -> None:
         require(0 < self.rate <= 1, "rate", self.rate, "above 0 and at most 1")

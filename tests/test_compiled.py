@@ -1,5 +1,6 @@
 import errno
 import importlib
+import os
 import sys
 
 import numba
@@ -75,3 +76,11 @@ def test_old_code_is_not_run_after_a_failed_write(run, tmp_path, monkeypatch):
     (tmp_path / "caller.py").write_text(CALLER.replace("shifted(x)", "shifted(x) + 10"))
     fill_the_disk(monkeypatch, ".nbc")
     assert [run(), run()] == [(14, False), (14, False)]
+
+
+def test_a_cache_that_was_filled_and_then_made_read_only_is_used(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    run()
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "elsewhere"))
+    monkeypatch.setattr(os, "access", lambda path, mode: "elsewhere" in str(path))
+    assert run() == (4, True)

@@ -4,8 +4,9 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache
+from contextlib import ExitStack, suppress
+from copy import copy
+from functools import cache, partial
 from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
@@ -37,12 +38,15 @@ def compiled(function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(**_OPTIONS | options)(function)
     with suppress(RuntimeError):  # no folder is writable, as for a service account: compile in each process
         dispatcher._cache = _Cache(function)
+        dispatcher.compile = partial(dispatcher._cache.locked, dispatcher.compile)
     return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
     """A helper that is compiled into the kernels that call it, so the call is free. Python can call it."""
-    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
+    return cast(
+        Function, register_jitable(error_model="numpy", forceinline=True, no_cfunc_wrapper=True)(function)
+    )
 
 
 class _Cache(FunctionCache):
@@ -51,6 +55,17 @@ class _Cache(FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._cache_file.__class__ = _CacheFiles
+        self._cache_file.installed = os.path.join(
+            os.path.dirname(function.__code__.co_filename), "__pycache__"
+        )
+
+    def locked(self, compile: Callable[[Any], Any], signature: Any) -> Any:
+        """While another process compiles this kernel, wait, so as to load its result."""
+        with ExitStack() as stack:
+            with suppress(OSError, AttributeError):  # where there are no locks, both compile
+                lock = stack.enter_context(open(f"{self._cache_file._index_path}.lock", "a"))
+                os.lockf(lock.fileno(), os.F_LOCK, 0)
+            return compile(signature)
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         contents = repr(list(_contents(self._py_func, set())))
@@ -65,7 +80,10 @@ class _CacheFiles(IndexDataCacheFile):
     """A damaged file counts as none. Unpickling one can raise any exception.
 
     Code is stored with its key: after a failed write, or two at once, the index may name other code.
+    Numba passes over a folder that is read-only. What `wayfix compile` left there is loaded all the same.
     """
+
+    installed: str
 
     def _load_index(self) -> dict[Any, str]:
         with suppress(Exception):
@@ -73,9 +91,16 @@ class _CacheFiles(IndexDataCacheFile):
         return {}
 
     def load(self, key: Any) -> Any:
-        with suppress(Exception):
-            stored, code = super().load(key)
-            return code if stored == key else None
+        beside = copy(self)
+        beside._cache_path, beside._index_path = (
+            self.installed,
+            os.path.join(self.installed, self._index_name),
+        )
+        for files in (self,) if os.access(self.installed, os.W_OK) else (self, beside):
+            with suppress(Exception):
+                stored, code = IndexDataCacheFile.load(files, key)
+                if stored == key:
+                    return code
         return None
 
     def save(self, key: Any, code: Any) -> None:

@@ -48,7 +48,7 @@ def test_reversing_is_as_noisy_as_driving_ahead(distance):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_draws_have_the_stated_moments_and_density(model):
-    motion, step = model(ALPHAS, creep=0.02, twist=0.01, slip=3), (0.5, 0.1, 0.2)
+    motion, step = model(ALPHAS, position_floor=0.02, yaw_floor=0.01, slip=3), (0.5, 0.1, 0.2)
     moved = draw(motion, step)
     (mean,), (covariance,) = motion.moments(START[None], step)
     offsets = moved - mean

@@ -31,17 +31,17 @@ SLIP_SHARES = np.array([_SLIP_EVERY - 2, 1, 1]) / _SLIP_EVERY
 
 
 @dataclass(frozen=True)
-class Odometry(ABC):
+class OdometryModel(ABC):
     """A motion model whose variances grow with the square of the step, by Nav2's `alpha1` to `alpha5`.
 
-    `creep` (metres) and `twist` (radians) are standard deviations added to every step, even at rest.
+    The floors, in metres and radians, are standard deviations added to every step, even at rest.
     Wheels also slip: in one step of eight the drive's error is `slip` times as large, and in another the
     second turn's is.
     """
 
     alphas: tuple[float, float, float, float, float]
-    creep: float = 0.0
-    twist: float = 0.0
+    position_floor: float = 0.0
+    yaw_floor: float = 0.0
     slip: float = 1.0
     angles = (2,)
 
@@ -52,8 +52,8 @@ class Odometry(ABC):
     def deviations(self, step: Pose) -> Spread:
         """The standard deviations of the four parts of `step`."""
         first, drive, slide, second = self.variances(step)
-        creep, twist = self.creep**2, self.twist**2
-        return math.sqrt(first), math.sqrt(drive + creep), math.sqrt(slide + creep), math.sqrt(second + twist)
+        floor, turn = self.position_floor**2, self.yaw_floor**2
+        return math.sqrt(first), math.sqrt(drive + floor), math.sqrt(slide + floor), math.sqrt(second + turn)
 
     def step_covariance(self, step: Pose) -> Array:
         """The 3 x 3 covariance of `step`, to first order, in the frame of the pose before it."""
@@ -83,7 +83,7 @@ class Odometry(ABC):
         return self.moments(state[None], control)[1][0]
 
     def log_density(self, next_states: Array, states: Array, control: Pose, dt: float = 1.0) -> Array:
-        """log p(next | state), row by row, to first order. It needs some `creep` and `twist`."""
+        """log p(next | state), row by row, to first order. Both floors must be above 0."""
         errors = np.column_stack(between(states.T, next_states.T)) - control
         errors[:, 2] = wrap(errors[:, 2])
         cases = [Gaussian(np.zeros(3), each).log_density(errors) for each in self.slip_covariances(control)]
@@ -101,7 +101,7 @@ class Odometry(ABC):
         return moved
 
 
-class DifferentialOdometry(Odometry):
+class DifferentialOdometry(OdometryModel):
     """A robot that turns, drives forward or backward, and turns again."""
 
     def variances(self, step: Pose) -> Spread:
@@ -118,7 +118,7 @@ class DifferentialOdometry(Odometry):
         )
 
 
-class OmnidirectionalOdometry(Odometry):
+class OmnidirectionalOdometry(OdometryModel):
     """A robot that drives in any direction while it turns."""
 
     def variances(self, step: Pose) -> Spread:

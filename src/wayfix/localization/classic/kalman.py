@@ -24,7 +24,7 @@ from wayfix.localization.classic.driving import Driving
 from wayfix.localization.classic.mode import Mode, strongest_mode
 from wayfix.localization.classic.verdict import Verdict
 from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief
-from wayfix.wheels.odometry import Odometry
+from wayfix.wheels.odometry import OdometryModel
 
 STARTS, BRANCHES = 12, 3
 """For each hypothesis: the poses that matching starts from, and the distinct matches that are tried."""
@@ -45,7 +45,7 @@ Branch = tuple[float, Gaussian]
 class KalmanHypotheses:
     """A localizer's method that keeps the `most` likely Gaussians. With none, or when lost, it searches."""
 
-    def __init__(self, grid: OccupancyGrid, motion: Odometry, most: int, seed: int) -> None:
+    def __init__(self, grid: OccupancyGrid, motion: OdometryModel, most: int, seed: int) -> None:
         self._locator = Locator(grid, errors=RangeErrors(shared=grid.resolution / 2))
         self._driving, self._verdict = Driving(motion), Verdict(grid, seed)
         self._most, self._rng = most, np.random.default_rng(seed)
@@ -88,7 +88,7 @@ class KalmanHypotheses:
             yield FIT_SCALE * fits[row] - kalman.innovation.nis / 2, kalman.belief
 
 
-def _wheel_noise(pose: Array, control: tuple[Odometry, Pose], dt: float) -> Array:
+def _wheel_noise(pose: Array, control: tuple[OdometryModel, Pose], dt: float) -> Array:
     motion, step = control
     return motion.covariance(pose, step)
 

@@ -21,7 +21,7 @@ from wayfix.localization.classic.free_space import FreeSpace
 from wayfix.localization.classic.mode import strongest_mode
 from wayfix.localization.classic.verdict import Verdict
 from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief
-from wayfix.wheels.odometry import Odometry
+from wayfix.wheels.odometry import OdometryModel
 
 FINEST = np.array([0.1, 0.1, 0.03])
 """Metres and radians: the smallest cell, about as wide as a peak of the likelihood."""
@@ -37,7 +37,7 @@ SPREAD_POSES = 300_000
 class Markov:
     """A localizer's method. When it is sure of one place and lost, it starts again from the whole map."""
 
-    def __init__(self, grid: OccupancyGrid, motion: Odometry, beams: int, seed: int) -> None:
+    def __init__(self, grid: OccupancyGrid, motion: OdometryModel, beams: int, seed: int) -> None:
         self._grid, self._beams, self._rng = grid, beams, np.random.default_rng(seed)
         self._driving, self._verdict = Driving(motion), Verdict(grid, seed)
 

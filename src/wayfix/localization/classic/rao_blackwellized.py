@@ -14,7 +14,7 @@ from wayfix.filters.particles import Particles
 from wayfix.filters.particles.kalman_rows import corrected, roots, row_times
 from wayfix.geometry.planar import Pose, compose
 from wayfix.wheels.calibration import SPREADS, effects_on
-from wayfix.wheels.odometry import SLIP_SHARES, Odometry
+from wayfix.wheels.odometry import SLIP_SHARES, OdometryModel
 
 PRIOR = np.vstack([np.zeros(len(SPREADS)), np.diag(SPREADS**2)])
 """A Kalman filter before any step: its mean, and under that its covariance."""
@@ -26,7 +26,7 @@ DRIFT = np.diag(SPREADS**2) / 1000
 class LearningWheels:
     """A motion model. `wheels` is the noise that is left, and a particle's payload is shaped like `PRIOR`."""
 
-    wheels: Odometry
+    wheels: OdometryModel
     angles = (2,)
 
     def advance(self, particles: Particles, step: Pose, dt: float, rng: np.random.Generator) -> Particles:

@@ -10,14 +10,14 @@ from wayfix.lidar.beam_model import BeamModel
 from wayfix.lidar.likelihood_field import WORTH, LikelihoodField
 from wayfix.lidar.locator import InvertibleSensor, Locator
 from wayfix.localization.classic.amcl import KLD_BIN, UNTUNED, Amcl
-from wayfix.localization.classic.driving import CREEP, untuned_motion
+from wayfix.localization.classic.driving import POSITION_FLOOR, untuned_motion
 from wayfix.localization.classic.free_space import FreeSpace
 from wayfix.localization.classic.monte_carlo import MonteCarlo
 from wayfix.localization.classic.rao_blackwellized import LearningWheels
 from wayfix.localization.classic.self_calibrating import SelfCalibrating
 from wayfix.localization.contracts import Method
 from wayfix.localization.settings import Setup
-from wayfix.wheels.odometry import Odometry
+from wayfix.wheels.odometry import OdometryModel
 
 PARTICLES, BEAMS = 2000, 60
 GUIDED = 300
@@ -52,9 +52,9 @@ def _sensor(setup: Setup) -> InvertibleSensor:
     return InvertibleSensor(model(setup.grid, setup.beams or BEAMS), Locator(setup.grid, points=40))
 
 
-def _wider(setup: Setup) -> Odometry:
+def _wider(setup: Setup) -> OdometryModel:
     """For a method that takes the wheels' noise to be Gaussian, and so would seldom try a slip."""
-    return replace(untuned_motion(setup.motion), creep=2 * CREEP)
+    return replace(untuned_motion(setup.motion), position_floor=2 * POSITION_FLOOR)
 
 
 def _worth(setup: Setup) -> float:

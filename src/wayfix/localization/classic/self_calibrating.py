@@ -6,7 +6,7 @@ from dataclasses import replace
 from wayfix.arrays import Array
 from wayfix.geometry.planar import IDENTITY, Pose, between, compose
 from wayfix.lidar.scan import Beams
-from wayfix.localization.classic.driving import CREEP, TWIST
+from wayfix.localization.classic.driving import POSITION_FLOOR, YAW_FLOOR
 from wayfix.localization.classic.monte_carlo import MonteCarlo
 from wayfix.poses.estimate import Estimate
 from wayfix.wheels.calibration import OdometryCalibration
@@ -27,8 +27,10 @@ class SelfCalibrating(MonteCarlo):
     def update(self, beams: Beams | None, step: Pose | None) -> Estimate:
         if step is not None:
             position, yaw = self.calibration.variances(step)
-            creep, twist = math.sqrt(position + CREEP**2), math.sqrt(yaw + TWIST**2)
-            self._driving.motion = replace(self._driving.motion, alphas=(0,) * 5, creep=creep, twist=twist)
+            position_floor, yaw_floor = math.sqrt(position + POSITION_FLOOR**2), math.sqrt(yaw + YAW_FLOOR**2)
+            self._driving.motion = replace(
+                self._driving.motion, alphas=(0,) * 5, position_floor=position_floor, yaw_floor=yaw_floor
+            )
         estimate = super().update(beams, None if step is None else self.calibration.correct(step))
         if step is None or estimate.status != "tracking":
             self._anchor = None

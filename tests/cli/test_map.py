@@ -34,7 +34,7 @@ def test_the_demo_closes_its_loop_and_its_map_serves_to_localize(cli, browse, tm
     assert grid.cells[int(row), int(column)] == -1  # inside the ring
     with browse(tmp_path / "report.html") as page:
         legend = page.locator(".map-view label").all_inner_texts()
-        assert [name.split()[0] for name in legend] == ["reference", "before:", "after:", "loop"]
+        assert [name.split()[0] for name in legend] == ["reference", "before:", "after:", "loop", "conflicts"]
 
     localizer, poses = wayfix.Localizer(grid), read_trajectory(tmp_path / "trajectory.tum").poses
     *_, last = (localizer.update(*pair) for pair in islice(wayfix.read_log(tmp_path / "run.mcap"), 100))
@@ -71,7 +71,9 @@ def test_the_poses_are_never_replaced(cli, samples, tmp_path):
     assert "is an input" in cli("map", log, "--poses", poses, "-o", tmp_path).err
 
 
-@pytest.mark.parametrize(("low", "high", "cause"), [(1, 8, "contradict"), (30, 40, "no scan has enough")])
+@pytest.mark.parametrize(
+    ("low", "high", "cause"), [(1, 8, "too few scans overlap"), (30, 40, "no scan has enough")]
+)
 def test_a_poor_log_says_so_and_writes_no_map(cli, samples, tmp_path, low, high, cause):
     rng = np.random.default_rng(0)
     write_bag(

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from wayfix.geometry.angles import wrap
+from wayfix.mapping.graph_distances import GraphDistances
 from wayfix.mapping.patches import Patches
 from wayfix.mapping.refinement import _pairs
-from wayfix.mapping.ways import Ways
 from wayfix.poses.graph import Edges, jacobians, optimize, steps_between
 from wayfix.sim.lidar import Lidar, Route, World, box, corridor
 
@@ -65,7 +65,7 @@ def test_patches_claim_nothing_along_a_corridor():
 
 
 def test_ways_back_are_the_shortest_between_closures_too():
-    ways = Ways(Edges.along(RING, np.tile(1e6 * np.eye(3), (39, 1, 1))))
+    ways = GraphDistances(Edges.along(RING, np.tile(1e6 * np.eye(3), (39, 1, 1))))
     shortcuts = {12: 2, 25: 8, 26: 0, 33: 20}
     for frame in range(40):
         assert ways.back_from(frame) == pytest.approx(ways.within(frame, np.inf)[:frame])

@@ -134,9 +134,13 @@ def test_a_featureless_corridor_keeps_its_length_with_odometry_and_is_refused_wi
     assert "neither odometry nor walls" in build_map(FAULTS["no odometry"](log), particles=2).fault
 
 
-def test_a_kidnapping_is_refused():
-    log, _ = simulate(ROOMS, kidnap=Kidnap(8, 12))
-    assert "at 8 s" in build_map(log, particles=2).fault
+def test_a_kidnapping_starts_a_new_part():
+    log, truth = simulate(ROOMS, kidnap=Kidnap(8, 12))
+    mapping = build_map(log, particles=2)
+    maps = [mapping, *mapping.others]
+    assert sorted(part.start for each in maps for part in each.parts) == [0, pytest.approx(8)]
+    for each in maps:
+        assert (each.fault, rmse(each.poses, truth[np.rint(each.times * 3).astype(int)]) < 0.03) == ("", True)
 
 
 def test_a_crowd_is_no_fault():
@@ -150,7 +154,7 @@ def test_a_robot_at_rest_maps_what_it_sees(count):
     log, _ = simulate(replace(ROOMS, route=Route([0, 10], [ROOMS.route.poses[0]] * 2)))
     mapping = build_map(log[:count])
     assert (mapping.fault, len(mapping.keyframes)) == ("", 1)
-    assert np.abs(mapping.poses).max() < 0.01
+    assert np.abs(mapping.poses - (0, 0, mapping.poses[0, 2])).max() < 0.01
     assert (mapping.grid.cells == 100).sum() > 200
 
 

@@ -13,7 +13,7 @@ from wayfix.landmarks.sensor import RangeBearing
 from wayfix.landmarks.sightings import LandmarkMap, Sightings
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.localization import replay
-from wayfix.mapping.result import Mapping
+from wayfix.mapping.result import Mapping, Part
 from wayfix.poses.estimate import STATUSES
 from wayfix.report import evaluation
 from wayfix.report.landmarks import landmark_sections
@@ -42,7 +42,17 @@ def localizing():
 
 def mapping():
     closures = rng.integers(COUNT, size=(COUNT, 2))
-    made = Mapping(noisy_map(), TIMES, POSES, "", np.arange(COUNT), ERRORS[0], POSES, closures)
+    made = Mapping(
+        noisy_map(),
+        TIMES,
+        POSES,
+        (Part(0, slice(0, COUNT), 0.0),),
+        np.arange(COUNT),
+        ERRORS[0],
+        POSES[:, :2],
+        draft=POSES,
+        closures=closures,
+    )
     return mapping_sections(made, POSES, ERRORS)
 
 

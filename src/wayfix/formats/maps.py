@@ -18,6 +18,8 @@ _KEYS = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thr
 _IMAGE_FORMATS = ("PPM", "PNG", "BMP", "JPEG", "GIF", "TIFF", "WEBP")
 _IMAGE_SUFFIXES = (".pgm", ".ppm", ".pbm", ".png", ".bmp", ".jpg", ".jpeg", ".gif", ".tif", ".tiff")
 _OPAQUE = 255
+UNKNOWN_GREY = 205
+"""What every map saver writes for unknown space."""
 
 
 def read_map(path: Path | str, topic: str | None = None) -> OccupancyGrid:
@@ -31,7 +33,7 @@ def read_map(path: Path | str, topic: str | None = None) -> OccupancyGrid:
         raise InputError(f"{path}: origin must be [x, y, yaw], not {origin!r:.60}")
     x, y, yaw = (number(entry, f"{path}: each entry of origin") for entry in origin)
     resolution = number(fields["resolution"], f"{path}: resolution")
-    occupancy = _occupancy_of_grey(fields, path)
+    occupancy = occupancy_of_grey(fields, path)
     image = _image_path(fields, path)
     try:
         return OccupancyGrid(_read_cells(image, occupancy), resolution, (x, y, yaw))
@@ -49,7 +51,7 @@ def map_files(path: Path | str) -> list[Path]:
 def write_map(path: Path | str, grid: OccupancyGrid) -> None:
     """Write the YAML file `path`, and beside it the image, with the suffix `.pgm`."""
     image = Path(path).with_suffix(".pgm")
-    grey = np.full(256, 205, np.uint8)
+    grey = np.full(256, UNKNOWN_GREY, np.uint8)
     grey[[FREE, OCCUPIED]] = 254, 0
     Image.fromarray(grey[grid.cells[::-1].view(np.uint8)]).save(image)
     # Grey 205 stands for 0.19608: under the 0.25 that some savers write, unknown space would load as free.
@@ -76,7 +78,7 @@ def _image_path(fields: dict[str, Any], path: Path) -> Path:
     raise InputError(f"{path}: its image {name} is not there: put it beside the YAML file, or mend `image`")
 
 
-def _occupancy_of_grey(fields: dict[str, Any], path: Path) -> Array:
+def occupancy_of_grey(fields: dict[str, Any], path: Path) -> Array:
     """The cell that each of the 256 greys stands for."""
     mode = str(fields.get("mode") or "trinary").lower()
     if mode not in ("trinary", "scale", "raw"):
@@ -102,7 +104,7 @@ def _read_cells(path: Path, occupancy: Array) -> Array:
     try:
         with Image.open(path, formats=_IMAGE_FORMATS) as image:
             check_size(*image.size)
-            cells = occupancy[_grey(image)]
+            cells = occupancy[grey_of(image)]
             if image.has_transparency_data:
                 cells[np.asarray(image.convert("LA").getchannel("A")) < _OPAQUE] = UNKNOWN
             return cells[::-1]
@@ -114,7 +116,7 @@ def _read_cells(path: Path, occupancy: Array) -> Array:
         Image.MAX_IMAGE_PIXELS = pillow_limit
 
 
-def _grey(image: Image.Image) -> Array:
+def grey_of(image: Image.Image) -> Array:
     if image.mode.startswith("I"):  # 16 bits, which Pillow would clip and not scale
         return (np.asarray(image) >> 8).astype(np.uint8)
     return np.asarray(image if image.mode == "L" else image.convert("L"))

@@ -29,8 +29,11 @@ SPACING = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Keyframes:
-    """A log's m scans, and the n of them in `rows` that are key frames."""
+    """The m scans of an unbroken part of a log, and the n of them in `rows` that are key frames."""
 
+    log: int
+    first: int
+    """Which of the logs, and its row at which the part starts."""
     times: Array
     poses: Array
     """(m, 3), by the front end."""
@@ -38,13 +41,18 @@ class Keyframes:
     """(m, 3): the base's step during each scan."""
     blind: Array
     """(m,): true where neither the wheels nor the walls told how far the robot had gone."""
+    measured: Array
+    """(m,): true where the odometry gave the step."""
+    fits: Array
+    """(m,): the share of each scan that lay on the key frames before it."""
     order: PairedOrder
     rows: Array
     beams: list[Beams]
     covariances: Array
     """(n, 3, 3), of the step that leads to each key frame."""
-    fits: Array
-    """(n,): the share of each key frame that lay on those before it."""
+    start: float = 0.0
+    cause: str = ""
+    """After a break: the seconds into the log, and what happened."""
 
     def chain(self) -> Edges:
         """The steps from each key frame to the next."""
@@ -61,10 +69,9 @@ class _Key(NamedTuple):
     row: int
     scan: Scan
     covariance: Array
-    fit: float
 
 
-def select_keyframes(log: Iterable[tuple[Scan, Pose | None]]) -> Keyframes:
+def select_keyframes(log: Iterable[tuple[Scan, Pose | None]], index: int = 0, first: int = 0) -> Keyframes:
     """Follow the robot through `log`, keeping only the scans that show something new."""
     odometer, tracker, numbers, keys = Odometer(), FrontEnd(), array("d"), []
     order, last_key = PairedOrder(), dict[str, Pose]()
@@ -77,27 +84,40 @@ def select_keyframes(log: Iterable[tuple[Scan, Pose | None]]) -> Keyframes:
         usable = beams.returns >= LEAST_RETURNS
         if row:
             tracker.update(inner_points(beams, SPACING) if usable else None, step)
-        numbers.extend((scan.time, duration, *tracker.pose, *sweep, step is None and tracker.spread > BLIND))
+        numbers.extend(
+            (
+                scan.time,
+                duration,
+                *tracker.pose,
+                *sweep,
+                step is None and tracker.spread > BLIND,
+                step is not None,
+                tracker.fit,
+            )
+        )
         if usable and _is_new(last_key.get(scan.lidar), tracker):
-            keys.append(_Key(row, scan, tracker.step_covariance, tracker.fit))
+            keys.append(_Key(row, scan, tracker.step_covariance))
             last_key[scan.lidar] = tracker.pose
             order.observe(scan, sweep, tracker.pose)
             tracker.remember(outline(beams, SPACING))
-    times, durations, poses, sweeps, blind = np.hsplit(np.frombuffer(numbers).reshape(-1, 9), [1, 2, 5, 8])
+    times, durations, poses, sweeps, flags = np.hsplit(np.frombuffer(numbers).reshape(-1, 11), [1, 2, 5, 8])
     poses, sweeps = _deskew(times[:, 0], durations[:, 0], poses, sweeps)
     order = PairedOrder()  # learn it again, from sweeps that are better and need no odometry
     for key in keys:
         order.observe(key.scan, tuple(sweeps[key.row].tolist()), tuple(poses[key.row].tolist()))
     return Keyframes(
+        index,
+        first,
         times[:, 0],
         poses,
         sweeps,
-        blind=blind[:, 0] > 0,
+        blind=flags[:, 0] > 0,
+        measured=flags[:, 1] > 0,
+        fits=flags[:, 2],
         order=order,
         rows=np.array([key.row for key in keys], np.int64),
         beams=[order.beams(key.scan, tuple(sweeps[key.row].tolist())) for key in keys],
         covariances=np.array([key.covariance for key in keys]),
-        fits=np.array([key.fit for key in keys]),
     )
 
 

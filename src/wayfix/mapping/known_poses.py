@@ -7,18 +7,22 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.errors import InputError
 from wayfix.geometry.planar import between
+from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Beams, Scan
+from wayfix.mapping.assembly import assemble
 from wayfix.mapping.beam_order import PairedOrder
-from wayfix.mapping.drawing import draw_map, worth_drawing
+from wayfix.mapping.drawing import worth_drawing
 from wayfix.mapping.keyframes import KEY_SHIFT, KEY_TURN, sweep_time
-from wayfix.mapping.quality import conflicts_with, fault_of_map
-from wayfix.mapping.result import Mapping, Progress, Scans, quietly
+from wayfix.mapping.result import Mapping, Part, Progress, Scans, quietly
 
 
 def map_along(
-    log: Scans, pose_at: Callable[[Array], Array], resolution: float, progress: Progress = quietly
+    log: Scans, pose_at: Callable[[Array], Array], base: OccupancyGrid | float, progress: Progress = quietly
 ) -> Mapping:
-    """`pose_at` gives the base's (n, 3) poses at n times, NaN where it has none. `log` is read twice."""
+    """`pose_at` gives the base's (n, 3) poses at n times, NaN where it has none. `log` is read twice.
+
+    `base` is the resolution of a new map, or an old map to update.
+    """
     spans = [(scan.time, sweep_time(scan)) for scan, _ in progress(log, "Reading")]
     times, durations = np.reshape(spans, (-1, 2)).T
     poses = pose_at(times)
@@ -39,13 +43,8 @@ def map_along(
                 kept[row] = order.beams(scan, sweep)
             yield scan
 
-    grid = draw_map(worth_drawing(scans(), poses, sweeps, order), resolution)
-    rows = np.array(list(kept), np.int64)
-    conflicts = conflicts_with(grid, zip(kept.values(), poses[rows]))
-    fault = (
-        fault_of_map(times[rows] - times[0], conflicts) if kept else "no scan has a range within its limits"
-    )
-    return Mapping(grid, times, poses, fault, rows, conflicts)
+    parts = (Part(0, slice(0, len(times)), 0.0),)
+    return assemble(worth_drawing(scans(), poses, sweeps, order), times, poses, parts, kept, base)
 
 
 def _spread_out(poses: Array) -> set[int]:

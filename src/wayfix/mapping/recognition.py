@@ -11,7 +11,7 @@ from wayfix.lidar.matcher import match
 from wayfix.lidar.scan import Beams
 from wayfix.lidar.search import Search
 from wayfix.lidar.surfaces import surfaces_of
-from wayfix.mapping.open_space import OpenSpace
+from wayfix.mapping.agreement import MapCheck
 
 SHIFT_SLACK, SHIFT_DRIFT = 1.0, 0.05
 TURN_SLACK, TURN_DRIFT = 0.2, 0.003
@@ -42,7 +42,7 @@ def recognize(
     near &= np.abs(wrap(yaw)) < TURN_SLACK + TURN_DRIFT * length
     found = match(surfaces_of(grid), context, starts[near.any(axis=0)][:FINALISTS])
     poses = np.column_stack(compose(grid.origin, found.poses.T))
-    conflicts = OpenSpace(grid).holds(poses.T[..., None], context).mean(axis=1)
+    conflicts = MapCheck(grid).in_open_space(poses.T[..., None], context).mean(axis=1)
     scores = found.fits - conflicts
     best = scores.argmax()
     rivals = np.hypot(*(poses - poses[best])[:, :2].T) > ELSEWHERE

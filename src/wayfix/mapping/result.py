@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -22,20 +22,58 @@ def quietly(items: Iterable[Any], doing: str) -> Iterable[Any]:
     return items
 
 
+class Part(NamedTuple):
+    """An unbroken stretch of the log of index `log`. It is the `rows` of its map's `times` and `poses`."""
+
+    log: int
+    rows: slice
+    start: float
+    """Seconds into its log."""
+    cause: str = ""
+    """Of the break that it starts at, or "" at the start of a log."""
+
+
+class MapChange(NamedTuple):
+    """Something that differs from the old map: its centre, and its size along the map's own axes."""
+
+    kind: Literal["gone", "new", "added", "door"]
+    """An obstacle that was cleared or drawn, ground that was unknown, or a door that was left as it was."""
+    x: float
+    y: float
+    width: float
+    height: float
+
+
 @dataclass(frozen=True, eq=False)
 class Mapping:
-    """A map, and the (m, 3) `poses` of a log's scans on it."""
+    """A map, and the (m, 3) `poses` on it of the scans of its `parts`, in the order of the logs."""
 
     grid: OccupancyGrid
     times: Array
     poses: Array
-    fault: str
-    """Why the map must not be trusted, or "" if it is sound."""
+    parts: tuple[Part, ...]
     keyframes: Array
     """The rows of the scans that the map was checked against."""
     conflicts: Array
-    """For each key frame, the share of its points that lie in the map's open space, close by."""
+    """Around each key frame, the share of the walls in view that contradict the map."""
+    conflict_points: Array
+    """(k, 2): where those walls were seen."""
+    fault: str = ""
+    """Why the map must not be trusted, or "" if it is sound."""
+    fault_row: int = -1
+    """The scan at which that shows best, or -1."""
     draft: Array | None = None
     """The poses by the particle filter, if the pose graph went on to better them."""
     closures: Array = field(default_factory=lambda: np.empty((0, 2), np.int64))
     """(k, 2): the two rows that each loop closure joins."""
+    changes: tuple[MapChange, ...] = ()
+    """After an update, largest first."""
+    others: tuple["Mapping", ...] = ()
+    """The maps of the parts that could not be joined to this one."""
+    apart: str = ""
+    """In one of those, why not."""
+
+    def elapsed(self, row: int) -> float:
+        """Seconds from the start of its log to the scan of this row."""
+        part = next(part for part in self.parts if row < part.rows.stop)
+        return float(part.start + self.times[row] - self.times[part.rows.start])

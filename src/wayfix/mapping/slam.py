@@ -1,54 +1,75 @@
-"""Lidar SLAM from end to end: the front end, the particle filter, loop closures, refinement and the map."""
+"""Lidar SLAM from end to end: the front end, the particle filter, loop closures, merging and the map."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wayfix.arrays import Array
+from wayfix.errors import InputError
+from wayfix.geometry.planar import as_pose, between
+from wayfix.lidar.grid import NO_OBSTACLES, OCCUPIED, OccupancyGrid
+from wayfix.lidar.scan import Beams
+from wayfix.mapping.assembly import assemble
+from wayfix.mapping.breaks import split_at_breaks
 from wayfix.mapping.closures import LoopCloser
-from wayfix.mapping.drawing import draw_map, worth_drawing
+from wayfix.mapping.drawing import worth_drawing
+from wayfix.mapping.finishing import wall_direction
 from wayfix.mapping.grid_filter import GridFilter
-from wayfix.mapping.keyframes import Keyframes, select_keyframes
-from wayfix.mapping.patches import Patches
-from wayfix.mapping.quality import conflicts_with, fault_of_map, fault_of_path
+from wayfix.mapping.keyframe_graph import ORIGIN, KeyframeGraph, carried, sight_of
+from wayfix.mapping.keyframes import Keyframes
+from wayfix.mapping.merging import anchor, merge
 from wayfix.mapping.refinement import refine
-from wayfix.mapping.result import Mapping, Progress, Scans, quietly
+from wayfix.mapping.result import Mapping, Part, Progress, Scans, quietly
 from wayfix.mapping.settings import Settings
+from wayfix.mapping.soundness import Fault, fault_of_path
 
 DRAFT_RESOLUTION = 0.1
 """Metres. The filter's maps need be no finer when the graph finishes its work."""
-LEAST_SIGHT = 5.0
-"""Metres within which two frames may overlap, however cramped the building."""
 
 
-def build_map(log: Scans, *, progress: Progress = quietly, **settings: Any) -> Mapping:
-    """Map `log`, in the frame that the base had at its first usable scan. Check the result's `fault`.
+def build_map(
+    *logs: Scans,
+    update: OccupancyGrid | None = None,
+    start: ArrayLike | None = None,
+    progress: Progress = quietly,
+    **settings: Any,
+) -> Mapping:
+    """One map of `logs`, which need share no frame or clock. Check the result's `fault` and `others`.
 
-    `settings` are the fields of `Settings`. The log is read twice, so an iterator is first read into a list.
+    It is the map to `update`, on which the first log may be given a rough `start`; or else a new one, with
+    its origin at the first scan. `settings` are the fields of `Settings`. Each log is read more than once, so
+    an iterator is first read into a list.
     """
-    chosen, log = Settings(**settings), list(log) if isinstance(log, Iterator) else log
-    frames = select_keyframes(progress(log, "Matching scans"))
-    if not len(frames.rows):
-        fault = "no scan has enough ranges within the lidar's limits"
-        blank = draw_map([], chosen.resolution)
-        return Mapping(blank, frames.times, frames.poses, fault, frames.rows, frames.fits)
+    chosen, logs = (
+        Settings(**settings),
+        tuple(list(log) if isinstance(log, Iterator) else log for log in logs),
+    )
+    if update is not None and OCCUPIED not in update.cells:
+        raise InputError(NO_OBSTACLES)
+    if start is not None and update is None:
+        raise InputError("a start is a pose on a map to update, and there is none")
+    parts = [part for index, log in enumerate(logs) for part in split_at_breaks(log, index, progress)]
+    if not parts:
+        raise InputError("there are no scans to map")
+    builder = _Builder(logs, chosen, progress)
+    graphs = [builder.graph_of(part) for part in parts if len(part.rows)]
+    blank = [builder.blank(part) for part in parts if not len(part.rows)]
 
-    path = draft = filter_path(frames, chosen, progress)
-    sight = _sight(frames)
-    graph = LoopCloser(frames, draft, sight)
-    if not chosen.filter_only:
-        for frame in progress(range(len(path)), "Closing loops"):
-            graph.consider(frame)
-        path = refine(graph.poses, Patches(frames.beams), graph.chain, graph.closures, sight, chosen.seed)
-
-    poses, scans = frames.every_pose(path), (scan for scan, _ in progress(log, "Drawing"))
-    grid = draw_map(worth_drawing(scans, poses, frames.sweeps, frames.order), chosen.resolution)
-    conflicts, closures = conflicts_with(grid, zip(frames.beams, path)), frames.rows[graph.closures.pairs]
-    fault = fault_of_map(frames.times[frames.rows] - frames.times[0], conflicts)
-    fault = fault or fault_of_path(frames, path, conflicts, len(closures), graph.refused)
-    before = None if chosen.filter_only else frames.every_pose(draft)
-    return Mapping(grid, frames.times, poses, fault, frames.rows, conflicts, before, closures)
+    known, rest = None, dict.fromkeys(graphs, "")
+    if update is not None:
+        first = None if start is None else as_pose(start, "start")
+        known, rest = anchor(graphs, update, first, progress)
+    separate = merge(rest, progress).items()
+    maps = [builder.finish(known, update)] if known else []
+    maps += [replace(builder.finish(graph), apart=why) for graph, why in separate]
+    main, *others = maps + blank
+    if update is not None and not known and not main.fault:
+        main = replace(main, fault=f"the log cannot be placed on the old map, as {main.apart}")
+    return replace(main, others=tuple(others), apart="")
 
 
 def filter_path(frames: Keyframes, settings: Settings, progress: Progress = quietly) -> Array:
@@ -61,7 +82,62 @@ def filter_path(frames: Keyframes, settings: Settings, progress: Progress = quie
     return slam.path()
 
 
-def _sight(frames: Keyframes) -> float:
-    """A typical long range, in metres."""
-    ranges = np.concatenate([np.hypot(*beams.points().T) for beams in frames.beams])
-    return max(float(np.percentile(ranges, 90)), LEAST_SIGHT)
+class _Builder:
+    """Takes each part to a graph, and each graph to a map."""
+
+    def __init__(self, logs: Sequence[Scans], settings: Settings, progress: Progress) -> None:
+        self._logs, self._settings, self._progress = logs, settings, progress
+        self._drafts: dict[Keyframes, Array] = {}
+        self._faults: dict[Keyframes, Fault | None] = {}
+
+    def graph_of(self, part: Keyframes) -> KeyframeGraph:
+        self._drafts[part] = draft = filter_path(part, self._settings, self._progress)
+        self._faults[part] = fault_of_path(part)
+        if self._settings.filter_only:
+            chain = part.chain()
+            return KeyframeGraph((part,), draft, chain.along(draft, chain.information))
+        closer = LoopCloser(part, draft, sight_of(part.beams))
+        for frame in self._progress(range(len(draft)), "Closing loops"):
+            closer.consider(frame)
+        self._faults[part] = self._faults[part] or closer.fault()
+        return KeyframeGraph((part,), closer.poses, closer.chain, closer.closures)
+
+    def blank(self, part: Keyframes) -> Mapping:
+        span = Part(part.log, slice(0, len(part.times)), part.start, part.cause)
+        return assemble([], part.times, part.poses, (span,), {}, self._settings.resolution)
+
+    def finish(self, graph: KeyframeGraph, old: OccupancyGrid | None = None) -> Mapping:
+        if not self._settings.filter_only:
+            graph = refine(graph, self._settings.seed)
+        path, ordered = graph.poses, graph.by_part()
+        if old is None:
+            path = np.column_stack(between(path[ordered[0][1].start], path.T))
+            path = np.column_stack(between((0.0, 0.0, wall_direction(graph.beams, path)), path.T))
+
+        rows, parts, poses, drafts, fault = np.empty(len(path), np.int64), [], [], [], None
+        for part, frames in ordered:
+            first = sum(map(len, poses))
+            rows[frames] = first + part.rows
+            parts.append(Part(part.log, slice(first, first + len(part.times)), part.start, part.cause))
+            poses.append(part.every_pose(path[frames]))
+            drafts.append(part.every_pose(carried(self._drafts[part], np.zeros(3), path[frames][0])))
+            if (found := self._faults[part]) and not fault:
+                fault = Fault(found.reason, found.row + first * (found.row >= 0))
+
+        keyframes = dict(sorted(zip(rows.tolist(), graph.beams), key=lambda pair: pair[0]))
+        scans = self._scans([(part, own) for (part, _), own in zip(ordered, poses)])
+        times, base = np.concatenate([part.times for part, _ in ordered]), old or self._settings.resolution
+        mapping = assemble(scans, times, np.concatenate(poses), tuple(parts), keyframes, base, fault)
+        closures = rows[graph.closures.pairs[graph.closures.pairs[:, 0] != ORIGIN]]
+        draft = None if self._settings.filter_only else np.concatenate(drafts)
+        return replace(mapping, draft=draft, closures=closures)
+
+    def _scans(self, placed: list[tuple[Keyframes, Array]]) -> Iterator[tuple[Beams, Array]]:
+        """What is worth drawing of these parts, given each scan's pose, in one more pass over their logs."""
+        for index, group in groupby(placed, lambda pair: pair[0].log):
+            scans, read = (scan for scan, _ in self._progress(self._logs[index], "Drawing")), 0
+            for part, poses in group:
+                own = islice(scans, part.first - read, part.first - read + len(poses))
+                yield from worth_drawing(own, poses, part.sweeps, part.order)
+                read = part.first + len(poses)
+            scans.close()

@@ -100,10 +100,10 @@ class TiledMaps:
         """One of the maps, cut down to what has been seen."""
         if not self.tables[which].any():
             return OccupancyGrid(np.full((1, 1), UNKNOWN), self.resolution)
-        rows, columns = _extent(self.tables[which])
+        rows, columns = extent(self.tables[which])
         odds = self._pool.tiles[self.tables[which, rows, columns]].swapaxes(1, 2)
         odds = odds.reshape(len(odds) * SIDE, -1)
-        seen, border = _extent(odds), math.ceil(BORDER / self.resolution)
+        seen, border = extent(odds), math.ceil(BORDER / self.resolution)
         x = SIDE * (self.corner[0] + columns.start) + seen[1].start - border
         y = SIDE * (self.corner[1] + rows.start) + seen[0].start - border
         origin = round(x * self.resolution, 9), round(y * self.resolution, 9), 0.0
@@ -132,7 +132,7 @@ def _states(odds: Array) -> Array:
     return states
 
 
-def _extent(values: Array) -> tuple[slice, slice]:
+def extent(values: Array) -> tuple[slice, slice]:
     """The rows and columns that hold all that is not zero."""
     rows, columns = (np.flatnonzero(values.any(axis=axis)).tolist() for axis in (1, 0))
     return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)

@@ -1,44 +1,129 @@
 """The report of a mapping run."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.mapping.result import Mapping
+from wayfix.geometry.planar import transform
+from wayfix.lidar.grid import OccupancyGrid
+from wayfix.mapping.result import MapChange, Mapping
+from wayfix.mapping.soundness import MOST_CONFLICT, STRETCH
 from wayfix.report.curves import error_curves, over_time
 from wayfix.report.map_view import Layer, map_view, path_line, segments
 from wayfix.report.page import Section
 
+PATH_COLOURS = ("#0f9d78", "#2563eb", "#b45309", "#0891b2", "#65a30d")
+CHANGES = {
+    "gone": ("cleared", "#dc2626"),
+    "new": ("drawn", "#2563eb"),
+    "added": ("new ground", "#0f9d78"),
+    "door": ("door, left as it was", "#f59e0b"),
+}
+MOST_OTHERS = 3
+"""Separate maps that the page shows. Each may take 2 MB."""
+_RED = "#dc2626"
+
 
 def mapping_sections(
-    mapping: Mapping, reference: Array | None = None, errors: tuple[Array, Array] | None = None
+    mapping: Mapping,
+    reference: Array | None = None,
+    errors: tuple[Array, Array] | None = None,
+    old: OccupancyGrid | None = None,
+    logs: Sequence[str] = ("",),
 ) -> list[Section]:
-    """`reference` (in the map's frame) and `errors` (metres and radians) have a row for each scan."""
-    elapsed = mapping.times - mapping.times[0]
-    sections = [Section("Map", html=map_view(mapping.grid, _layers(mapping, reference)))]
+    """`reference` (in the map's frame) and `errors` (metres and radians) have a row for each scan.
+
+    `old` is the map that was updated, and `logs` are the names of the recordings.
+    """
+    sections = [_map(mapping, reference, logs, "Rejected map" if mapping.fault else "Map")]
+    if old is not None and not mapping.fault:
+        sections = [*_changes(mapping, old), *sections]
+    elapsed, joined = _elapsed(mapping), " The parts follow one another." * (len(mapping.parts) > 1)
     if errors is not None:
-        text = "From the reference, after one rigid alignment."
-        sections.append(Section("Error", text, error_curves(elapsed, errors)))
+        text = "From the reference, " + (
+            "after one rigid alignment." if old is None else "with no alignment."
+        )
+        sections.append(Section("Error", text + joined, error_curves(elapsed, errors)))
     if len(mapping.keyframes):
         text = (
-            "Nearby points that lie where the map has open space. People make a few, and doubled walls many."
+            f"Of the nearby walls that {STRETCH} key frames saw, the share that lies in the map's open space "
+            "or behind one of its walls. People and chairs do not count. "
+            f"Over {MOST_CONFLICT:.0%}, the map is rejected."
         )
-        curve = over_time(elapsed[mapping.keyframes], {"points (%)": 100 * mapping.conflicts})
-        sections.append(Section("Conflict", text, curve))
-    return sections
+        curve = over_time(elapsed[mapping.keyframes], {"conflict (%)": 100 * mapping.conflicts})
+        sections.append(Section("Conflict", text + joined, curve))
+    others = enumerate(mapping.others[:MOST_OTHERS], 2)
+    return sections + [_map(other, None, logs, f"Separate map {number}") for number, other in others]
 
 
-def _layers(mapping: Mapping, reference: Array | None) -> list[Layer]:
+def _elapsed(mapping: Mapping) -> Array:
+    """Seconds for each scan, with the parts laid end to end."""
+    intervals = np.diff(mapping.times, prepend=mapping.times[0])
+    intervals[[part.rows.start for part in mapping.parts]] = 0
+    return intervals.cumsum()
+
+
+def _map(mapping: Mapping, reference: Array | None, logs: Sequence[str], heading: str) -> Section:
     places, layers = mapping.poses[:, :2], []
     if reference is not None:
         layers.append(Layer("reference", "#94a3b8", path_line(reference[:, :2]), size=4))
-    if mapping.draft is not None:
+    if len(mapping.parts) > 1 or mapping.parts[0].cause or len(logs) > 1:
+        names = [f"{logs[part.log]} from {part.start:,.0f} s" for part in mapping.parts]
+    elif mapping.draft is not None:
+        names = ["after: the pose graph"]
         layers.append(
             Layer("before: the particle filter", "#f59e0b", path_line(mapping.draft[:, :2]), size=1.5)
         )
+    else:
+        names = ["path"]
+    for index, (name, part) in enumerate(zip(names, mapping.parts)):
+        layers.append(Layer(name, PATH_COLOURS[index % len(PATH_COLOURS)], path_line(places[part.rows])))
     earlier, later = places[mapping.closures.T]
-    return [
-        *layers,
-        Layer("path" if mapping.draft is None else "after: the pose graph", "#0f9d78", path_line(places)),
-        Layer("loop closures", "#9333ea", segments(earlier, later), size=2),
-        Layer("loop closures", "#9333ea", np.vstack([earlier, later]), "dots", 7),
+    layers.append(Layer("loop closures", "#9333ea", segments(earlier, later), size=2))
+    layers.append(Layer("loop closures", "#9333ea", np.vstack([earlier, later]), "dots", 5))
+    layers.append(Layer("conflicts", _RED, mapping.conflict_points, "dots", 3))
+    if mapping.fault_row >= 0:
+        ring = np.exp(1j * np.linspace(0, 2 * np.pi, 33)).view(float).reshape(-1, 2)
+        name = f"the robot at {mapping.elapsed(mapping.fault_row):,.0f} s"
+        layers.append(Layer(name, _RED, places[mapping.fault_row] + ring, size=3))
+    return Section(heading, _verdict(mapping), html=map_view(mapping.grid, layers))
+
+
+def _verdict(mapping: Mapping) -> str:
+    if mapping.fault:
+        return f"Unsound, so do not drive by it: {mapping.fault}."
+    worst, when = mapping.conflicts.max(), mapping.elapsed(mapping.keyframes[mapping.conflicts.argmax()])
+    return "Sound. " + f"The most conflict is {worst:.0%}, at {when:,.0f} s." * bool(worst >= 0.01)
+
+
+def _changes(mapping: Mapping, old: OccupancyGrid) -> list[Section]:
+    layers = [
+        Layer(
+            name,
+            colour,
+            np.vstack([np.empty((0, 2)), *(_frame(c, old) for c in mapping.changes if c.kind == kind)]),
+        )
+        for kind, (name, colour) in CHANGES.items()
     ]
+    table = [
+        {
+            "what": CHANGES[change.kind][0],
+            "x (m)": f"{change.x:.2f}",
+            "y (m)": f"{change.y:.2f}",
+            "size (m)": f"{change.width:.1f} x {change.height:.1f}",
+        }
+        for change in mapping.changes
+    ]
+    return [
+        Section("Before", html=map_view(old, layers)),
+        Section("After", html=map_view(mapping.grid, layers)),
+        Section("Changes", "Largest first, with the centre of each." if table else "None.", table=table),
+    ]
+
+
+def _frame(change: MapChange, grid: OccupancyGrid) -> Array:
+    """A line around the change, a little outside it."""
+    x, y = np.array([[-1, 1, 1, -1, -1, np.nan], [-1, -1, 1, 1, -1, np.nan]])
+    centre = change.x, change.y, grid.origin[2]
+    return np.column_stack(transform(centre, x * (change.width / 2 + 0.15), y * (change.height / 2 + 0.15)))

@@ -7,7 +7,6 @@ import typer
 
 from wayfix.cli.log_options import (
     BaseFrame,
-    LogPath,
     Mount,
     OdomFrame,
     OdomTopic,
@@ -16,15 +15,26 @@ from wayfix.cli.log_options import (
     log_choices,
 )
 from wayfix.cli.options import DEFAULT_OUT, Out, Seed
+from wayfix.cli.start import parse_start
+from wayfix.errors import InputError
 from wayfix.mapping.settings import PARTICLES, PARTICLES_ALONE, Settings
 
 
 def command(
-    log: LogPath,
+    logs: Annotated[
+        list[Path], typer.Argument(metavar="LOG...", help="ROS 1 or ROS 2 bags, or CARMEN logs.")
+    ],
     out: Out = DEFAULT_OUT,
+    update: Annotated[
+        Path | None, typer.Option(metavar="MAP", help="Update and extend a copy of this map, in its frame.")
+    ] = None,
+    start: Annotated[
+        str | None, typer.Option(metavar="X,Y,YAW", help="With --update: roughly where the first log begins.")
+    ] = None,
     resolution: Annotated[
-        float, typer.Option(metavar="METRES", help="The side of a cell.")
-    ] = Settings.resolution,
+        float | None,
+        typer.Option(metavar="METRES", help=f"The side of a cell. Default: {Settings.resolution}."),
+    ] = None,
     poses: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the map from this TUM or CSV trajectory.")
     ] = None,
@@ -43,13 +53,22 @@ def command(
     base_frame: BaseFrame = None,
     mount: Mount = None,
 ) -> None:
-    """Build a map from a lidar log."""
-    from wayfix.cli.jobs.map import REJECTED, Request, make_map
+    """Build one map from lidar logs, or update a map."""
+    from wayfix.cli.jobs.map import OPTIONAL, MapRequest, make_map
     from wayfix.cli.terminal import finish, job
 
-    settings = Settings(resolution, particles, filter_only, seed)
+    if update and resolution is not None:
+        raise InputError("--update keeps the old map's cells: leave out --resolution")
+    if start is not None and (poses or not update):
+        raise InputError("--start is a pose on the map to --update, for a log with no --poses")
+    pose = None if start is None else parse_start(start)
+    settings = Settings(
+        Settings.resolution if resolution is None else resolution, particles, filter_only, seed
+    )
     choices = log_choices(scan_topics, odom_topic, odom_frame, base_frame, mount)
     inputs: list[Path | None] = []
-    with job(out, inputs, REJECTED) as folder:
-        outcome = make_map(Request(log, reference, settings, choices, poses), folder, inputs)
+    with job(out, inputs, OPTIONAL) as folder:
+        outcome = make_map(
+            MapRequest(logs, reference, settings, choices, poses, update, pose), folder, inputs
+        )
     finish(out, *outcome)

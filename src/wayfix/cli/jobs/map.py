@@ -1,5 +1,6 @@
-"""Map a log, from files to results."""
+"""Map logs, from files to results."""
 
+from collections import Counter
 from collections.abc import Iterable, Sized
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -9,94 +10,224 @@ import numpy as np
 
 from wayfix.cli.jobs.outcome import Outcome, conclude, error_facts, error_summary
 from wayfix.cli.terminal import progress
+from wayfix.errors import InputError
 from wayfix.evaluation.pose_error import absolute_errors, align, associate
+from wayfix.formats.bags.recording import is_bag
+from wayfix.formats.edited_maps import SavedMap
 from wayfix.formats.logs import Log, read_log
 from wayfix.formats.maps import write_map
 from wayfix.formats.trajectories import read_trajectory, write_tum
+from wayfix.geometry.planar import Pose
+from wayfix.lidar.grid import OccupancyGrid
 from wayfix.mapping.known_poses import map_along
 from wayfix.mapping.result import Mapping
 from wayfix.mapping.settings import Settings
 from wayfix.mapping.slam import build_map
-from wayfix.report.mapping import mapping_sections
+from wayfix.report.mapping import CHANGES, mapping_sections
 
-REJECTED = ("rejected.yaml", "rejected.pgm", "rejected.tum")
-"""An unsound map goes under other names, so that it can be looked at but is never picked up by mistake."""
+MOST_LOGS = 100
+OPTIONAL = (
+    "map.png",
+    *(
+        f"rejected{number}.{kind}"
+        for number in ("", *range(-MOST_LOGS, -1))
+        for kind in ("yaml", "pgm", "tum")
+    ),
+    *(
+        name
+        for n in range(2, MOST_LOGS + 1)
+        for name in (f"map-{n}.yaml", f"map-{n}.pgm", f"trajectory-{n}.tum")
+    ),
+)
+"""What only some runs write. An unsound map has another name, so that it is never picked up by mistake."""
 
 
 @dataclass(frozen=True)
-class Request:
+class MapRequest:
     """The files to read, and the `choices` of `read_log`. With `poses` there is no SLAM to do."""
 
-    log: Path
+    logs: list[Path]
     reference: Path | None = None
     settings: Settings = field(default_factory=Settings)
     choices: dict[str, Any] = field(default_factory=dict)
     poses: Path | None = None
+    update: Path | None = None
+    start: Pose | None = None
 
 
-def make_map(request: Request, folder: Path, inputs: list[Path | None]) -> Outcome:
+def make_map(request: MapRequest, folder: Path, inputs: list[Path | None]) -> Outcome:
     """Write the results into `folder`, and add each file that was read to `inputs`."""
-    log = read_log(request.log, **request.choices)
-    reference = read_trajectory(request.reference, log.notes) if request.reference else None
-    inputs += [*log.files, request.reference, request.poses]
-    mapping = _map(request, log)
+    logs = [pair for path in request.logs for pair in _logs_at(path, request.choices)]
+    if len(logs) > (1 if request.poses else MOST_LOGS):
+        limit = "--poses is the path of one log" if request.poses else f"the limit is {MOST_LOGS}"
+        raise InputError(f"there are {len(logs)} logs, and {limit}")
+    names, notes = _names([path for path, _ in logs]), list[str]()
+    saved = request.update and SavedMap(request.update)
+    old = saved.grid if saved else None
+    reference = read_trajectory(request.reference, notes) if request.reference else None
+    inputs += [*(file for _, log in logs for file in log.files), *(saved.files if saved else [])]
+    inputs += [request.reference, request.poses]
+    _refuse_to_replace(saved, folder.parent)
+    mapping = _map(request, [log for _, log in logs], old, notes)
 
-    summary, truth, errors = _summary(request, mapping) | {"notes": log.notes}, None, None
+    maps = [mapping, *mapping.others]
+    files = [
+        _write(each, number, folder, saved if number == 1 else None) for number, each in enumerate(maps, 1)
+    ]
+    notes += [
+        f"{name}: {text}" if len(logs) > 1 else text
+        for name, (_, log) in zip(names, logs)
+        for text in log.notes
+    ]
+    summary, truth, errors = _summary(request, mapping, names), None, None
+    summary |= {"parts": _parts(maps, files, names), "notes": notes + _notes(maps, files, names)}
     if reference:
-        truth = align(associate(mapping.times, *reference), mapping.poses)
+        truth = associate(mapping.times, *reference)
+        truth = align(truth, mapping.poses) if old is None else truth
         errors = absolute_errors(mapping.poses, truth)
         summary["error"] = error_summary(errors)
 
-    placed = np.isfinite(mapping.poses).all(axis=1)
-    map_name, _, path_name = REJECTED if mapping.fault else ("map.yaml", "map.pgm", "trajectory.tum")
-    write_map(folder / map_name, mapping.grid)
-    write_tum(folder / path_name, mapping.times[placed], mapping.poses[placed])
-    why_not = mapping.fault and f"Too poor to map: {mapping.fault}. The attempt is in {map_name}."
-    sections = mapping_sections(mapping, truth, errors)
-    return conclude(
-        folder, f"Mapping {request.log.name}", summary, Outcome(_facts(summary), why_not), sections
+    why_not = mapping.fault and f"No sound map: {mapping.fault}. The attempt is in {files[0]}."
+    title = f"Updating {request.update.name} from" if request.update else "Mapping"
+    outcome, sections = (
+        Outcome(_facts(summary), why_not),
+        mapping_sections(mapping, truth, errors, old, names),
     )
+    return conclude(folder, f"{title} {', '.join(names):.200}", summary, outcome, sections)
 
 
-def _map(request: Request, log: Log) -> Mapping:
+def _logs_at(path: Path, choices: dict[str, Any]) -> list[tuple[Path, Log]]:
+    """The log at `path` or, if that is a folder of several recordings, each of them."""
+    try:
+        return [(path, read_log(path, **choices))]
+    except InputError as error:
+        if "not the folder of one recording" not in str(error):
+            raise
+        inside = [
+            each for each in sorted(path.glob("[!.]*")) if each.is_file() or any(each.glob("metadata.yaml"))
+        ]
+        if not (bags := [each for each in inside if is_bag(each) and each.name != "metadata.yaml"]):
+            raise
+    return [(each, read_log(each, **choices)) for each in bags]
+
+
+def _names(paths: list[Path]) -> list[str]:
+    """Each path's last name, or all of it where that is not enough to tell them apart."""
+    counts = Counter(path.name for path in paths)
+    return [path.name if counts[path.name] == 1 and path.name else str(path) for path in paths]
+
+
+def _refuse_to_replace(saved: SavedMap | None, out: Path) -> None:
+    """Say so before the work, and not after it."""
+    for file in saved.files if saved else []:
+        if any((out / name).exists() and (out / name).samefile(file) for name in ("map.yaml", "map.pgm")):
+            raise InputError(f"{file} is the map to update, which is never written: give -o another folder")
+
+
+def _map(request: MapRequest, logs: list[Log], old: OccupancyGrid | None, notes: list[str]) -> Mapping:
     def shown(items: Iterable[Any], doing: str) -> Iterable[Any]:
-        return progress(items, doing, len(items) if isinstance(items, Sized) else log.count)
+        counts = [len(items)] if isinstance(items, Sized) else [log.count for log in logs if log is items]
+        return progress(items, doing, counts[0] if counts else None)
 
     if request.poses is None:
-        return build_map(log, progress=shown, **asdict(request.settings))
-    known = read_trajectory(request.poses, log.notes)
-    return map_along(log, lambda times: associate(times, *known), request.settings.resolution, shown)
+        return build_map(*logs, update=old, start=request.start, progress=shown, **asdict(request.settings))
+    known = read_trajectory(request.poses, notes)
+    return map_along(logs[0], lambda at: associate(at, *known), old or request.settings.resolution, shown)
 
 
-def _summary(request: Request, mapping: Mapping) -> dict[str, Any]:
-    places = mapping.poses[np.isfinite(mapping.poses).all(axis=1), :2]
+def _write(mapping: Mapping, number: int, folder: Path, saved: SavedMap | None) -> str:
+    """Write a map and its path, and return the name of the map's file."""
+    suffix, placed = f"-{number}" * (number > 1), np.isfinite(mapping.poses).all(axis=1)
+    map_name, path_name = ("rejected", "rejected") if mapping.fault else ("map", "trajectory")
+    (saved.write_updated if saved and not mapping.fault else write_map)(
+        folder / f"{map_name}{suffix}.yaml", mapping.grid
+    )
+    write_tum(folder / f"{path_name}{suffix}.tum", mapping.times[placed], mapping.poses[placed])
+    return f"{map_name}{suffix}.yaml"
+
+
+def _parts(maps: list[Mapping], files: list[str], names: list[str]) -> list[dict[str, Any]]:
+    found = [(part, mapping, file) for mapping, file in zip(maps, files) for part in mapping.parts]
+    return [
+        {
+            "log": names[part.log],
+            "start_s": part.start,
+            "time": mapping.times[part.rows.start],
+            "scans": part.rows.stop - part.rows.start,
+            "break": part.cause or None,
+            "map": file,
+        }
+        for part, mapping, file in sorted(found, key=lambda row: (row[0].log, row[0].start))
+    ]
+
+
+def _notes(maps: list[Mapping], files: list[str], names: list[str]) -> list[str]:
+    """Each break, and each map that stands apart."""
+    notes = [
+        f"{part['log']} has a break at {part['start_s']:,.0f} s (stamp {part['time']:.1f}): {part['break']}. "
+        f"What follows is in {part['map']}."
+        for part in _parts(maps, files, names)
+        if part["break"]
+    ]
+    for mapping, file in zip(maps[1:], files[1:]):
+        what = " and ".join(f"{names[part.log]} from {part.start:,.0f} s" for part in mapping.parts)
+        why = f", as {mapping.apart}" if mapping.apart else ""
+        unsound = f" It is unsound: {mapping.fault}." if mapping.fault else ""
+        notes.append(
+            f"{what} could not be joined to {files[0]}{why}, and is a separate map: {file}.{unsound}"
+        )
+    return notes
+
+
+def _summary(request: MapRequest, mapping: Mapping, names: list[str]) -> dict[str, Any]:
+    steps = np.hypot(*np.diff(mapping.poses[mapping.keyframes, :2], axis=0).T)
+    part_of = np.searchsorted([part.rows.stop for part in mapping.parts], mapping.keyframes, "right")
     return {
-        "log": request.log.name,
+        "log": ", ".join(names),
         "poses": request.poses and request.poses.name,
+        "update": request.update and request.update.name,
         **asdict(request.settings),
+        "resolution": mapping.grid.resolution,
         "particles": request.settings.count,
         "sound": not mapping.fault,
         "fault": mapping.fault or None,
         "scans": len(mapping.times),
-        "placed": len(places),
+        "placed": np.isfinite(mapping.poses).all(axis=1).sum(),
         "keyframes": len(mapping.keyframes),
         "closures": len(mapping.closures),
-        "duration": np.ptp(mapping.times),
-        "distance": np.hypot(*np.diff(mapping.poses[mapping.keyframes, :2], axis=0).T).sum(),
+        "duration": sum(np.ptp(mapping.times[part.rows]) for part in mapping.parts),
+        "distance": steps[np.diff(part_of) == 0].sum(),
         "size": np.multiply(mapping.grid.cells.shape[::-1], mapping.grid.resolution),
         "conflict": mapping.conflicts.mean() if len(mapping.conflicts) else None,
+        "maps": 1 + len(mapping.others),
+        "changes": [change._asdict() for change in mapping.changes]
+        if request.update and not mapping.fault
+        else None,
     }
 
 
 def _facts(summary: dict[str, Any]) -> dict[str, object]:
     (width, height), missing = summary["size"], summary["scans"] - summary["placed"]
     closures = "" if summary["poses"] or summary["filter_only"] else f", {summary['closures']} loop closures"
-    return {
+    facts = {
         "Scans": f"{summary['scans']:,} in {summary['duration']:,.0f} s"
-        + (f", {missing:,} with no pose" if missing else ""),
-        "Path": f"{summary['distance']:,.0f} m{closures}",
-        "Map": f"{width:.0f} x {height:.0f} m at {100 * summary['resolution']:g} cm"
-        if summary["sound"]
-        else "rejected",
-        **error_facts(summary.get("error")),
+        + f", {missing:,} with no pose" * bool(missing)
     }
+    if summary["sound"]:
+        facts["Path"] = f"{summary['distance']:,.0f} m{closures}"
+    facts["Map"] = (
+        f"sound, {width:.0f} x {height:.0f} m at {100 * summary['resolution']:g} cm"
+        if summary["sound"]
+        else "rejected"
+    )
+    if len(summary["parts"]) > 1:
+        facts["Parts"] = f"{len(summary['parts'])}, " + (
+            "in one map" if summary["maps"] == 1 else f"in {summary['maps']} separate maps"
+        )
+    if summary["changes"] is not None:
+        counts = Counter(change["kind"] for change in summary["changes"])
+        facts["Changes"] = (
+            "; ".join(f"{name}: {counts[kind]}" for kind, (name, _) in CHANGES.items() if counts[kind])
+            or "none"
+        )
+    return {**facts, **error_facts(summary.get("error"))}

@@ -8,11 +8,11 @@ from wayfix.arrays import Array
 from wayfix.mapping.recognition import SHIFT_DRIFT, TURN_DRIFT
 from wayfix.poses.graph import Edges
 
-DOUBT_SHARE = 0.1
+UNCERTAINTY_SHARE = 0.1
 """An uncertain edge counts as this share of the drive that would drift by its standard deviation."""
 
 
-class Ways:
+class GraphDistances:
     """Shortest ways along a `chain` of frames, and along closures that are added in order of their ends."""
 
     def __init__(self, chain: Edges) -> None:
@@ -40,5 +40,16 @@ class Ways:
 def _lengths(edges: Edges) -> Array:
     """Metres driven along each edge, or more if it is uncertain."""
     spread = np.sqrt(np.linalg.inv(edges.information).diagonal(axis1=1, axis2=2))
-    doubt = np.maximum(spread[:, :2].max(axis=1) / SHIFT_DRIFT, spread[:, 2] / TURN_DRIFT) * DOUBT_SHARE
+    doubt = np.maximum(spread[:, :2].max(axis=1) / SHIFT_DRIFT, spread[:, 2] / TURN_DRIFT) * UNCERTAINTY_SHARE
     return np.maximum(np.hypot(*edges.steps[:, :2].T), doubt)
+
+
+def spanning_tree(edges: Edges, count: int, root: int) -> list[tuple[int, int, float]]:
+    """Each frame with its parent on the shortest way to `root` and the metres to that, nearest first."""
+    pairs, firsts = np.unique(edges.pairs, axis=0, return_index=True)
+    graph = sparse.csr_matrix((_lengths(edges)[firsts], pairs.T), shape=(count, count))
+    distances, parents = dijkstra(graph, directed=False, indices=root, return_predecessors=True)
+    parents[root], order = root, np.argsort(distances, kind="stable")
+    return list(
+        zip(order.tolist(), parents[order].tolist(), (distances - distances[parents])[order].tolist())
+    )

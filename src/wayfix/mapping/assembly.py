@@ -1,0 +1,64 @@
+"""From scans with poses to a finished map: drawn, checked, cleaned, and perhaps laid over an old one."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from wayfix.arrays import Array
+from wayfix.geometry.planar import between, transform
+from wayfix.lidar.grid import OccupancyGrid
+from wayfix.lidar.scan import Beams
+from wayfix.mapping.drawing import draw_map
+from wayfix.mapping.finishing import cropped, without_stray_rays
+from wayfix.mapping.glass import glints_of, panes, with_panes
+from wayfix.mapping.result import Mapping, Part
+from wayfix.mapping.soundness import Fault, conflicts_with, fault_of_scans
+from wayfix.mapping.updating import Looks, updated
+
+
+def assemble(
+    scans: Iterable[tuple[Beams, Array]],
+    times: Array,
+    poses: Array,
+    parts: tuple[Part, ...],
+    keyframes: dict[int, Beams],
+    base: OccupancyGrid | float,
+    fault: Fault | None = None,
+) -> Mapping:
+    """Draw `scans` onto `base`, which is an old map or the resolution of a new one.
+
+    `keyframes` has the beams of some rows of `poses`, by the time that the scans have been read.
+    A `fault` that is known already goes before any that the map shows.
+    """
+    old = base if isinstance(base, OccupancyGrid) else None
+    frame, resolution = (
+        (base.origin, base.resolution) if isinstance(base, OccupancyGrid) else ((0, 0, 0), base)
+    )
+    looks, glints = old and Looks(old), [np.empty((0, 3))]
+
+    def in_frame() -> Iterator[tuple[Beams, Array]]:
+        for beams, pose in scans:
+            local = np.array(between(frame, pose))
+            glints.append(glints_of(beams, local))
+            yield beams, local
+
+    grid = draw_map(looks.watch(in_frame()) if looks else in_frame(), resolution)
+    rows, local = np.array(list(keyframes), np.int64), np.column_stack(between(frame, poses.T))
+    mapping = Mapping(grid, times, poses, parts, rows, np.empty(0), np.empty((0, 2)))
+    if not len(rows):
+        return replace(mapping, fault="no scan has enough ranges within the lidar's limits")
+
+    conflicts, points = conflicts_with(grid, list(keyframes.values()), local[rows])
+    path = local[np.isfinite(local).all(axis=1)]
+    grid, changes = (
+        cropped(without_stray_rays(with_panes(grid, panes(np.concatenate(glints), path)), path)),
+        [],
+    )
+    if old and looks:
+        grid, changes = updated(old, grid, looks)
+    points = np.column_stack(transform(frame, *points.T))
+    mapping = replace(mapping, grid=grid, conflicts=conflicts, conflict_points=points, changes=tuple(changes))
+    reason, row = fault or fault_of_scans(rows, conflicts) or Fault("")
+    when = f"at {mapping.elapsed(row):,.0f} s, " if row >= 0 else ""
+    return replace(mapping, fault=when + reason, fault_row=int(row))

@@ -1,0 +1,96 @@
+"""Breaks in a log: moments after which the robot is somewhere else, and its odometry does not say where."""
+
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from wayfix.arrays import Array
+from wayfix.mapping.agreement import MapCheck, WallRays
+from wayfix.mapping.drawing import draw_map
+from wayfix.mapping.front_end import GOOD_FIT, LOCAL_FRAMES
+from wayfix.mapping.keyframes import Keyframes, select_keyframes
+from wayfix.mapping.result import Progress, Scans
+
+DROP = 0.3
+"""The fall in fit from one scan to the next at which the robot may have been carried off."""
+PAUSE, USUAL_PAUSES = 5.0, 10.0
+"""The clock jumps if two scans are this many seconds apart, and this many times the usual interval."""
+RIDE, AT_REST = 3.0, 0.1
+"""A robot that stays this many seconds within this many metres and radians may be in a lift."""
+FLANKS, FLANK_CELL = (3, 30), 0.1
+"""Key frames to each side of a suspect moment that are compared, in cells of so many metres."""
+MOST_CONFLICT, LEAST_RAYS = 0.2, 20
+"""The share of the rays on common ground that may conflict both ways, and the fewest that prove anything."""
+
+
+class _Break(NamedTuple):
+    """A new part starts at the scan of this `row`, `elapsed` seconds into the log."""
+
+    row: int
+    elapsed: float
+    cause: str
+
+
+def split_at_breaks(log: Scans, index: int, progress: Progress) -> list[Keyframes]:
+    """The front end's parts of the log of this `index`. If it has breaks, each part is matched afresh."""
+    whole = select_keyframes(progress(log, "Matching scans"), index)
+    breaks = _find_breaks(whole) if len(whole.rows) else []
+    if not breaks:
+        return [whole] if len(whole.times) else []
+    scans, parts = iter(progress(log, "Matching each part")), []
+    for (row, elapsed, cause), stop in zip([_Break(0, 0.0, ""), *breaks], [*(b.row for b in breaks), None]):
+        part = select_keyframes(islice(scans, stop and stop - row), index, row)
+        parts.append(replace(part, start=elapsed, cause=cause))
+    return parts
+
+
+def _find_breaks(frames: Keyframes) -> list[_Break]:
+    """Moments are suspect if the clock jumps, the fit drops or the robot stands. The scans then decide."""
+    intervals, drops = np.diff(frames.times, prepend=frames.times[0]), -np.diff(frames.fits, prepend=0)
+    jumps = np.abs(intervals) > max(PAUSE, USUAL_PAUSES * np.median(intervals))
+    suspects = dict.fromkeys(_stops(frames, drops), "the robot stands, and is then elsewhere, as in a lift")
+    for row in np.flatnonzero(drops > DROP).tolist():
+        suspects.setdefault(row, "the scans change as if the robot had been carried off")
+    suspects |= {row: f"the clock jumps by {intervals[row]:,.0f} s" for row in np.flatnonzero(jumps).tolist()}
+
+    found = []
+    for row, cause in suspects.items():
+        frame = int(np.searchsorted(frames.rows, row))
+        if 0 < frame < len(frames.rows):
+            unmeasured = jumps[row] and frames.fits[row] < GOOD_FIT and not frames.measured[row]
+            conflict = 1.0 if unmeasured else max(_mutual_conflict(frames, frame, flank) for flank in FLANKS)
+            if conflict > MOST_CONFLICT:
+                found.append((conflict + jumps[row] + drops[row], frame, row, cause))
+    # Around a break the front end is confused, and other suspects there share its conflict.
+    kept: dict[int, _Break] = {}
+    elapsed = np.where(jumps, 0, intervals).cumsum()
+    for _, frame, row, cause in sorted(found, reverse=True):
+        if all(abs(frame - other) > (0 if jumps[row] else max(LOCAL_FRAMES, *FLANKS)) for other in kept):
+            kept[frame] = _Break(row, float(elapsed[row]), cause)
+    return sorted(kept.values())
+
+
+def _stops(frames: Keyframes, drops: Array) -> list[int]:
+    """Of each long stop, the row at which the scans change most."""
+    later = np.searchsorted(np.maximum.accumulate(frames.times), frames.times + RIDE).clip(max=len(drops) - 1)
+    resting = np.abs(frames.poses[later] - frames.poses).max(axis=1) < AT_REST
+    stops = ndimage.find_objects(ndimage.label(resting)[0])
+    return [rows.start + int(drops[rows.start : later[rows.stop - 1] + 1].argmax()) for (rows,) in stops]
+
+
+def _mutual_conflict(frames: Keyframes, frame: int, flank: int) -> float:
+    """How far the frames before and from `frame` contradict each other's map."""
+    poses, sides = (
+        frames.poses[frames.rows],
+        (slice(max(frame - flank, 0), frame), slice(frame, frame + flank)),
+    )
+    shares = []
+    for drawn, tested in (sides, sides[::-1]):
+        check = MapCheck(draw_map(zip(frames.beams[drawn], poses[drawn]), FLANK_CELL))
+        outcomes = check.outcomes(WallRays.of(frames.beams[tested]).near(), poses[tested])
+        conflicts = np.count_nonzero(outcomes.conflicts)
+        shares.append(conflicts / (conflicts + np.count_nonzero(outcomes.on_wall) + LEAST_RAYS))
+    return min(shares)

@@ -1,0 +1,69 @@
+"""What makes a drawn map ready to use: walls along its axes, no stray rays, and no spare margin."""
+
+import math
+
+import numpy as np
+from scipy import ndimage
+
+from wayfix.arrays import Array
+from wayfix.lidar.grid import FREE, OCCUPIED, UNKNOWN, OccupancyGrid
+from wayfix.lidar.scan import Beams
+from wayfix.mapping.patches import HALF_LENGTH, NORMAL_X, NORMAL_Y, fit_patches
+from wayfix.mapping.tiles import BORDER, extent
+
+BANDWIDTHS = np.radians([4.0, 2.0, 1.0, 1.0])
+"""Of the kernel, at each step toward the commonest direction of the walls."""
+LEAST_ALONG_AXES = 0.2
+"""The share of the walls within the first of them for a building to have axes. Round walls give 0.09."""
+WINDOW, LEAST_SEEN = 0.35, 0.8
+"""Free space is more than stray rays where beams crossed this share of a square of so many metres."""
+
+
+def wall_direction(beams: list[Beams], poses: Array) -> float:
+    """The angle, within 45 degrees of zero, that most walls follow or are square to; 0 if there is none."""
+    patches = [fit_patches(own) for own in beams]
+    yaws, patches = np.repeat(poses[:, 2], [len(own) for own in patches]), np.concatenate(patches)
+    angles = np.arctan2(patches[:, NORMAL_Y], patches[:, NORMAL_X]) + yaws
+    lengths = patches[:, HALF_LENGTH]
+    counts, edges = np.histogram(angles % (np.pi / 2), 90, (0, np.pi / 2), weights=lengths)
+    counts = ndimage.convolve1d(counts, np.ones(2 * round(np.degrees(BANDWIDTHS[0]))), mode="wrap")
+    if counts.max() <= LEAST_ALONG_AXES * lengths.sum():
+        return 0.0
+    direction = edges[counts.argmax() + 1]
+    for width in np.repeat(BANDWIDTHS, 3):
+        offsets = _within_eighth(angles - direction)
+        direction += np.average(offsets, weights=lengths * np.exp(-((offsets / width) ** 2) / 2))
+    return float(_within_eighth(direction))
+
+
+def _within_eighth(angles: Array) -> Array:
+    return (angles + np.pi / 4) % (np.pi / 2) - np.pi / 4
+
+
+def without_stray_rays(grid: OccupancyGrid, path: Array) -> OccupancyGrid:
+    """Keep the free space that was seen as an area, and that the (n, 3) `path` is connected to."""
+    window, free = 2 * max(round(WINDOW / grid.resolution) // 2, 1) + 1, grid.cells == FREE
+    seen = ndimage.uniform_filter((grid.cells != UNKNOWN) * np.uint8(100), window) >= 100 * LEAST_SEEN
+    columns, rows, _ = grid.to_cells(path.T)
+    driven = np.zeros_like(free)
+    driven[rows.astype(int).clip(0, len(free) - 1), columns.astype(int).clip(0, free.shape[1] - 1)] = True
+    driven = ndimage.maximum_filter(driven, 3 * window)
+    regions, count = ndimage.label(free & ndimage.maximum_filter(seen | driven, window))
+    reached = np.bincount(regions[driven], minlength=count + 1) > 0
+    reached[0] = False
+    return OccupancyGrid(
+        np.where(free & ~reached[regions], UNKNOWN, grid.cells), grid.resolution, grid.origin
+    )
+
+
+def cropped(grid: OccupancyGrid) -> OccupancyGrid:
+    """Cut down to the free space and the walls that are joined to it, with a border."""
+    free, border = grid.cells == FREE, math.ceil(BORDER / grid.resolution)
+    if not free.any():
+        return grid
+    # The far wall of a hall may be seen only by stray rays. It stays if it is more than a few dots.
+    pieces, _ = ndimage.label(ndimage.maximum_filter(free | (grid.cells == OCCUPIED), border))
+    rows, columns = extent(np.isin(pieces, np.unique(pieces[free])) & (grid.cells != UNKNOWN))
+    x, y, yaw = grid.to_world((columns.start - border, rows.start - border, 0.0))
+    cells = np.pad(grid.cells[rows, columns], border, constant_values=UNKNOWN)
+    return OccupancyGrid(cells, grid.resolution, (round(x, 9), round(y, 9), yaw))

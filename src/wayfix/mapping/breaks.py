@@ -13,6 +13,7 @@ from wayfix.mapping.drawing import draw_map
 from wayfix.mapping.front_end import GOOD_FIT, LOCAL_FRAMES
 from wayfix.mapping.keyframes import Keyframes, select_keyframes
 from wayfix.mapping.result import Progress, Scans
+from wayfix.mapping.soundness import too_few_overlap
 
 DROP = 0.3
 """The fall in fit from one scan to the next at which the robot may have been carried off."""
@@ -37,7 +38,7 @@ class _Break(NamedTuple):
 def split_at_breaks(log: Scans, index: int, progress: Progress) -> list[Keyframes]:
     """The front end's parts of the log of this `index`. If it has breaks, each part is matched afresh."""
     whole = select_keyframes(progress(log, "Matching scans"), index)
-    breaks = _find_breaks(whole) if len(whole.rows) else []
+    breaks = _find_breaks(whole) if len(whole.rows) and not too_few_overlap(whole) else []
     if not breaks:
         return [whole] if len(whole.times) else []
     scans, parts = iter(progress(log, "Matching each part")), []

@@ -46,11 +46,16 @@ def fault_of_scans(rows: Array, conflicts: Array) -> Fault | None:
     return Fault(f"{conflicts.max():.0%} of the walls in view contradict the map", rows[conflicts.argmax()])
 
 
+def too_few_overlap(frames: Keyframes) -> bool:
+    """Whether the front end failed to match too many key frames."""
+    return np.count_nonzero(frames.fits[frames.rows[1:]] < LEAST_FIT) > MOST_GUESSED * len(frames.rows)
+
+
 def fault_of_path(frames: Keyframes) -> Fault | None:
     """Why the path of one part is a guess, or disagrees with the sensors, even if its map looks clean."""
     if frames.blind.mean() > MOST_GUESSED:
         share, row = frames.blind.mean(), int(frames.blind.argmax())
         return Fault(f"in {share:.0%} of the scans, neither odometry nor walls show the way driven", row)
-    if np.count_nonzero(frames.fits[frames.rows[1:]] < LEAST_FIT) > MOST_GUESSED * len(frames.rows):
+    if too_few_overlap(frames):
         return Fault("too few scans overlap the ones before them")
     return None

@@ -12,13 +12,14 @@ from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.likelihood_field import WORTH
 from wayfix.lidar.locator import Locator
 from wayfix.lidar.scan import Beams
+from wayfix.localization.classic.checks import POINTS, ModeChecks, same_place
 from wayfix.localization.classic.driving import MODELS
 from wayfix.localization.classic.free_space import FreeSpace
 from wayfix.localization.classic.monte_carlo import MonteCarlo
 from wayfix.localization.classic.nav2_sensors import nav2_sensor
-from wayfix.localization.classic.verdict import POINTS, Verdict, same_place
 from wayfix.localization.settings import AmclSettings
 from wayfix.poses.estimate import NO_GUESS, Estimate
+from wayfix.poses.integrity import IntegrityLimits
 
 KLD_BIN = (0.5, 0.5, math.radians(10))
 UNTUNED = AmclSettings(
@@ -60,7 +61,7 @@ class Amcl(MonteCarlo):
         super().__init__(grid, motion, sensor, seed, most, most, **parts)
         self._settings = settings
         if settings.laser_model_type != "likelihood_field_prob":
-            self._verdict = _BluntVerdict(grid, seed)
+            self._checks = _WideModeChecks(grid, seed)
         self._odometry = self._at_update = IDENTITY
 
     def reset(self, start: Pose | None, covariance: Array) -> None:
@@ -73,7 +74,7 @@ class Amcl(MonteCarlo):
         self._requested = True
 
     def update(self, beams: Beams | None, step: Pose | None) -> Estimate:
-        if self._clueless and beams is None:
+        if self._uninitialized and beams is None:
             return NO_GUESS
         self._odometry = compose(self._odometry, step or IDENTITY)
         pending = between(self._at_update, self._odometry)
@@ -83,7 +84,7 @@ class Amcl(MonteCarlo):
             self._advance(beams, None if step is None else pending)
             self._at_update, self._requested, pending = self._odometry, beams is None, IDENTITY
         carried = self._mode._replace(pose=np.array(compose(self._mode.pose, pending)))
-        return self._verdict(carried, beams, step)
+        return self._checks(carried, beams, step)
 
     def _has_moved(self, pending: Pose) -> bool:
         x, y, _ = (abs(now - then) for now, then in zip(self._odometry, self._at_update))
@@ -130,10 +131,10 @@ class _Nav2Injection(RandomInjection):
         return super().__call__(particles, step, rng)
 
 
-class _BluntVerdict(Verdict):
+class _WideModeChecks(ModeChecks):
     """Nav2's models leave a cloud far wider than the error of its mean, and that mean a few degrees off."""
 
-    sure_share, sure_variance = 0.7, 1.0
+    limits = IntegrityLimits(sure=0.7, still_sure=0.7, deviation=1.0)
 
     def __init__(self, grid: OccupancyGrid, seed: int) -> None:
         super().__init__(grid, seed)

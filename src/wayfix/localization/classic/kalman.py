@@ -20,9 +20,9 @@ from wayfix.lidar.locator import Locator
 from wayfix.lidar.matcher import Matches
 from wayfix.lidar.scan import Beams
 from wayfix.lidar.search import distinct
+from wayfix.localization.classic.checks import ModeChecks
 from wayfix.localization.classic.driving import Driving
 from wayfix.localization.classic.mode import Mode, strongest_mode
-from wayfix.localization.classic.verdict import Verdict
 from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief
 from wayfix.wheels.odometry import OdometryModel
 
@@ -30,9 +30,9 @@ STARTS, BRANCHES = 12, 3
 """For each hypothesis: the poses that matching starts from, and the distinct matches that are tried."""
 FIT_SCALE = 2 * WORTH
 """The log-likelihood of a scan whose points all fit, over that of one whose points all miss."""
-VAGUE = np.eye(3) / 5.0**2
+LEAST_INFORMATION = np.eye(3) / 5.0**2
 """The information of a match along a direction that the scan says nothing about."""
-FAINTEST, NEWCOMER = 1e-6, 1e-3
+PRUNING, BIRTH_WEIGHT = 1e-6, 1e-3
 """The weight under which a hypothesis is dropped, and that with which a search brings new ones in."""
 MERGE_DISTANCE = 4.0
 """Standard deviations."""
@@ -47,13 +47,13 @@ class KalmanHypotheses:
 
     def __init__(self, grid: OccupancyGrid, motion: OdometryModel, most: int, seed: int) -> None:
         self._locator = Locator(grid, errors=RangeErrors(shared=grid.resolution / 2))
-        self._driving, self._verdict = Driving(motion), Verdict(grid, seed)
+        self._driving, self._checks = Driving(motion), ModeChecks(grid, seed)
         self._most, self._rng = most, np.random.default_rng(seed)
         self.mixture: GaussianMixture | None = None
 
     def reset(self, start: Pose | None, covariance: Array) -> None:
         self.mixture = None if start is None else GaussianMixture([1.0], [start], [covariance], angles=[2])
-        self._verdict.reset(known=start is not None)
+        self._checks.reset(known=start is not None)
 
     def update(self, beams: Beams | None, step: Pose | None) -> Estimate:
         branches, control = [], self._driving(beams, step)
@@ -62,15 +62,15 @@ class KalmanHypotheses:
             kalman.predict(control)
             outcomes = self._corrections(kalman, beams) if beams else [(0.0, kalman.belief)]
             branches += [(np.log(weight) + score, belief) for score, belief in outcomes]
-        if beams and (not branches or self._verdict.lost):
-            branches += _newcomers(self._locator.anywhere(beams))
+        if beams and (not branches or self._checks.lost):
+            branches += _births(self._locator.anywhere(beams))
         if not branches:
             return NO_GUESS
         scores, beliefs = zip(*branches)
         mixture = GaussianMixture.of(np.exp(np.array(scores) - max(scores)), beliefs, angles=(2,))
-        self.mixture = mixture.prune(FAINTEST, 2 * self._most).merge(MERGE_DISTANCE).prune(most=self._most)
+        self.mixture = mixture.prune(PRUNING, 2 * self._most).merge(MERGE_DISTANCE).prune(most=self._most)
         share = strongest_mode(self.mixture.means, self.mixture.weights, self._rng).share
-        return self._verdict(Mode(self.mixture.means[0], self.mixture.covariances[0], share), beams, step)
+        return self._checks(Mode(self.mixture.means[0], self.mixture.covariances[0], share), beams, step)
 
     @property
     def belief(self) -> PoseBelief:
@@ -97,12 +97,12 @@ WHEELS = Motion(lambda pose, control, dt: compose(pose, control[1]), None, angle
 """Its control is what `Driving` chooses."""
 
 
-def _newcomers(places: Matches) -> list[Branch]:
+def _births(places: Matches) -> list[Branch]:
     return [
-        (np.log(NEWCOMER) + FIT_SCALE * fit, Gaussian(pose, _covariance(information)))
+        (np.log(BIRTH_WEIGHT) + FIT_SCALE * fit, Gaussian(pose, _covariance(information)))
         for pose, information, fit in zip(*places)
     ]
 
 
 def _covariance(information: Array) -> Array:
-    return symmetric(np.linalg.inv(information + VAGUE))
+    return symmetric(np.linalg.inv(information + LEAST_INFORMATION))

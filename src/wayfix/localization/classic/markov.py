@@ -16,10 +16,10 @@ from wayfix.geometry.planar import Pose
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.likelihood_field import LikelihoodField, hit_deviation
 from wayfix.lidar.scan import Beams
+from wayfix.localization.classic.checks import ModeChecks
 from wayfix.localization.classic.driving import Driving
 from wayfix.localization.classic.free_space import FreeSpace
 from wayfix.localization.classic.mode import strongest_mode
-from wayfix.localization.classic.verdict import Verdict
 from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief
 from wayfix.wheels.odometry import OdometryModel
 
@@ -39,17 +39,17 @@ class Markov:
 
     def __init__(self, grid: OccupancyGrid, motion: OdometryModel, beams: int, seed: int) -> None:
         self._grid, self._beams, self._rng = grid, beams, np.random.default_rng(seed)
-        self._driving, self._verdict = Driving(motion), Verdict(grid, seed)
+        self._driving, self._checks = Driving(motion), ModeChecks(grid, seed)
 
     def reset(self, start: Pose | None, covariance: Array) -> None:
         poses = FreeSpace(self._grid).sample(SPREAD_POSES, self._rng) if start is None else np.array([start])
         self.belief = PoseBelief(poses, np.full(len(poses), 1 / len(poses)))
-        self._variances, self._clueless = covariance.diagonal(), start is None
-        self._verdict.reset(known=start is not None)
+        self._variances, self._uninitialized = covariance.diagonal(), start is None
+        self._checks.reset(known=start is not None)
 
     def update(self, beams: Beams | None, step: Pose | None) -> Estimate:
         motion, control = self._driving(beams, step)
-        if self._clueless and beams is None:
+        if self._uninitialized and beams is None:
             return NO_GUESS
         noise = motion.step_covariance(control)
         drive = np.linalg.eigvalsh(noise[:2, :2])[-1]  # the wider axis, as one blur serves all headings
@@ -59,16 +59,16 @@ class Markov:
         cells = histogram.belief.cells
         histogram.update(beams, sensor=self._sensor(cells))
         self.belief = _likely_cells(histogram.belief)
-        self._variances, self._clueless = cells.widths**2 / 12, False
+        self._variances, self._uninitialized = cells.widths**2 / 12, False
         mode = strongest_mode(*self.belief, self._rng)
         widened = mode._replace(covariance=mode.covariance + np.diag(self._variances))
-        estimate = self._verdict(widened, beams, step)
-        if self._verdict.lost and mode.share == 1:
+        estimate = self._checks(widened, beams, step)
+        if self._checks.lost and mode.share == 1:
             self.reset(None, np.diag(FINEST**2))
         return estimate
 
     def _sensor(self, cells: Cells) -> LikelihoodField:
-        """As blunt as the cells are wide, in doublings, so that few fields are built."""
+        """As wide as the cells, in doublings, so that few fields are built."""
         sigma = hit_deviation(self._grid)
         doublings = max(round(math.log2(cells.widths[0] / sigma)), 0)
         return LikelihoodField(self._grid, self._beams, sigma=sigma * 2**doublings)

@@ -35,31 +35,31 @@ def strongest_mode(poses: Array, weights: Array, rng: np.random.Generator) -> Mo
 
 @fast_kernel
 def _strongest(draws: Array, mean: Array, covariance: Array) -> float:
-    gaps, weights, stride = np.empty(DRAWS), np.empty(DRAWS), DRAWS // SEEDS
+    squares, weights, stride = np.empty(DRAWS), np.empty(DRAWS), DRAWS // SEEDS
     centre, most = 0, 0
     for seed in range(0, DRAWS, stride):
         neighbours = 0
         for other in range(0, DRAWS, stride):
-            neighbours += _squared_gap(draws, seed, other) < RADIUS**2
+            neighbours += _squared_distance(draws, seed, other) < RADIUS**2
         if neighbours > most:
             centre, most = seed, neighbours
     for i in range(DRAWS):
-        gaps[i] = _squared_gap(draws, centre, i)
+        squares[i] = _squared_distance(draws, centre, i)
     members, reach, tried = 0, RADIUS**2, 0.0
     while reach > tried:
         members, total, tried = 0, 0.0, reach
         for i in range(DRAWS):
-            members += gaps[i] < reach
-            total += gaps[i] if gaps[i] < reach else 0.0
+            members += squares[i] < reach
+            total += squares[i] if squares[i] < reach else 0.0
         reach = GROWTH**2 * total / members
     for i in range(DRAWS):
-        weights[i] = (gaps[i] < tried) / members
+        weights[i] = (squares[i] < tried) / members
     moments(draws, weights, np.array([False, False, True]), mean, covariance)
     return members / DRAWS
 
 
 @fast_kernel
-def _squared_gap(poses: Array, first: int, second: int) -> float:
+def _squared_distance(poses: Array, first: int, second: int) -> float:
     """Square metres between two poses, or infinity if they face different ways."""
-    gap = (poses[first, 0] - poses[second, 0]) ** 2 + (poses[first, 1] - poses[second, 1]) ** 2
-    return gap if abs(wrap(poses[first, 2] - poses[second, 2])) < ARC else np.inf
+    square = (poses[first, 0] - poses[second, 0]) ** 2 + (poses[first, 1] - poses[second, 1]) ** 2
+    return square if abs(wrap(poses[first, 2] - poses[second, 2])) < ARC else np.inf

@@ -10,10 +10,10 @@ from wayfix.filters.particles import ParticleFilter
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Beams
+from wayfix.localization.classic.checks import ModeChecks
 from wayfix.localization.classic.driving import Driving
 from wayfix.localization.classic.free_space import FreeSpace
 from wayfix.localization.classic.mode import strongest_mode
-from wayfix.localization.classic.verdict import Verdict
 from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief
 
 
@@ -34,7 +34,7 @@ class MonteCarlo:
         scattered: int | None = None,
         **parts: Any,
     ) -> None:
-        self._free_space, self._verdict = FreeSpace(grid), Verdict(grid, seed)
+        self._free_space, self._checks = FreeSpace(grid), ModeChecks(grid, seed)
         self._driving = Driving(motion)
         self._sensor, self._parts, self._rng = sensor, parts, np.random.default_rng(seed)
         self._particles, self._scattered = particles, scattered
@@ -45,24 +45,24 @@ class MonteCarlo:
             self._begin(self._free_space.sample(self._scattered or self._particles, self._rng))
         else:
             self._begin(Gaussian(start, covariance).sample(self._particles, self._rng))
-        self._clueless = start is None
-        self._verdict.reset(known=start is not None)
+        self._uninitialized = start is None
+        self._checks.reset(known=start is not None)
 
     def update(self, beams: Beams | None, step: Pose | None) -> Estimate:
-        if self._clueless and beams is None:
+        if self._uninitialized and beams is None:
             return NO_GUESS
         self._advance(beams, step)
-        return self._verdict(self._mode, beams, step)
+        return self._checks(self._mode, beams, step)
 
     def _advance(self, beams: Beams | None, step: Pose | None) -> None:
         motion, control = self._driving(beams, step)
-        if self._clueless and self._scattered is None:
+        if self._uninitialized and self._scattered is None:
             self._begin(self._sensor.sample_states(self._particles, beams, rng=self._rng))
         else:
             self.filter.predict(control, motion=motion)
             if beams is not None:
                 self.filter.update(*self._reading(beams))
-        self._clueless, belief = False, self.filter.belief
+        self._uninitialized, belief = False, self.filter.belief
         self._mode = strongest_mode(belief.states, belief.weights, self._rng)
 
     @property

@@ -35,12 +35,12 @@ class LearningWheels:
         filters = np.tile(PRIOR, (count, 1, 1)) if particles.payload is None else particles.payload
         errors, P = filters[:, 0], filters[:, 1:] + DRIFT * np.abs(step).sum()
         noise = self.wheels.slip_covariances(step)[rng.choice(len(SLIP_SHARES), count, p=SLIP_SHARES)]
-        surprises = row_times(standard_normal(rng, (count, 3)), roots(_seen_through(H, P) + noise))
-        poses = compose(particles.states.T, (step + errors @ H.T + surprises).T)
-        errors, P, _ = corrected(errors, P, surprises, H, noise)
+        innovations = row_times(standard_normal(rng, (count, 3)), roots(_projected(H, P) + noise))
+        poses = compose(particles.states.T, (step + errors @ H.T + innovations).T)
+        errors, P, _ = corrected(errors, P, innovations, H, noise)
         return particles.moved(np.column_stack(poses), frozen(np.concatenate([errors[:, None], P], axis=1)))
 
 
-def _seen_through(H: Array, P: Array) -> Array:
+def _projected(H: Array, P: Array) -> Array:
     """H P H' for each P of a stack, as one matrix product."""
     return (P.reshape(len(P), -1) @ np.kron(H, H).T).reshape(len(P), len(H), len(H))

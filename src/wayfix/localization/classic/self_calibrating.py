@@ -11,7 +11,7 @@ from wayfix.localization.classic.monte_carlo import MonteCarlo
 from wayfix.poses.estimate import Estimate
 from wayfix.wheels.calibration import OdometryCalibration
 
-LESSON = 0.5
+CALIBRATION_INTERVAL = 0.5
 """Metres or radians of motion that make one observation."""
 
 
@@ -43,7 +43,7 @@ class SelfCalibrating(MonteCarlo):
     def _learn(self, step: Pose, estimate: Estimate) -> None:
         if self._anchor is not None:
             self._driven = x, y, yaw = compose(self._driven, step)
-            if max(math.hypot(x, y), abs(yaw)) < LESSON:
+            if max(math.hypot(x, y), abs(yaw)) < CALIBRATION_INTERVAL:
                 return
             variances = (self._anchor.covariance + estimate.covariance).diagonal()
             self.calibration.observe(self._driven, between(self._anchor.pose, estimate.pose), variances)

@@ -1,4 +1,4 @@
-"""Whether a belief deserves trust. Being concentrated is not enough: filters converge on wrong places too."""
+"""What the integrity monitor is told of a baseline, whose belief may be tight and yet wrong."""
 
 import math
 
@@ -10,18 +10,21 @@ from wayfix.lidar.grid import OccupancyGrid, once_per_grid
 from wayfix.lidar.likelihood_field import hit_deviation
 from wayfix.lidar.scan import Beams
 from wayfix.lidar.score_field import ScoreField
-from wayfix.localization import methods
 from wayfix.localization.classic.mode import Mode
 from wayfix.localization.contracts import Method
-from wayfix.poses.estimate import Estimate, Status
+from wayfix.localization.default.tracker import HypothesisTracker
+from wayfix.poses.estimate import Estimate, Reason
+from wayfix.poses.integrity import IntegrityLimits, IntegrityMonitor
 
+LIMITS = IntegrityLimits(sure=0.9, still_sure=0.9, deviation=0.5)
+"""Looser than the default method's, since particles are scattered far wider than the error of their mean."""
 POINTS = 40
 """A scan's fit is the share of this many end points that lie by an obstacle."""
 USUAL_FIT, LEAST_FIT = 0.95, 0.35
 """The fit of a right pose on a good map, and on one that is hardly of use."""
 GOOD_SHARE, LEARNING_RATE = 0.8, 0.1
 """A fit is good if it reaches this share of the usual one, which follows the good fits at this rate."""
-PATIENCE, WORST_SCAN = 0.2, 0.15
+MOST_SHORTFALL, WORST_SCAN = 0.2, 0.15
 """Fits that fall short of good by this much in all mean a lost robot. One scan is never enough."""
 JUMP = 1.0
 """Metres that a mode may move beyond its step, and still be the one that was confirmed."""
@@ -31,18 +34,17 @@ YAW_VARIANCE = 0.005**2
 """With half a cell in position, this is added to every covariance, as no number of scans beats the map."""
 
 
-class Verdict:
+class ModeChecks:
     """Turns a mode into an `Estimate`, and never changes its pose.
 
-    It is "tracking" if the belief is concentrated, the scan fits there, and the place is confirmed. A start
-    confirms it, until the mode jumps or the scans stop fitting. Else the default method, as a witness,
-    must find the same place unaided.
+    It checks that the scans fit there, and that the place is confirmed. A start confirms it, until the mode
+    jumps or the scans stop fitting. Else the default method must find the same place independently.
     """
 
-    sure_share, sure_variance = 0.9, 0.5**2
-    """A belief is concentrated if its mode has this share of the weight, within this many square metres."""
+    limits = LIMITS
 
     def __init__(self, grid: OccupancyGrid, seed: int) -> None:
+        self._monitor = IntegrityMonitor(self.limits)
         self._grid, self._seed, self._near_walls = grid, seed, _near_walls(grid)
         self._floor = np.diag([(grid.resolution / 2) ** 2] * 2 + [YAW_VARIANCE])
         self.reset(known=False)
@@ -50,28 +52,31 @@ class Verdict:
     def reset(self, known: bool, usual_fit: float = USUAL_FIT) -> None:
         """Start again, from a place that is `known` or not."""
         self._confirmed, self._usual_fit, self._fit, self._shortfall = known, usual_fit, usual_fit, 0.0
-        self._witness: Method | None = None
+        self._reference: Method | None = None
         self._place: list[float] = []
         self._contradicted = False
 
     @property
     def lost(self) -> bool:
         """Whether the scans have refuted the mode."""
-        return self._shortfall > PATIENCE or self._contradicted
+        return self._shortfall > MOST_SHORTFALL or self._contradicted
 
     def __call__(self, mode: Mode, beams: Beams | None, step: Pose | None) -> Estimate:
-        variance = mode.covariance[0, 0] + mode.covariance[1, 1]
-        sure = mode.share >= self.sure_share and variance <= self.sure_variance
         self._check_jump(mode.pose, step)
         if beams is not None:
             self._check_fit(mode.pose, beams)
-        if not self._confirmed and (self._witness or (sure and self._fit >= LEAST_FIT)):
-            self._ask_witness(mode.pose, beams, step)
-        tracking = sure and self._confirmed and self._shortfall == 0
-        if tracking:
+        if not self._confirmed and (self._reference or self._worth_checking(mode)):
+            self._cross_check(mode.pose, beams, step)
+        fault: Reason = "no-fit" if self._shortfall or self.lost else "" if self._confirmed else "unchecked"
+        status = self._monitor.judge(mode.share, not self.lost, mode.covariance, fault)
+        if status == "tracking":
             self._usual_fit += LEARNING_RATE * (self._fit - self._usual_fit)
-        status: Status = "tracking" if tracking else "lost" if self.lost else "ambiguous"
-        return Estimate(mode.pose, mode.covariance + self._floor, status)
+        return Estimate(mode.pose, mode.covariance + self._floor, status, reason=self._monitor.reason)
+
+    def _worth_checking(self, mode: Mode) -> bool:
+        """Whether the mode would be tracked if it were confirmed."""
+        fits = self._fit >= LEAST_FIT
+        return IntegrityMonitor(self.limits).judge(mode.share, fits, mode.covariance) == "tracking"
 
     def _good_fit(self) -> float:
         return max(GOOD_SHARE * self._usual_fit, LEAST_FIT)
@@ -87,17 +92,17 @@ class Verdict:
     def _check_fit(self, pose: Array, beams: Beams) -> None:
         self._fit = self._fit_at(pose, beams)
         short = min(self._good_fit() - self._fit, WORST_SCAN)
-        self._shortfall = min(max(self._shortfall + short, 0.0), 2 * PATIENCE)
+        self._shortfall = min(max(self._shortfall + short, 0.0), 2 * MOST_SHORTFALL)
         self._confirmed = self._confirmed and not self.lost
 
-    def _ask_witness(self, pose: Array, beams: Beams | None, step: Pose | None) -> None:
-        if self._witness is None:
-            self._witness = methods.default_method(self._grid, self._seed)
-            self._witness.reset(None, self._floor)
-        opinion = self._witness.update(beams, step)
-        agrees = same_place(opinion.pose, pose)
-        self._contradicted = opinion.status == "tracking" and not agrees
-        if opinion.status == "tracking" and agrees:
+    def _cross_check(self, pose: Array, beams: Beams | None, step: Pose | None) -> None:
+        if self._reference is None:
+            self._reference = HypothesisTracker(self._grid, self._seed)
+            self._reference.reset(None, self._floor)
+        reference = self._reference.update(beams, step)
+        agrees = same_place(reference.pose, pose)
+        self._contradicted = reference.status == "tracking" and not agrees
+        if reference.status == "tracking" and agrees:
             self.reset(known=True, usual_fit=self._fit)
 
 

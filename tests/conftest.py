@@ -50,7 +50,7 @@ def browse():
         faults = []
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-            page = browser.new_context(offline=True, viewport={"width": 1200, "height": 900}).new_page()
+            page = browser.new_context(offline=True, viewport={"width": 1366, "height": 650}).new_page()
             page.on("pageerror", faults.append)
             page.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
             page.goto(Path(path).resolve().as_uri(), timeout=120_000)

@@ -8,15 +8,28 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from wayfix.clouds.cloud import Cloud
     from wayfix.errors import InputError
+    from wayfix.evaluation.localized import localize
     from wayfix.formats.logs import read_log
     from wayfix.formats.maps import read_map
     from wayfix.lidar.grid import OccupancyGrid
     from wayfix.lidar.scan import Scan
     from wayfix.localization.localizer import Localizer
     from wayfix.poses.estimate import Estimate
+    from wayfix.report.notebook import draw
 
 __version__ = "0.2.0"
-__all__ = ["Cloud", "Estimate", "InputError", "Localizer", "OccupancyGrid", "Scan", "read_log", "read_map"]
+__all__ = [
+    "Cloud",
+    "Estimate",
+    "InputError",
+    "Localizer",
+    "OccupancyGrid",
+    "Scan",
+    "draw",
+    "localize",
+    "read_log",
+    "read_map",
+]
 
 # Imported on first use, so that `wayfix --help` does not wait for Numba.
 _HOMES = {
@@ -26,6 +39,8 @@ _HOMES = {
     "Localizer": "localization.localizer",
     "OccupancyGrid": "lidar.grid",
     "Scan": "lidar.scan",
+    "draw": "report.notebook",
+    "localize": "evaluation.localized",
     "read_log": "formats.logs",
     "read_map": "formats.maps",
 }

@@ -128,9 +128,7 @@ def test_the_kidnap_demo_ends_found_and_its_report_works(cli, browse, tmp_path):
     assert results["tracking"] > 0.95 * results["scans"]
     assert results["error"]["max"] < 0.3
     with browse(tmp_path / "report.html") as page:
-        assert {"Path", "Error", "Uncertainty", "Update time", "What changed in the map"} <= set(
-            page.locator("h2").all_inner_texts()
-        )
+        assert {"Path", "Error", "Uncertainty", "Update time"} <= set(page.locator("h2").all_inner_texts())
         assert page.locator(".scatterlayer .trace").count() == 5
         buttons = page.locator(".modebar-btn").evaluate_all("all => all.map(each => each.dataset.title)")
         assert "Zoom" in buttons

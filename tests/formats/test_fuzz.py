@@ -15,7 +15,6 @@ from tests.formats.bags import Bag
 from tests.formats.test_carmen import NEW, OLD, RAW
 from wayfix import InputError, OccupancyGrid, read_log, read_map
 from wayfix.formats.bags.storage import zstd
-from wayfix.formats.choices import Choices
 from wayfix.formats.inspection import inspect_log
 from wayfix.formats.maps import write_map
 from wayfix.formats.parameters import read_parameters
@@ -48,7 +47,7 @@ EDITS = st.lists(
 
 
 def inspect(path):
-    return inspect_log(path, Choices())
+    return inspect_log(path)
 
 
 READERS = {

@@ -10,7 +10,7 @@ def test_it_shows_topics_rates_frames_and_mounts(tmp_path, cli):
     shown = words(result.out)
     assert result.status == 0 and shown.endswith("It can be localized.")
     assert "/scan sensor_msgs/LaserScan 20 10 Hz" in shown and "base_link in odom /tf 25 Hz" in shown
-    assert "laser in base_link /tf_static static 0.2, -0.1, 29°, upside down" in shown
+    assert "laser in base_link /tf_static static 0.2, -0.1, 28.6°, upside down" in shown
 
 
 def test_it_warns_of_a_small_clock_offset(tmp_path, cli):

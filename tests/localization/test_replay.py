@@ -3,7 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from wayfix.lidar.scan import Scan
-from wayfix.localization.replay import MAX_EVEN_SNAPSHOTS, MAX_POINTS, MAX_POSES, replay
+from wayfix.localization.replay import replay
+from wayfix.localization.snapshots import MAX_EVEN, MAX_POINTS, MAX_POSES
 from wayfix.poses.estimate import Estimate, PoseBelief
 
 
@@ -19,7 +20,7 @@ def test_a_long_run_keeps_every_estimate_and_few_snapshots_but_those_of_a_loss()
     assert (run.covariances[:, 2, 2] == np.arange(5000)).all()
     assert np.flatnonzero(~run.tracking).tolist() == [1235]
     assert {0, 1235, 1236} <= set(run.snapshots)
-    assert len(run.snapshots) <= MAX_EVEN_SNAPSHOTS + 3
+    assert len(run.snapshots) <= MAX_EVEN + 4
     assert np.diff([*run.snapshots, 5000]).max() <= 16
     assert all(
         len(shot.points) <= MAX_POINTS and len(shot.belief) <= MAX_POSES for shot in run.snapshots.values()

@@ -6,18 +6,23 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import wayfix
 from wayfix.evaluation.landmark_error import LandmarkErrors
+from wayfix.evaluation.localized import LocalizedLog
 from wayfix.evaluation.ranking import Interval, Standing
 from wayfix.filters import Gaussian
+from wayfix.formats.trajectories import Trajectory
 from wayfix.landmarks.sensor import RangeBearing
 from wayfix.landmarks.sightings import LandmarkMap, Sightings
+from wayfix.lidar.changes import Changes
 from wayfix.lidar.grid import OccupancyGrid
-from wayfix.localization import replay
+from wayfix.localization import snapshots
+from wayfix.localization.replay import Replay
 from wayfix.mapping.result import Mapping, Part
 from wayfix.poses.estimate import STATUSES
+from wayfix.poses.events import Event
 from wayfix.report import evaluation
 from wayfix.report.landmarks import landmark_sections
-from wayfix.report.localization import localization_sections
 from wayfix.report.mapping import mapping_sections
 from wayfix.report.page import write_page
 from wayfix.report.tracks import TrackLog, track_sections
@@ -32,12 +37,25 @@ def noisy_map():
     return OccupancyGrid(np.int8([0, 100, -1])[rng.integers(3, size=(2000, 2500), dtype=np.uint8)], 0.05)
 
 
-def localizing():
-    shot = replay.Snapshot(POSES[: replay.MAX_POINTS, :2], POSES[: replay.MAX_POSES])
-    snapshots = dict.fromkeys(range(replay.MAX_EVEN_SNAPSHOTS + replay.MAX_EVENT_SNAPSHOTS), shot)
-    run = replay.Replay(TIMES, POSES, COVARIANCES, STATES, ERRORS[0], snapshots)
-    changes = SimpleNamespace(appeared=POSES[:, :2], vanished=POSES[:, 1:])
-    return localization_sections(noisy_map(), run, POSES, ERRORS, changes)
+def localized():
+    shot = snapshots.Snapshot(POSES[: snapshots.MAX_POINTS, :2], POSES[: snapshots.MAX_POSES])
+    kept = snapshots.MAX_EVEN + snapshots.MAX_AT_EVENTS * 4 // 3 + 4 * snapshots.MAX_WORST
+    shots = dict.fromkeys(range(0, COUNT, COUNT // kept), shot)
+    events = [Event(time, time + 1, "jump", "The pose jumped." * 9) for time in TIMES[::30]]
+    rates = dict.fromkeys(["wheels", "gyro", "lidar"], np.column_stack([TIMES, *ERRORS]))
+    run = Replay(TIMES, POSES, COVARIANCES, STATES, STATES, ERRORS[0], shots, events, POSES[::-1], rates)
+    changes = Changes(POSES[:, :2], POSES[:, 1:])
+    localizer = SimpleNamespace(grid=noisy_map(), skipped=0, learned={}, notes=[], changes=lambda: changes)
+    localizer.method = localizer
+    return LocalizedLog(localizer, SimpleNamespace(notes=[]), run, Trajectory(TIMES, POSES + 1))
+
+
+def test_a_very_long_localization_stays_small_and_answers_a_click(tmp_path, browse):
+    wayfix.draw(localized()).save(tmp_path / "report.html")
+    assert (tmp_path / "report.html").stat().st_size < 15e6
+    with browse(tmp_path / "report.html") as page:
+        page.get_by_role("button", name="300.0 s").click()
+        assert " at 300.0 s" in page.locator("output").inner_text()
 
 
 def mapping():
@@ -80,7 +98,7 @@ def evaluating():
     return evaluation.sections(dict.fromkeys(["track", "global", "kidnap"], standings))
 
 
-@pytest.mark.parametrize("sections_of", [localizing, mapping, landmarks, tracking, evaluating])
+@pytest.mark.parametrize("sections_of", [mapping, landmarks, tracking, evaluating])
 def test_a_report_stays_small_and_light(tmp_path, sections_of):
     sections = sections_of()
     write_page(tmp_path, "", {}, sections)

@@ -6,7 +6,7 @@ from PIL import Image
 from wayfix.geometry.planar import transform
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.report.curves import peaks
-from wayfix.report.map_view import Frame, Layer, map_view, path_line
+from wayfix.report.map_view import Layer, Moment, map_view, path_line
 from wayfix.report.page import Section, write_page
 
 ATTACK = "</script><img src=x onerror=alert(1)>"
@@ -24,7 +24,10 @@ def test_layers_land_on_their_cells_in_a_turned_map_far_from_zero(browse, tmp_pa
     cells, origin = np.zeros((40, 80), np.int8), (500_000.3, 5_400_000.7, 1.0)
     cells[26:34, 56:64] = 100
     block, elsewhere = (np.array([transform(origin, *at)]) for at in ((3.0, 1.5), (1.0, 1.0)))
-    frames = [Frame(ATTACK, [Layer(ATTACK, "#ff0000", at, "dots", 8)]) for at in (block, elsewhere)]
+    frames = [
+        Moment(time, ATTACK, [Layer(ATTACK, "#ff0000", at, "dots", 8)])
+        for time, at in enumerate([block, elsewhere])
+    ]
     view = map_view(OccupancyGrid(cells, 0.05, origin), [], frames)
     write_page(tmp_path, ATTACK, {"name": ATTACK}, [Section("Map", html=view)])
     with browse(tmp_path / "report.html") as page:

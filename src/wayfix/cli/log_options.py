@@ -9,7 +9,8 @@ from wayfix.cli.start import parse_start
 
 LogPath = Annotated[Path, typer.Argument(metavar="LOG", help="A ROS 1 or ROS 2 bag, or a CARMEN log.")]
 Reference = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A TUM or CSV trajectory to measure errors against.")
+    Path | None,
+    typer.Option(metavar="FILE", help="A TUM or CSV trajectory, or a bag, to measure errors against."),
 ]
 ScanTopics = Annotated[
     list[str] | None,
@@ -27,8 +28,17 @@ BaseFrame = Annotated[
 ]
 Mount = Annotated[
     str | None,
-    typer.Option("--mount", metavar="X,Y,YAW", help="The lidar's pose on the base, if the bag lacks it."),
+    typer.Option("--mount", metavar="X,Y,YAW", help="The lidar's pose on the base. It overrides the bag's."),
 ]
+ImuTopic = Annotated[
+    str | None,
+    typer.Option("--imu-topic", metavar="TOPIC", help="Take the gyro from this topic; 'none' to use none."),
+]
+Since = Annotated[
+    str | None,
+    typer.Option("--from", metavar="TIME", help="Begin at a time of day (14:02), or so many seconds in."),
+]
+Until = Annotated[str | None, typer.Option("--to", metavar="TIME", help="End at such a time.")]
 MapTopic = Annotated[
     str | None, typer.Option("--map-topic", metavar="TOPIC", help="Where MAP is a bag, the map's topic.")
 ]
@@ -40,6 +50,7 @@ def log_choices(
     odom_frame: str | None,
     base_frame: str | None,
     mount: str | None,
+    **others: str | None,
 ) -> dict[str, Any]:
     """Those of the flags that were given, as arguments of `read_log`."""
     choices = {
@@ -49,4 +60,4 @@ def log_choices(
         "base_frame": base_frame,
         "mount": mount and parse_start(mount, "--mount"),
     }
-    return {name: value for name, value in choices.items() if value}
+    return {name: value for name, value in (choices | others).items() if value}

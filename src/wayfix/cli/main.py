@@ -1,52 +1,23 @@
-"""The `wayfix` command: it finds the commands, and turns a user's mistake into one message."""
+"""The `wayfix` command: it turns a user's mistake into one message, and Ctrl-C into an exit status."""
 
-import pkgutil
+import signal
 import sys
-from importlib import import_module
-from typing import Annotated
 
-import typer
-
-import wayfix
-from wayfix.cli import commands
+from wayfix.cli.signals import interrupt, on_stop
 from wayfix.errors import InputError, MissingExtraError, printable
 
-BAD_INPUT = 2
-
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
-for name in (module.name for module in pkgutil.iter_modules(commands.__path__)):
-    module = import_module(f"{commands.__name__}.{name}")
-    app.command(name, context_settings=getattr(module, "CONTEXT_SETTINGS", None))(module.command)
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"wayfix {wayfix.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Where am I, where is the target going, and how do I reach it.
-
-    Exit status: 0 done, 1 ran but found no answer, 2 bad input, 130 interrupted.
-    """
+BAD_INPUT, INTERRUPTED = 2, 130
 
 
 def main() -> None:
     """Run the command line."""
     try:
-        app(prog_name="wayfix")
+        with on_stop(interrupt, [signal.SIGINT]):
+            from wayfix.cli.app import app
+
+            app(prog_name="wayfix")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     except (InputError, MissingExtraError, OSError) as error:
         message = str(error)
         if isinstance(error, OSError) and error.filename:

@@ -4,9 +4,6 @@ import signal
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from threading import Timer
-from traceback import walk_stack
-from types import FrameType
 from typing import Any, TypeVar
 
 import typer
@@ -14,10 +11,15 @@ from numba.core import event
 from rich.console import Console
 from rich.progress import track
 
+from wayfix.cli.options import COMMAND
+from wayfix.cli.signals import interrupt, on_stop
 from wayfix.errors import printable
 from wayfix.formats.results import publish, scratch_folder
+from wayfix.report.timeline import Timeline
 
 NO_ANSWER = 1
+MOST_EVENTS = 20
+"""Events that the terminal shows."""
 Item = TypeVar("Item")
 
 _stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -65,45 +67,41 @@ def compile_notice() -> AbstractContextManager[object]:
     return event.install_listener("numba:compile", _CompileNotice())
 
 
-def _interrupt(stop: int, frame: FrameType | None) -> None:
-    """LLVM calls back through ctypes, which would swallow the exception: there, try again soon."""
-    modules = (caller.f_globals.get("__name__", "") for caller, _ in walk_stack(frame))
-    if not any(module.startswith("llvmlite.") for module in modules):
-        raise KeyboardInterrupt
-    Timer(0.02, signal.raise_signal, [stop]).start()
-
-
-@contextmanager
-def on_stop(handler: Any) -> Iterator[None]:
-    """Handle Ctrl-C and `kill` alike within the block."""
-    before = {stop: signal.signal(stop, handler) for stop in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for stop, earlier in before.items():
-            signal.signal(stop, earlier)
-
-
 @contextmanager
 def job(out: Path, inputs: Iterable[Path | None] = (), optional: Collection[str] = ()) -> Iterator[Path]:
     """Yield a folder for the results, which are published in `out` if the block ends without an error.
 
     `inputs` may grow until then. `optional` names the results that not every run writes.
     """
-    with on_stop(_interrupt), compile_notice(), scratch_folder(out) as folder:
+    with on_stop(interrupt), compile_notice(), scratch_folder(out) as folder:
         try:
             yield folder
         except KeyboardInterrupt:
             note("Interrupted: no results were written, and earlier ones are intact.")
             raise
         with on_stop(signal.SIG_IGN):  # or half of the files would be new
-            notes = publish(folder, out, inputs, optional)
+            notes = publish(folder, out, inputs, optional, COMMAND.get())
     for text in notes:
         note(text)
 
 
-def finish(out: Path, facts: Mapping[str, object], no_answer: str = "") -> None:
-    """After a `job`, print its facts and where the report is. With `no_answer`, say it and exit with 1."""
+def print_events(rows: Sequence[Mapping[str, object]]) -> None:
+    """Print the first of a timeline's rows."""
+    some = f": the first {MOST_EVENTS} of {len(rows):,}" if len(rows) > MOST_EVENTS else ""
+    print_table(f"Events{some}", rows[:MOST_EVENTS])
+
+
+def finish(
+    out: Path,
+    facts: Mapping[str, object],
+    no_answer: str = "",
+    verdict: str = "",
+    timeline: Timeline | None = None,
+) -> None:
+    """After a `job`, print its `Outcome` and where the report is. With `no_answer`, exit with 1."""
+    if verdict and not no_answer:
+        print(printable(verdict), end="\n\n")
+    print_events(timeline.rows() if timeline else [])
     lines = {**facts, "Report": out / "report.html"}
     width = max(map(len, lines))
     for name, value in lines.items():

@@ -15,6 +15,8 @@ SAME_STAMP = 0.001
 """Seconds: the rounding of a stamp in a text file."""
 NEAR_STAMP = 0.02
 """Seconds. Where the reference is too sparse to interpolate, a pose this near in time still counts."""
+MAX_GAP = 0.5
+"""Seconds across which a reference is interpolated."""
 
 
 class PoseErrors(NamedTuple):
@@ -24,7 +26,9 @@ class PoseErrors(NamedTuple):
     yaw: Array
 
 
-def associate(times: Array, reference_times: Array, reference_poses: Array, max_gap: float = 0.5) -> Array:
+def associate(
+    times: Array, reference_times: Array, reference_poses: Array, max_gap: float = MAX_GAP
+) -> Array:
     """The reference's pose at each of `times`, or NaN. Its own times must rise.
 
     It is interpolated across gaps of up to `max_gap` seconds.
@@ -74,6 +78,21 @@ def align(poses: Array, reference: Array) -> Array:
     turn = np.angle(np.vdot(ours - ours.mean(), theirs - theirs.mean()))
     shift = theirs.mean() - np.exp(1j * turn) * ours.mean()
     return np.column_stack(compose((shift.real, shift.imag, turn), poses.T))
+
+
+def summarize(errors: PoseErrors) -> dict[str, float]:
+    """In metres and radians, over the poses that could be compared. Empty if there are none."""
+    known = errors.position[np.isfinite(errors.position)]
+    if not len(known):
+        return {}
+    return {
+        "compared": len(known),
+        "median": float(np.median(known)),
+        "rmse": root_mean_square(known),
+        "max": float(known.max()),
+        "yaw_rmse": root_mean_square(errors.yaw),
+        "yaw_max": float(np.nanmax(errors.yaw)),
+    }
 
 
 def root_mean_square(errors: Array) -> float:

@@ -50,7 +50,7 @@ class CarmenLog:
                 "FLASER, ROBOTLASER1 or RAWLASER1"
             )
 
-    def measurements(self) -> Iterator[Measurement]:
+    def measurements(self, recorded: bool = False) -> Iterator[Measurement]:
         return measurements_of(self)
 
     def __iter__(self) -> Iterator[tuple[Scan, Pose | None]]:

@@ -15,6 +15,7 @@ from wayfix.formats.bags.recording import Recording, is_bag
 from wayfix.formats.bags.survey import Series, Survey
 from wayfix.formats.carmen import CarmenLog
 from wayfix.formats.choices import Choices
+from wayfix.formats.excerpt import Excerpt
 from wayfix.formats.logs import Log
 from wayfix.formats.messages import MAX_SWEEP
 from wayfix.geometry.planar import Pose
@@ -38,9 +39,13 @@ class Inspection:
     obstacle: str = ""
 
 
-def inspect_log(path: Path, choices: Choices) -> Inspection:
-    """Read a whole recording, as `read_log` would with these choices."""
-    found = Inspection()
+def inspect_log(path: Path, since: str | None = None, until: str | None = None, **given: Any) -> Inspection:
+    """Read a recording, as `read_log` would with these arguments. Topics and frames are of the whole."""
+    found, choices = Inspection(), Choices(**given)
+
+    def excerpt(log: Log) -> Log:
+        return log if since is None and until is None else Excerpt(log, since, until)
+
     if not is_bag(path):
         log = CarmenLog(path, choices)
         found.tables["Messages"] = [
@@ -48,7 +53,7 @@ def inspect_log(path: Path, choices: Choices) -> Inspection:
             for name, count in log.messages.most_common(20)
             if name.isalnum()
         ]
-        _replay(log, found)
+        _replay(excerpt(log), found)
         return found
     recording = Recording(path)
     survey = Survey(recording, whole=True)
@@ -59,12 +64,15 @@ def inspect_log(path: Path, choices: Choices) -> Inspection:
         odometry = layout.odometry
         source = f"{odometry.frame}, from {odometry.topic}" if odometry else "none"
         topics = ", ".join(sorted({topic for topic, _ in layout.lidars}))
-        found.tables["Used"] = [{"Scans": topics, "Base frame": layout.base, "Odometry": source}]
+        found.tables["Used"] = [
+            {"Scans": topics, "Base frame": layout.base, "Odometry": source, "IMU": layout.imu or "none"}
+        ]
         for lidar in layout.lidars:
             found.notes += _timing_notes(lidar[0], survey.lidars[lidar], odometry and survey.links[odometry])
-        _replay(BagLog(recording, layout), found)
     except InputError as error:
         found.notes, found.obstacle = recording.notes, str(error)
+    else:
+        _replay(excerpt(BagLog(recording, layout)), found)
     return found
 
 
@@ -172,7 +180,7 @@ def _rate(count: int, seconds: float) -> str:
 
 def _planar(pose: Pose) -> str:
     x, y, yaw = (round(part, 3) + 0.0 for part in (*pose[:2], math.degrees(pose[2])))  # no minus on a zero
-    return f"{x:g}, {y:g}, {round(yaw)}°"
+    return f"{x:g}, {y:g}, {round(yaw, 1) + 0:.1f}°"
 
 
 def _spatial(pose: Transform) -> str:

@@ -1,9 +1,9 @@
 """A job's results: they appear whole or not at all, and never cost an input or a file of the user's own."""
 
+import errno
 import json
 import math
 import os
-import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from wayfix.errors import InputError
+from wayfix.formats.scratch import temporary_folder
 
 SUMMARY_VERSION = 1
 LEDGER, LEDGER_VERSION = ".wayfix-files.json", 1
-"""Lists the files that wayfix wrote into a folder, each with its size and time of change."""
+"""Lists the files that wayfix wrote into a folder, each with its size, time of change and command."""
 
 
 @contextmanager
@@ -23,12 +24,16 @@ def scratch_folder(out: Path) -> Iterator[Path]:
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file: give -o a folder")
     new_folders = [folder for folder in (out, *out.parents) if not folder.exists()]
-    out.mkdir(parents=True, exist_ok=True)
-    if not os.access(out, os.W_OK):
-        raise InputError(f"{out} cannot be written to: give -o another folder")
     try:
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as scratch:
-            yield Path(scratch)
+        out.mkdir(parents=True, exist_ok=True)
+        if not os.access(out, os.W_OK):
+            raise InputError(f"{out} cannot be written to: give -o another folder")
+        with temporary_folder(out, ".partial-") as scratch:
+            yield scratch
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise InputError(f"{out}: {error.strerror}. Make room there, or give -o another folder") from None
     finally:
         for folder in new_folders:
             with suppress(OSError):  # only an empty one goes
@@ -36,53 +41,63 @@ def scratch_folder(out: Path) -> Iterator[Path]:
 
 
 def publish(
-    scratch: Path, out: Path, inputs: Iterable[Path | None] = (), optional: Collection[str] = ()
+    scratch: Path,
+    out: Path,
+    inputs: Iterable[Path | None] = (),
+    optional: Collection[str] = (),
+    command: str = "",
 ) -> list[str]:
     """Move the files of `scratch` into `out`, and return what to tell the user about the files already there.
 
     `optional` names the results that only some runs of this job write. One that an earlier run left is
-    removed, unless it is an input or has been edited.
+    removed, unless it is an input or has been edited. What another `command` wrote is never replaced.
     """
     new = sorted(path.relative_to(scratch).as_posix() for path in scratch.rglob("*") if path.is_file())
-    ledger = _unchanged_files(out)
+    ledger, commands = _read_ledger(out)
     present = [name for name in sorted({*new, *optional, *ledger}) if os.path.lexists(out / name)]
     read = _inputs_among(present, out, inputs)
     for name in new:
         _check_room(out / name, name in read)
 
-    notes, in_the_way = [], [name for name in present if name in new]
-    if foreign := [name for name in in_the_way if name not in ledger]:
+    in_the_way = [name for name in present if name in new]
+    own = {name for name in ledger if commands.get(name) == command}
+    left = [name for name in present if name not in new and name not in read]
+    stale = [name for name in left if name in optional]
+    if any(name not in ledger or commands.get(name, command) != command for name in stale):
+        stale = []  # the user's file may need the others
+    # The ledger is written first, so that a full disk stops the job before anything has moved.
+    files = {name: was for name, was in ledger.items() if name not in stale}
+    files |= {name: _stamp(scratch / name) for name in new}
+    writers = {name: commands[name] for name in files if name in commands} | dict.fromkeys(new, command)
+    (scratch / LEDGER).write_text(
+        json.dumps({"format_version": LEDGER_VERSION, "files": files, "commands": writers})
+    )
+
+    notes = []
+    if foreign := [name for name in in_the_way if name not in own]:
         # They all go, since a map's image is of no use without its YAML file.
         kept = next(path for n in count(1) if not os.path.lexists(path := out / f"earlier-{n}"))
         _move(in_the_way, out, kept)
-        notes.append(f"Moved to {kept}, as wayfix has no record of writing it so: {', '.join(foreign)}")
-    _move(new, scratch, out)
-
-    left = [name for name in present if name not in new and name not in read]
-    stale = [name for name in left if name in optional]
-    if any(name not in ledger for name in stale):
-        stale = []  # the user's file may need the others
+        notes.append(f"Moved to {kept}, as this command has no record of writing it so: {', '.join(foreign)}")
+    _move([*new, LEDGER], scratch, out)
     for name in stale:
         (out / name).unlink()
-        del ledger[name]
     if stale:
         notes.append(f"Removed from {out}, as results of an earlier run: {', '.join(stale)}")
     if others := [name for name in left if name not in stale]:
         notes.append(f"Also in {out}, but not from this run: {', '.join(others)}")
-    ledger |= {name: _stamp(out / name) for name in new}
-    (scratch / LEDGER).write_text(json.dumps({"format_version": LEDGER_VERSION, "files": ledger}))
-    _move([LEDGER], scratch, out)
     return notes
 
 
-def _unchanged_files(out: Path) -> dict[str, list[int]]:
-    """The ledger's entries that still hold. With no ledger that can be read, every file is the user's."""
+def _read_ledger(out: Path) -> tuple[dict[str, list[int]], dict[str, str]]:
+    """The entries that still hold, and the commands known. With no ledger, every file is the user's."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         ledger = json.loads((out / LEDGER).read_bytes())
         if ledger["format_version"] == LEDGER_VERSION:
             listed = dict(ledger["files"]).items()
-            return {name: was for name, was in listed if (out / name).exists() and _stamp(out / name) == was}
-    return {}
+            files = {name: was for name, was in listed if (out / name).exists() and _stamp(out / name) == was}
+            return files, dict(ledger.get("commands", {}))
+    return {}, {}
 
 
 def _stamp(path: Path) -> list[int]:

@@ -1,6 +1,6 @@
 """Trajectories: references in, from TUM or CSV; `trajectory.tum` and `estimates.csv` out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,10 +8,15 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.errors import InputError
-from wayfix.formats.tables import TIME_HEADINGS, Table, read_table, write_table
+from wayfix.formats.bags.recorded_poses import read_recorded_path
+from wayfix.formats.bags.recording import is_bag
+from wayfix.formats.tables import TIME_HEADINGS, Table, read_table
 from wayfix.geometry.angles import TURN, wrap
 
-_COVARIANCE = ("cov_xx", "cov_xy", "cov_xyaw", "cov_yy", "cov_yyaw", "cov_yawyaw")
+_AXES = ("x", "y", "yaw")
+COVARIANCE_ENTRIES = {f"cov_{_AXES[i]}{_AXES[j]}": (i, j) for i in range(3) for j in range(i, 3)}
+_BLOCK = 4096
+"""Rows that are written at a time."""
 _YAW = ("yaw", "theta", "heading", "orientation", "angle")
 _LEAP, _FASTEST_TURN = 1.1 * TURN, 2 * TURN
 """Radians from one row to the next, and radians a second, that no robot turns by."""
@@ -26,12 +31,14 @@ class Trajectory(NamedTuple):
     poses: Array
 
 
-def read_trajectory(path: Path | str, notes: list[str] | None = None) -> Trajectory:
+def read_trajectory(path: Path | str, notes: list[str] | None = None, topic: str | None = None) -> Trajectory:
     """Read TUM (time x y z qx qy qz qw) or time, x, y, yaw: by the headings, or else in these orders.
 
     Rows whose `status` is "ambiguous" or "lost" are left out. So are those with a missing value, and a line
-    added to `notes` says so.
+    added to `notes` says so. Of a bag, read the poses on `topic`, or else those of its recorded localizer.
     """
+    if is_bag(Path(path)):
+        return _read_bag(Path(path), [] if notes is None else notes, topic)
     table = read_table(path)
     columns = _named_columns(table) or _columns_by_order(table)
     values = table.numbers(*columns, missing=True) * [table.unit(column) for column in columns]
@@ -54,11 +61,21 @@ def read_trajectory(path: Path | str, notes: list[str] | None = None) -> Traject
     return Trajectory(times, np.column_stack([values[known, 1:3], wrap(yaws[known])])[firsts])
 
 
+def _read_bag(path: Path, notes: list[str], topic: str | None) -> Trajectory:
+    source, rows = read_recorded_path(path, topic)
+    if not rows:
+        raise InputError(f"{path} holds no valid pose on {source}")
+    notes.append(f"The poses of {path.name} are from {source}.")
+    times, firsts = np.unique([row[0] for row in rows], return_index=True)
+    return Trajectory(times, np.array(rows)[firsts, 1:])
+
+
 def write_tum(path: Path | str, times: Array, poses: Array) -> None:
     """Write (n, 3) planar poses in the TUM format, which evo reads."""
     x, y, yaw = np.reshape(poses, (-1, 3)).T
     rows = np.column_stack([times, x, y, np.sin(yaw / 2), np.cos(yaw / 2)])
-    np.savetxt(path, rows, "%.6f %.6f %.6f 0 0 0 %.9f %.9f")
+    with open(path, "w", encoding="ascii") as file:
+        file.writelines(_formatted("%.6f %.6f %.6f 0 0 0 %.9f %.9f\n", rows.T))
 
 
 def write_estimates(
@@ -70,13 +87,19 @@ def write_estimates(
     """
     times, poses = np.asarray(times), np.reshape(poses, (-1, 3))
     upper = np.reshape(covariances, (-1, 9))[:, [0, 1, 2, 4, 5, 8]]
-    rows = (
-        (f"{time:.6f}", *pose.tolist(), status, *covariance.tolist())
-        for time, pose, status, covariance in zip(times, poses.round(6), statuses, upper)
-    )
-    write_table(folder / "estimates.csv", ("time", "x", "y", "yaw", "status", *_COVARIANCE), rows)
-    tracking = np.array([status == "tracking" for status in statuses], bool)
+    statuses = np.asarray(statuses, object)
+    with open(folder / "estimates.csv", "w", encoding="ascii", newline="\r\n") as file:
+        file.write(",".join(("time", *_AXES, "status", *COVARIANCE_ENTRIES)) + "\n")
+        blocks = _formatted("%.6f," * 4 + "%s" + ",%r" * 6 + "\n", [times, *poses.T, statuses, *upper.T])
+        file.writelines(block.replace("nan", "") for block in blocks)
+    tracking = statuses == "tracking"
     write_tum(folder / "trajectory.tum", times[tracking], poses[tracking])
+
+
+def _formatted(line: str, columns: Sequence[Array] | Array) -> Iterator[str]:
+    """Blocks of lines. A long run has too many rows to write them cell by cell."""
+    for at in range(0, len(columns[0]), _BLOCK):
+        yield "".join(line % row for row in zip(*(column[at : at + _BLOCK].tolist() for column in columns)))
 
 
 def _named_columns(table: Table) -> list[int] | None:

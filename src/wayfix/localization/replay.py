@@ -2,29 +2,17 @@
 
 import time
 from array import array
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.geometry.planar import Pose
-from wayfix.lidar.scan import Scan
 from wayfix.localization.localizer import Localizer
-from wayfix.poses.estimate import STATUSES, Estimate, Status
-
-MAX_EVEN_SNAPSHOTS, MAX_EVENT_SNAPSHOTS = 400, 80
-"""Snapshots spread over the run, and those at a change of status: enough for a slider's every stop."""
-MAX_POINTS, MAX_POSES = 360, 150
-"""Of the scan and of the belief, in one snapshot."""
-
-
-class Snapshot(NamedTuple):
-    """At one scan: its (n, 2) `points` in the base frame, and (m, 3) poses from the belief."""
-
-    points: Array
-    belief: Array
+from wayfix.localization.snapshots import Snapshot, Snapshots
+from wayfix.poses.estimate import REASONS, STATUSES, Estimate
+from wayfix.poses.events import Event
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +23,15 @@ class Replay:
     poses: Array
     covariances: Array
     statuses: Array
+    reasons: Array
     seconds: Array
     """How long each update took."""
     snapshots: dict[int, Snapshot]
+    events: Sequence[Event] = ()
+    recorded: Array | None = None
+    """The poses of the localizer that ran on the robot, NaN where it had none."""
+    rates: dict[str, Array] = field(default_factory=dict)
+    """For each sensor, rows of a time, the forward speed and the turn rate that it reported."""
 
     @property
     def tracking(self) -> Array:
@@ -53,62 +47,49 @@ class _Columns:
 
     def append(self, estimate: Estimate) -> None:
         self._numbers.frombytes(estimate.pose.tobytes() + estimate.covariance.tobytes())
-        self._codes.append(STATUSES.index(estimate.status))
+        self._codes.extend((STATUSES.index(estimate.status), REASONS.index(estimate.reason)))
 
-    def arrays(self) -> dict[str, Array]:
-        numbers = np.frombuffer(self._numbers).reshape(-1, 4, 3)
-        statuses = np.array(STATUSES, object)[np.frombuffer(self._codes, np.uint8)]
-        return {"poses": numbers[:, 0], "covariances": numbers[:, 1:], "statuses": statuses}
-
-
-class _Album:
-    """Snapshots of a run of unknown length. When it is full, every other one goes."""
-
-    def __init__(self, localizer: Localizer) -> None:
-        self._localizer, self._stride, self._status = localizer, 1, ""
-        self.even: dict[int, Snapshot] = {}
-        self.events: dict[int, Snapshot] = {}
-
-    def consider(self, row: int, status: Status) -> None:
-        if status != self._status and len(self.events) < MAX_EVENT_SNAPSHOTS:
-            self.events[row] = self._snapshot()
-        elif row % self._stride == 0:
-            self.even[row] = self._snapshot()
-        if len(self.even) > MAX_EVEN_SNAPSHOTS:
-            self._stride *= 2
-            self.even = {row: shot for row, shot in self.even.items() if row % self._stride == 0}
-        self._status = status
-
-    def _snapshot(self) -> Snapshot:
-        points, poses = self._localizer.beams.points(), self._localizer.belief.poses
-        return Snapshot(_at_most(points, MAX_POINTS), _at_most(poses, MAX_POSES))
+    def arrays(self) -> dict[str, Any]:
+        numbers, codes = np.frombuffer(self._numbers).reshape(-1, 4, 3), np.frombuffer(self._codes, np.uint8)
+        statuses, reasons = np.array(STATUSES, object)[codes[::2]], np.array(REASONS, object)[codes[1::2]]
+        return {
+            "poses": numbers[:, 0],
+            "covariances": numbers[:, 1:],
+            "statuses": statuses,
+            "reasons": reasons,
+        }
 
 
-def _at_most(rows: Array, count: int) -> Array:
-    return rows[:: len(rows) // (count + 1) + 1][:count].copy()
+def replay(
+    localizer: Localizer,
+    log: Iterable[Any],
+    smooth: bool = False,
+    error: Callable[[float, Array], float] | None = None,
+) -> Replay:
+    """Localize every scan of `log`. With `smooth`, later scans settle earlier ones.
 
-
-def replay(localizer: Localizer, log: Iterable[tuple[Scan, Pose | None]], smooth: bool = False) -> Replay:
-    """Localize every scan of `log`. With `smooth`, later scans settle earlier ones."""
+    `error` measures a pose at a time against a reference, only so that the worst scans get snapshots.
+    """
     smoother = None
     if smooth:
         from wayfix.localization.smoothing import Smoother
 
         smoother = Smoother(localizer)
     update = (smoother or localizer).update
-    times, seconds, columns, album = array("d"), array("d"), _Columns(), _Album(localizer)
-    for row, (scan, odometry) in enumerate(log):
+    times, seconds, columns, snapshots, status = array("d"), array("d"), _Columns(), Snapshots(localizer), ""
+    for scan, odometry in log:
         began = time.perf_counter()
         estimate = update(scan, odometry)
         seconds.append(time.perf_counter() - began)
         times.append(scan.time)
         columns.append(estimate)
-        album.consider(row, estimate.status)
+        snapshots.add(scan.time, estimate.status != status)
+        if (status := estimate.status) == "tracking" and error:
+            snapshots.rank("error", error(scan.time, estimate.pose))
     if smoother:
         columns = _Columns()
         for estimate in smoother.estimates():
             columns.append(estimate)
-    snapshots = dict(sorted((album.even | album.events).items()))
     return Replay(
-        np.frombuffer(times), seconds=np.frombuffer(seconds), snapshots=snapshots, **columns.arrays()
+        np.frombuffer(times), seconds=np.frombuffer(seconds), snapshots=snapshots.by_row(), **columns.arrays()
     )

@@ -8,7 +8,8 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.report.page import MAX_POINTS
 
-_COLOURS = ("#2563eb", "#c2410c")
+_COLOURS = ("#2563eb", "#c2410c", "#0f9d78")
+_HOVER = "%{y:.3g} at %{x:.1f} s"
 _GRID = "#e5e9ef"
 _CIRCLE = np.exp(1j * np.linspace(0, 2 * np.pi, 49)).view(float).reshape(-1, 2)
 
@@ -28,26 +29,61 @@ def peaks(values: Array, most: int = MAX_POINTS // 2) -> Array:
     return padded.reshape(-1, stretch).argmax(axis=1) + np.arange(0, len(padded), stretch)
 
 
-def over_time(elapsed: Array, curves: Mapping[str, Array], logarithmic: bool = False) -> dict[str, Any]:
-    """A figure with a panel for each curve, named with its unit, over one shared axis of seconds."""
+def over_time(
+    elapsed: Array, curves: Mapping[str, Array | Mapping[str, Array]], logarithmic: bool = False
+) -> dict[str, Any]:
+    """A figure with a panel for each curve or set of named curves, over one axis of seconds.
+
+    A panel's name gives its unit. On a page, the figure marks the moment shown, and a click picks another.
+    """
+    names = list(
+        dict.fromkeys(name for each in curves.values() if isinstance(each, Mapping) for name in each)
+    )
     layout: dict[str, Any] = {
-        "height": 60 + 150 * len(curves),
-        "margin": {"l": 70, "r": 10, "t": 10, "b": 45},
-        "showlegend": False,
-        "grid": {"rows": len(curves), "columns": 1, "ygap": 0.12},
+        "meta": "time",
+        "height": 60 + 130 * len(curves),
+        "margin": {"l": 70, "r": 30, "t": 10, "b": 45},
+        "showlegend": bool(names),
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yref": "container", "yanchor": "top"},
+        "grid": {"rows": len(curves), "columns": 1, "ygap": 0.15},
         "xaxis": {"title": {"text": "time (s)"}, "gridcolor": _GRID, "zeroline": False},
     }
-    scale = {"type": "log", "minorloglabels": "complete"} if logarithmic else {"rangemode": "tozero"}
-    traces = []
-    for panel, (name, values) in enumerate(curves.items()):
-        rows, axis = peaks(values), str(panel + 1) if panel else ""
-        line = {"width": 1.2, "color": _COLOURS[panel % len(_COLOURS)]}
-        x, y = elapsed[rows].round(3), values[rows].astype(np.float32)
-        traces.append({"x": x, "y": y, "name": name, "mode": "lines", "line": line, "yaxis": f"y{axis}"})
-        layout[f"yaxis{axis}"] = {"title": {"text": name}, "gridcolor": _GRID, "zeroline": False, **scale}
+    if np.ptp(known := elapsed[np.isfinite(elapsed)] if len(elapsed) else np.zeros(1)) > 0:
+        layout["xaxis"]["range"] = [float(known.min()), float(known.max())]
+    scale = {"type": "log"} if logarithmic else {"rangemode": "tozero"}
+    traces: list[dict[str, Any]] = []
+    for panel, (title, panel_curves) in enumerate(curves.items()):
+        axis = str(panel + 1) if panel else ""
+        layout[f"yaxis{axis}"] = {"title": {"text": title}, "gridcolor": _GRID, "zeroline": False, **scale}
+        for name, values in (
+            panel_curves if isinstance(panel_curves, Mapping) else {title: panel_curves}
+        ).items():
+            rows, colour = peaks(np.abs(values)), names.index(name) if name in names else panel
+            trace: dict[str, Any] = {
+                "x": elapsed[rows].round(3),
+                "y": values[rows].astype(np.float32),
+                "yaxis": f"y{axis}",
+            }
+            trace["line"] = {"width": 1.2, "color": _COLOURS[colour % len(_COLOURS)]}
+            trace["showlegend"] = all(name != earlier["name"] for earlier in traces)
+            traces.append(
+                trace | {"name": name, "legendgroup": name, "mode": "lines", "hovertemplate": _HOVER}
+            )
     return {"data": traces, "layout": layout}
 
 
 def error_curves(elapsed: Array, errors: tuple[Array, Array]) -> dict[str, Any]:
     """The figure of a path's errors, given in metres and in radians."""
     return over_time(elapsed, {"position (m)": errors[0], "heading (°)": np.degrees(errors[1])})
+
+
+def error_facts(summary: Mapping[str, float] | None, worst_at: str = "") -> dict[str, object]:
+    """A summary of pose errors in a few words."""
+    if not summary:
+        return {}
+    usual = f"median {100 * summary['median']:.1f} cm, RMSE {100 * summary['rmse']:.1f} cm"
+    worst = f"{100 * summary['max']:,.1f} cm" + (worst_at and f" at {worst_at}")
+    if "yaw_max" in summary:
+        usual += f" and {np.degrees(summary['yaw_rmse']):.2f}°"
+        worst += f"; heading {np.degrees(summary['yaw_max']):.2f}°"
+    return {"Error": usual, "Worst error": worst}

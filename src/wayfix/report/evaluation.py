@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from wayfix.evaluation.ranking import CONFIDENCE, Interval, Standing
-from wayfix.evaluation.scoring import CAP, Scores
+from wayfix.evaluation.scoring import CAP, HOLD, NEAR, NEAR_YAW, WRONG_YAW, Scores
 from wayfix.evaluation.suite import Run
 from wayfix.report.page import Section
 
@@ -17,8 +17,21 @@ HEADINGS = {
 }
 HOW_RANKED = (
     f"Ranked by the mean position error, with no scan counted as over {CAP:g} m off. Intervals hold the mean "
-    f"with {CONFIDENCE:.0%} confidence, over seeds. Where the one under Behind spans zero, the order is open."
+    f"with {CONFIDENCE:.0%} confidence, over seeds. Where the one under Behind spans zero, the order is "
+    "open. A bar that runs off the bottom reaches zero."
 )
+COLUMNS = {
+    "Error": f"Mean position error. A scan over {CAP:g} m off, or with no guess, counts as {CAP:g} m",
+    "Behind": "That error less the leader's, seed by seed",
+    "APE": "Absolute pose error: the root mean square distance from the reference, of every guess",
+    "RPE": "Relative pose error: the same for the step over 1 m of driving",
+    "Lost": f"The share of scans more than {NEAR:g} m off",
+    "Found": f"Runs with {HOLD} scans in a row within {NEAR:g} m and {math.degrees(NEAR_YAW):.0f}°",
+    "At scan": "The first of those scans, as the mean over the runs that found the robot",
+    "Wrong": f'Scans that are "tracking" and over {NEAR:g} m or {math.degrees(WRONG_YAW):.0f}° off',
+    "ms": "Processor time for one scan, on one thread",
+    "Failed": f"Runs that ended in an error. Each counts as {CAP:g} m off throughout",
+}
 MAX_NAMED = 8
 MAX_RANKED = 500
 """Variants on the page. `summary.json` ranks them all."""
@@ -33,6 +46,36 @@ def sections(ranking: Mapping[str, Sequence[Standing]]) -> list[Section]:
         Section(HEADINGS[task], HOW_RANKED, _accuracy_against_time(standings), ranked_rows(task, standings))
         for task, standings in shown.items()
     ]
+
+
+def explanations(runs: Sequence[Run]) -> list[Section]:
+    """What was run, and what the rankings' columns mean."""
+    seeds = sorted({run.seed for run in runs})
+    in_a_row = len(seeds) > 2 and seeds[-1] - seeds[0] == len(seeds) - 1
+    named = f"{seeds[0]} to {seeds[-1]}" if in_a_row else f"{', '.join(map(str, seeds)):.600}"
+    logs = [
+        {"Name": each.name, "Log": each.log.name, "Map": each.map.name, "Reference": each.reference.name}
+        | {"Scans": f"the first {each.scans:,}" if each.scans else "all"}
+        for each in dict.fromkeys(run.recording for run in runs)
+    ]
+    return [
+        Section("Logs and seeds", f"Every method ran on each of these logs. Seeds: {named}.", table=logs),
+        Section("Columns", table=[{"Column": name, "Meaning": text} for name, text in COLUMNS.items()]),
+    ]
+
+
+def verdict(ranking: Mapping[str, Sequence[Standing]]) -> str:
+    """Who leads at each task, and whether the intervals settle that."""
+    findings = []
+    for task, (leader, *others) in ranking.items():
+        level = [each.variant for each in others if not each.behind.mean > each.behind.margin]
+        rivals = " or ".join(level) if len(level) < 3 else f"{len(level)} others"
+        standing = f"leads, but not clearly ahead of {rivals}" if level else "leads clearly"
+        error = f"{100 * leader.capped_error.mean:.1f} cm"
+        findings.append(
+            f"{task}, {leader.variant} " + (f"{standing} ({error})" if others else f"has {error} of error")
+        )
+    return f"At {'; at '.join(findings)}." if findings else ""
 
 
 def ranked_rows(task: str, standings: Sequence[Standing]) -> list[dict[str, str]]:
@@ -96,21 +139,22 @@ def _axis(title: str, values: Sequence[float]) -> dict[str, Any]:
     known = [value for value in values if value > 0]
     if max(known, default=0) <= 10 * min(known, default=0):
         return {"title": {"text": title}, "rangemode": "tozero"}
-    ticks = [digit * 10.0**power for power in range(-2, 5) for digit in (1, 2, 5)]
-    return {"title": {"text": title}, "type": "log", "tickvals": ticks}
+    return {"title": {"text": title}, "type": "log"}
 
 
 def _points(name: str, standings: Sequence[Standing], colour: str | None = None) -> dict[str, Any]:
     errors = [100 * standing.capped_error.mean for standing in standings]
-    above = [100 * standing.capped_error.margin for standing in standings]
-    below = [min(margin, error / 2) for margin, error in zip(above, errors)]  # a log axis has no zero
     return {
         "type": "scatter",
         "mode": "markers",
         "name": name,
         "x": [standing.means["update_ms"] for standing in standings],
         "y": errors,
-        "error_y": {"array": above, "arrayminus": below, "symmetric": False, "thickness": 1, "width": 0},
+        "error_y": {
+            "array": [100 * each.capped_error.margin for each in standings],
+            "thickness": 1,
+            "width": 0,
+        },
         "hovertext": [standing.variant for standing in standings],
         "hovertemplate": "%{hovertext}<br>%{y:.1f} cm, %{x:.2f} ms<extra></extra>",
         "marker": {"size": 7, "color": colour} if colour else {"size": 11},

@@ -1,118 +1,144 @@
 """The report of a localization run."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from wayfix.arrays import Array
+from wayfix.evaluation.localized import LocalizedLog
+from wayfix.evaluation.pose_error import absolute_errors
 from wayfix.geometry.planar import transform
-from wayfix.lidar.grid import OccupancyGrid
-from wayfix.localization.replay import Replay, Snapshot
+from wayfix.lidar.changes import CHANGE_CELL
+from wayfix.report.calibration import learned_rows
 from wayfix.report.curves import ellipse, error_curves, over_time
-from wayfix.report.map_view import Frame, Layer, map_view, path_line, segments
-from wayfix.report.page import STATUS_COLOURS, Section
+from wayfix.report.map_view import Layer, Moment, map_view, path_line, segments
+from wayfix.report.page import MAX_ROWS, STATUS_COLOURS, Section
 
-_MEANINGS = {
-    "distance_scale": "True distance over the odometry's",
-    "turn_scale": "True turn over the odometry's",
-    "drift_rad_per_m": "Turning in each metre that the odometry calls straight (rad)",
-    "position_noise_m_over_1m": "Odometry's position noise over 1 m (m)",
-    "yaw_noise_rad_over_1m": "Odometry's heading noise over 1 m (rad)",
-    "yaw_noise_rad_over_1rad": "Odometry's heading noise over a turn of 1 rad (rad)",
-    "range_noise_m": "How far a ray strays from its wall (m)",
-    "wall_offset_m": "How far whole walls are misdrawn (m)",
-}
+RECORDED = "#92400e"
+STRIP_PARTS = 1000
+"""Stretches of the strip under the slider: about one for each pixel."""
 _ROBOT = np.array([(0.35, 0), (-0.2, 0.2), (-0.08, 0), (-0.2, -0.2), (0.35, 0)]).T
 
 
-def localization_sections(
-    grid: OccupancyGrid,
-    run: Replay,
-    reference: Array | None = None,
-    errors: tuple[Array, Array] | None = None,
-    changes: Any = None,
-    learned: Mapping[str, float] | None = None,
-) -> list[Section]:
-    """`reference` is (m, 3) poses; `errors` are metres and radians for each row of `run`, NaN where unknown;
-    `changes` has the (k, 2) points that `appeared` and `vanished`."""
-    elapsed = run.times - run.times[0]
-    layers = _path(run)
-    if reference is not None:
-        layers.insert(0, Layer("reference", "#94a3b8", path_line(reference[:, :2]), size=4))
-    frames = [_frame(run, row, snapshot) for row, snapshot in run.snapshots.items()]
-    sections = [
-        Section(
-            "Path",
-            "The slider shows each moment's belief and scan, and the strip under it the status. "
-            "From the right pose, a scan lies on the walls.",
-            html=map_view(grid, layers, frames),
-        )
-    ]
-    if errors is not None:
+def localization_sections(result: LocalizedLog) -> list[Section]:
+    """The map, and what was measured. With nothing tracked, there is no error or uncertainty to show."""
+    run = result.run
+    elapsed, tracked = run.times - result.clock.start, np.where(run.tracking[:, None], run.poses, np.nan)
+    sections = [_map(result, elapsed)]
+    if result.errors and np.isfinite(result.errors.position).any():
         sections.append(
-            Section("Error", "From the reference, while tracking.", error_curves(elapsed, errors))
+            Section("Error", "From the reference, while tracking.", error_curves(elapsed, result.errors))
         )
-    sections.append(_uncertainty(run, elapsed))
+    if run.recorded is not None and np.isfinite(tracked + run.recorded).any():
+        text = "How far the pose that the robot recorded is from wayfix's, while that is tracking."
+        sections.append(
+            Section("Recorded localizer", text, error_curves(elapsed, absolute_errors(tracked, run.recorded)))
+        )
+    if run.tracking.any():
+        sections.append(_uncertainty(result, elapsed))
+    if run.rates:
+        sections.append(_motion(result))
+    if rows := learned_rows(result.learned):
+        sections.append(
+            Section(
+                "What was learned", "Only what the run has measured, ± one standard deviation.", table=rows
+            )
+        )
     update = over_time(elapsed, {"update (ms)": 1e3 * run.seconds}, logarithmic=True)
-    sections.append(Section("Update time", "The first updates include loading or compiling code.", update))
-    if changes is not None:
-        sections.append(_changes(grid, changes))
-    if learned:
-        rows = [
-            {"Figure": _MEANINGS.get(name, name), "Value": f"{value:.3g}"} for name, value in learned.items()
-        ]
-        sections.append(
-            Section("What was learned", "About the wheels and the lidar, while tracking.", table=rows)
-        )
-    return sections
+    return [*sections, Section("Update time", "The first updates include loading or compiling code.", update)]
 
 
-def _path(run: Replay) -> list[Layer]:
-    """A line while tracking. Guesses leap about, so they are dots."""
+def _map(result: LocalizedLog, elapsed: Array) -> Section:
+    """The path is a line while tracking. Guesses leap about, so they are dots."""
+    run, layers = result.run, []
+    text = "Click an event, a plot or the strip of statuses. From the right pose, a scan lies on the walls."
+    if result.changes and any(map(len, result.changes)):
+        layers.append(Layer("not in the map", "#ea580c", result.changes.appeared, "cells", CHANGE_CELL))
+        layers.append(Layer("no longer there", "#0ea5e9", result.changes.vanished, "cells", CHANGE_CELL))
+    if result.reference is not None:
+        layers.append(Layer("reference", "#94a3b8", path_line(result.reference[:, :2]), size=4))
+    if run.recorded is not None:
+        layers.append(Layer("recorded", RECORDED, path_line(run.recorded[:, :2]), size=1.5))
     places = run.poses[:, :2]
-    layers = [
+    layers.append(
         Layer(
             "tracking", STATUS_COLOURS["tracking"], path_line(np.where(run.tracking[:, None], places, np.nan))
         )
-    ]
+    )
     for status in ("ambiguous", "lost"):
-        guesses = places[run.statuses == status]
-        layers.append(Layer(status, STATUS_COLOURS[status], guesses, "dots", 6))
-    return layers
+        layers.append(Layer(status, STATUS_COLOURS[status], places[run.statuses == status], "dots", 6))
+    moments = [_moment(result, row) for row in _rows_shown(result)]
+    return Section(
+        "Path", text, html=map_view(result.grid, layers, moments, _strip(elapsed, run.statuses)), pinned=True
+    )
 
 
-def _frame(run: Replay, row: int, snapshot: Snapshot) -> Frame:
-    pose, status = run.poses[row], run.statuses[row]
-    caption = f"Scan {row + 1:,} at {run.times[row] - run.times[0]:.1f} s: {status}"
-    x, y, yaw = snapshot.belief.T
-    noses = np.column_stack(transform((x, y, yaw), 0.25, 0.0))
-    layers = [Layer("belief", "#7c3aed", segments(snapshot.belief[:, :2], noses), size=3)]
-    if np.isfinite(pose).all():
+def _rows_shown(result: LocalizedLog) -> list[int]:
+    """Those with a snapshot and, even with none, the worst and those at the events that the page lists."""
+    times = result.run.times
+    rows = {
+        *result.run.snapshots,
+        *(int(np.abs(times - event.time).argmin()) for event in result.events[:MAX_ROWS]),
+    }
+    if result.errors:
+        rows |= {int(np.nan_to_num(errors).argmax()) for errors in result.errors}
+    return sorted(rows)
+
+
+def _strip(elapsed: Array, statuses: Array) -> list[tuple[float, float, str]]:
+    """Each status's stretches, the worse on top, so that even one lost scan shows."""
+    edges, bands = np.linspace(elapsed.min(), elapsed.max(), STRIP_PARTS + 1), []
+    parts = np.searchsorted(edges[1:-1], elapsed, "right")
+    ends = np.maximum(np.append(parts[1:], STRIP_PARTS), parts + 1)
+    for status, colour in STATUS_COLOURS.items():
+        chosen = statuses == status
+        opened = np.bincount(parts[chosen], minlength=len(edges)) - np.bincount(
+            ends[chosen], minlength=len(edges)
+        )
+        changes = edges[np.flatnonzero(np.diff(opened.cumsum() > 0, prepend=False))].round(3).tolist()
+        bands += [(first, last, colour) for first, last in zip(changes[::2], changes[1::2])]
+    return bands
+
+
+def _moment(result: LocalizedLog, row: int) -> Moment:
+    run, layers = result.run, []
+    pose, time, snapshot = run.poses[row], run.times[row], run.snapshots.get(row)
+    reason = f" ({run.reasons[row]})" if run.reasons[row] else ""
+    caption = f"Scan {row + 1:,} at {result.clock.label(time)}: {run.statuses[row]}{reason}"
+    if placed := np.isfinite(pose).all():
         caption += f", x {pose[0]:.2f} m, y {pose[1]:.2f} m, yaw {np.degrees(pose[2]):.1f}°"
-        ends = np.column_stack(transform(pose, *snapshot.points.T))
-        layers = [
-            Layer("scan", "#e11d9c", np.vstack([pose[:2], ends]), "beams", 3.5),
-            Layer("robot", "#2563eb", np.column_stack(transform(pose, *_ROBOT)), "filled"),
-            *layers,
-            Layer("95% ellipse", "#0ea5e9", ellipse(pose[:2], run.covariances[row, :2, :2]), size=1.5),
-        ]
-    return Frame(caption, layers, STATUS_COLOURS[status])
+        if snapshot:
+            ends = np.column_stack(transform(pose, *snapshot.points.T))
+            layers.append(Layer("scan", "#e11d9c", np.vstack([pose[:2], ends]), "beams", 3.5))
+        layers.append(Layer("robot", "#2563eb", np.column_stack(transform(pose, *_ROBOT)), "filled"))
+        if run.tracking[row]:
+            layers.append(
+                Layer(
+                    "95% ellipse", "#0ea5e9", ellipse(pose[:2], run.covariances[row, :2, :2])[::2], size=1.5
+                )
+            )
+    if run.recorded is not None:
+        layers.append(Layer("recorded", RECORDED, np.column_stack(transform(run.recorded[row], *_ROBOT))))
+    if snapshot and snapshot.belief is not None:
+        noses = np.column_stack(transform(snapshot.belief.T, 0.25, 0.0))
+        layers.append(Layer("belief", "#7c3aed", segments(snapshot.belief[:, :2], noses), size=3))
+    return Moment(round(float(time - result.clock.start), 3), caption, layers, pose[:2] if placed else None)
 
 
-def _uncertainty(run: Replay, elapsed: Array) -> Section:
-    xx, xy, yy, yaw = (run.covariances[:, i, j] for i, j in ((0, 0), (0, 1), (1, 1), (2, 2)))
+def _uncertainty(result: LocalizedLog, elapsed: Array) -> Section:
+    run = result.run
+    one_place = run.tracking | np.isin(run.reasons, ("loose", "off-map", "scans"))
+    xx, xy, yy, yaw = (
+        np.where(one_place, run.covariances[:, i, j], np.nan) for i, j in ((0, 0), (0, 1), (1, 1), (2, 2))
+    )
     widest = (xx + yy + np.hypot(xx - yy, 2 * xy)) / 2
     curves = {"position (m)": np.sqrt(widest), "heading (°)": np.degrees(np.sqrt(yaw))}
-    text = "One standard deviation; for position, along its widest axis."
+    text = "One standard deviation, while one place is followed; for position, along its widest axis."
     return Section("Uncertainty", text, over_time(elapsed, curves, logarithmic=True))
 
 
-def _changes(grid: OccupancyGrid, changes: Any) -> Section:
-    heading = "What changed in the map"
-    found = (("appeared", "#ea580c", changes.appeared), ("vanished", "#0ea5e9", changes.vanished))
-    if not any(len(points) for *_, points in found):
-        return Section(heading, "Nothing that the robot saw often enough to be sure of.")
-    layers = [Layer(name, colour, at, "dots", 4) for name, colour, at in found]
-    text = "Obstacles that the map lacks, and mapped ones that beams now pass through."
-    return Section(heading, text, html=map_view(grid, layers))
+def _motion(result: LocalizedLog) -> Section:
+    rates = result.run.rates
+    speeds = {sensor: rows[:, 1] for sensor, rows in rates.items() if np.isfinite(rows[:, 1]).any()}
+    turns = {sensor: np.degrees(rows[:, 2]) for sensor, rows in rates.items()}
+    elapsed = next(iter(rates.values()))[:, 0] - result.clock.start
+    text = "As each sensor reports it. Where one curve leaves the others, that sensor is at fault."
+    return Section("Motion", text, over_time(elapsed, {"forward (m/s)": speeds, "turn (°/s)": turns}))

@@ -1,4 +1,4 @@
-"""A map that pans and zooms, with layers drawn over it and a slider that steps through frames."""
+"""A map that pans and zooms, with layers drawn over it and a slider that steps through moments."""
 
 import base64
 import io
@@ -31,43 +31,58 @@ _SHADES = (255, 255, 255, 226, 231, 237, 31, 41, 51)  # free, unknown and occupi
 class Layer:
     """(n, 2) map-frame `points`, drawn `size` pixels thick.
 
-    A row of NaN breaks a line. Beams are dots, each with a faint line to the first point.
+    A row of NaN breaks a line. Beams are dots, each with a faint line to the first point. Cells are squares
+    along the map's axes, whose `size` is in metres.
     """
 
     name: str
     colour: str
     points: Array
-    style: Literal["line", "dots", "filled", "beams"] = "line"
+    style: Literal["line", "dots", "filled", "beams", "cells"] = "line"
     size: float = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
-    """What one stop of the slider shows, and the `colour` of the strip under that stop."""
+class Moment:
+    """One stop of the slider, at `time` on the plots' axis. The map can follow its `centre`."""
 
+    time: float
     caption: str
     layers: Sequence[Layer]
-    colour: str = "transparent"
+    centre: Array | None = None
 
 
-def map_view(grid: OccupancyGrid, layers: Sequence[Layer], frames: Sequence[Frame] = ()) -> Markup:
-    """The HTML for a `Section`. The grid and dots are thinned here; lines by `path_line` and `segments`."""
+def map_view(
+    grid: OccupancyGrid,
+    layers: Sequence[Layer],
+    moments: Sequence[Moment] = (),
+    strip: Sequence[tuple[float, float, str]] = (),
+) -> Markup:
+    """The HTML for a `Section`. The grid and dots are thinned here; lines by `path_line` and `segments`.
+
+    `strip` colours stretches of time under the slider, the later entries on top.
+    """
     picture = _picture(grid, np.vstack([np.empty((0, 2)), *(layer.points for layer in layers)]))
     # Points go in as float32, so they are measured from a corner of the map, which may be far from zero.
     corner = picture["origin"][:2]
 
     def pack(layer: Layer) -> dict[str, Any]:
         points = layer.points
-        if layer.style == "dots":
+        if layer.style in ("dots", "cells"):
             points = points[thinned(len(points), MAX_LAYER_POINTS)]
         return vars(layer) | {"points": _base64((points - corner).astype("<f4").tobytes())}
+
+    def pack_moment(moment: Moment) -> dict[str, Any]:
+        centre = None if moment.centre is None else (moment.centre - corner).tolist()
+        return vars(moment) | {"layers": list(map(pack, moment.layers)), "centre": centre}
 
     view = {
         "map": picture,
         "layers": [pack(layer) for layer in layers],
-        "frames": [vars(frame) | {"layers": list(map(pack, frame.layers))} for frame in frames],
+        "moments": [pack_moment(moment) for moment in sorted(moments, key=lambda moment: moment.time)],
+        "strip": strip,
     }
-    shown = [*layers, *(layer for frame in frames for layer in frame.layers)]
+    shown = [*layers, *(layer for moment in moments for layer in moment.layers)]
     legend = {layer.name: layer.colour for layer in shown if np.isfinite(layer.points).any()}
     return Markup(TEMPLATES.get_template("map_view.html").render(view=view, legend=legend))
 

@@ -10,12 +10,16 @@ from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from wayfix.report.timeline import Timeline
+
 TEMPLATES = Environment(loader=PackageLoader("wayfix.report"), autoescape=True)
 STATUS_COLOURS = {"tracking": "#0f9d78", "ambiguous": "#f59e0b", "lost": "#dc2626"}
 MAX_POINTS = 4000
 """Points in one curve: more than a screen has columns, and few enough to keep a page small."""
 MAX_ROWS = 500
 """Rows that a table shows."""
+TOOLBAR = 42
+"""Pixels that are kept free above every figure, for Plotly's buttons and the label of the moment."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Section:
     video: str = ""
     """The name of a file beside the page."""
     html: Markup | None = None
+    pinned: bool = False
+    """Whether a wide window keeps it in view beside the others, as for the map that they steer."""
 
 
 def thinned(count: int, most: int = MAX_POINTS) -> slice:
@@ -36,30 +42,54 @@ def thinned(count: int, most: int = MAX_POINTS) -> slice:
     return slice(None, None, max(1, -(-count // most)))
 
 
-def write_page(
-    folder: Path,
+def write_page(folder: Path, *content: Any) -> None:
+    """Write what `render_page` makes of `content` as `report.html`."""
+    (folder / "report.html").write_text(render_page(*content), encoding="utf-8")
+
+
+def render_page(
     title: str,
     facts: Mapping[str, object],
     sections: Sequence[Section],
     no_answer: str = "",
     notes: Sequence[str] = (),
-) -> None:
-    """Write `report.html`. All text is escaped, but Plotly reads tags: escape users' text in a figure."""
-    plotly_js = Markup(get_plotlyjs())
-    page = TEMPLATES.get_template("page.html").render(
+    verdict: str = "",
+    timeline: Timeline | None = None,
+) -> str:
+    """The page opens with why the job found `no_answer`, or else with its `verdict`.
+
+    All text is escaped, but Plotly reads tags: escape users' text in a figure.
+    """
+    began = timeline.clock.began if timeline else None
+    return TEMPLATES.get_template("page.html").render(
         title=title,
         facts=facts,
         sections=sections,
         no_answer=no_answer,
         notes=notes,
-        plotly=plotly_js,
+        verdict=verdict,
+        events=list(zip(timeline.events, timeline.rows())) if timeline else [],
+        start=timeline and timeline.clock.start,
+        since_midnight=(began - began.replace(hour=0, minute=0, second=0, microsecond=0)).total_seconds()
+        if began
+        else "",
+        plotly=Markup(get_plotlyjs()),
         draw=_draw,
         most=MAX_ROWS,
     )
-    (folder / "report.html").write_text(page, encoding="utf-8")
 
 
 def _draw(figure: Any) -> Markup:
+    layout = figure.get("layout", {})
+    margin = layout.get("margin", {})
+    lacking = max(TOOLBAR - margin.get("t", 0), 0)
+    layout = layout | {
+        "margin": margin | {"t": margin.get("t", 0) + lacking},
+        "height": layout.get("height", 450) + lacking,
+    }
     # Unless told not to, plotly.js 4 offers a button that uploads the figure's data to its makers.
     config = {"displaylogo": False, "responsive": True, "showSendToCloud": False}
-    return Markup(plotly.io.to_html(figure, config, include_plotlyjs=False, full_html=False, validate=False))
+    html = plotly.io.to_html(
+        figure | {"layout": layout}, config, include_plotlyjs=False, full_html=False, validate=False
+    )
+    return Markup(html)

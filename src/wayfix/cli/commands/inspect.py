@@ -1,27 +1,47 @@
 """`wayfix inspect`."""
 
-from wayfix.cli.log_options import BaseFrame, LogPath, Mount, OdomFrame, OdomTopic, ScanTopics, log_choices
+from wayfix.cli.log_options import (
+    BaseFrame,
+    ImuTopic,
+    LogPath,
+    Mount,
+    OdomFrame,
+    OdomTopic,
+    ScanTopics,
+    Since,
+    Until,
+    log_choices,
+)
 from wayfix.errors import printable
+
+_HEADINGS = {
+    "Frames": "Frames. The clock offset is the least time from a stamp to its recording: the delay of\n"
+    "transport, plus how far the recorder's clock is ahead. Only a difference between sensors matters."
+}
 
 
 def command(
     log: LogPath,
+    since: Since = None,
+    until: Until = None,
     scan_topics: ScanTopics = None,
     odom_topic: OdomTopic = None,
     odom_frame: OdomFrame = None,
     base_frame: BaseFrame = None,
     mount: Mount = None,
+    imu_topic: ImuTopic = None,
 ) -> None:
     """Show what a recording holds, and what would go wrong."""
     from wayfix.cli.terminal import print_table, working
-    from wayfix.formats.choices import Choices
     from wayfix.formats.inspection import inspect_log
 
-    choices = Choices(**log_choices(scan_topics, odom_topic, odom_frame, base_frame, mount))
+    choices = log_choices(
+        scan_topics, odom_topic, odom_frame, base_frame, mount, imu_topic=imu_topic, since=since, until=until
+    )
     with working("Reading"):
-        found = inspect_log(log, choices)
+        found = inspect_log(log, **choices)
     for title, rows in found.tables.items():
-        print_table(title, rows)
+        print_table(_HEADINGS.get(title, title), rows)
     for note in found.notes:
         print("Note:", printable(note))
     print(f"Cannot be localized: {printable(found.obstacle)}" if found.obstacle else "It can be localized.")

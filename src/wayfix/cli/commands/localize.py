@@ -7,17 +7,19 @@ import typer
 
 from wayfix.cli.log_options import (
     BaseFrame,
+    ImuTopic,
     MapTopic,
     Mount,
     OdomFrame,
     OdomTopic,
     Reference,
     ScanTopics,
+    Since,
+    Until,
     log_choices,
 )
 from wayfix.cli.options import DEFAULT_OUT, Out, Particles, Seed, Start
 from wayfix.cli.start import parse_start
-from wayfix.localization.methods import METHODS
 from wayfix.localization.settings import MOTIONS, SENSORS
 
 
@@ -31,8 +33,8 @@ def command(
     ] = None,
     out: Out = DEFAULT_OUT,
     start: Start = None,
-    method: Annotated[str | None, typer.Option(metavar="NAME", help=f"One of: {', '.join(METHODS)}.")] = None,
-    seed: Seed = 0,
+    since: Since = None,
+    until: Until = None,
     reference: Reference = None,
     smooth: Annotated[bool, typer.Option("--smooth", help="Let later scans settle earlier ones.")] = False,
     mcap: Annotated[
@@ -40,6 +42,24 @@ def command(
     ] = False,
     params: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A Nav2 parameter file. Flags override it.")
+    ] = None,
+    scan_topics: ScanTopics = None,
+    odom_topic: OdomTopic = None,
+    odom_frame: OdomFrame = None,
+    base_frame: BaseFrame = None,
+    mount: Mount = None,
+    imu_topic: ImuTopic = None,
+    map_topic: MapTopic = None,
+    fix_topic: Annotated[
+        str | None,
+        typer.Option(metavar="TOPIC", help="Poses in the map frame from outside, as from a tag or GNSS."),
+    ] = None,
+    reference_topic: Annotated[
+        str | None, typer.Option(metavar="TOPIC", help="Where --reference is a bag, its topic of poses.")
+    ] = None,
+    seed: Seed = 0,
+    method: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Another method, such as amcl: see docs/methods.md.")
     ] = None,
     particles: Particles = None,
     beams: Annotated[
@@ -51,15 +71,9 @@ def command(
     motion: Annotated[
         str | None, typer.Option(metavar="MODEL", help=f"For a particle method: {' or '.join(MOTIONS)}.")
     ] = None,
-    scan_topics: ScanTopics = None,
-    odom_topic: OdomTopic = None,
-    odom_frame: OdomFrame = None,
-    base_frame: BaseFrame = None,
-    mount: Mount = None,
-    map_topic: MapTopic = None,
 ) -> None:
     """Find and follow a robot on a map, from its lidar log."""
-    from wayfix.cli.jobs.localize import EXPORT, Request, localize, with_parameters
+    from wayfix.cli.jobs.localize import EXPORT, LocalizeRequest, localize, with_parameters
     from wayfix.cli.terminal import finish, job
 
     flags: dict[str, object] = {
@@ -72,8 +86,20 @@ def command(
         "motion": motion,
     }
     settings = {name: value for name, value in flags.items() if value is not None}
-    choices = log_choices(scan_topics, odom_topic, odom_frame, base_frame, mount)
-    request = Request(map_path, log or map_path, reference, settings, choices, smooth, mcap, map_topic)
+    choices = log_choices(
+        scan_topics,
+        odom_topic,
+        odom_frame,
+        base_frame,
+        mount,
+        imu_topic=imu_topic,
+        since=since,
+        until=until,
+        fix_topic=fix_topic,
+    )
+    request = LocalizeRequest(
+        map_path, log or map_path, reference, settings, choices, smooth, mcap, map_topic, reference_topic
+    )
     inputs = [params]
     with job(out, inputs, optional=[EXPORT]) as folder:
         outcome = localize(with_parameters(request, params) if params else request, folder, inputs)

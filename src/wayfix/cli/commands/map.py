@@ -7,11 +7,14 @@ import typer
 
 from wayfix.cli.log_options import (
     BaseFrame,
+    ImuTopic,
     Mount,
     OdomFrame,
     OdomTopic,
     Reference,
     ScanTopics,
+    Since,
+    Until,
     log_choices,
 )
 from wayfix.cli.options import DEFAULT_OUT, Out, Seed
@@ -47,11 +50,14 @@ def command(
     ] = None,
     seed: Seed = 0,
     reference: Reference = None,
+    since: Since = None,
+    until: Until = None,
     scan_topics: ScanTopics = None,
     odom_topic: OdomTopic = None,
     odom_frame: OdomFrame = None,
     base_frame: BaseFrame = None,
     mount: Mount = None,
+    imu_topic: ImuTopic = None,
 ) -> None:
     """Build one map from lidar logs, or update a map."""
     from wayfix.cli.jobs.map import OPTIONAL, MapRequest, make_map
@@ -65,7 +71,9 @@ def command(
     settings = Settings(
         Settings.resolution if resolution is None else resolution, particles, filter_only, seed
     )
-    choices = log_choices(scan_topics, odom_topic, odom_frame, base_frame, mount)
+    choices = log_choices(
+        scan_topics, odom_topic, odom_frame, base_frame, mount, imu_topic=imu_topic, since=since, until=until
+    )
     inputs: list[Path | None] = []
     with job(out, inputs, OPTIONAL) as folder:
         outcome = make_map(

@@ -15,7 +15,7 @@ from wayfix.evaluation.scoring import Scores
 from wayfix.evaluation.suite import Run, read_suite
 from wayfix.evaluation.workers import Finished, Job, cores, on_cluster, on_processes
 from wayfix.formats.trajectories import read_trajectory
-from wayfix.report.evaluation import HEADINGS, failures, ranked_rows, sections
+from wayfix.report.evaluation import HEADINGS, explanations, failures, ranked_rows, sections, verdict
 
 MOST_PRINTED = 50
 """Rows of a ranking on the terminal."""
@@ -45,8 +45,10 @@ def evaluate(suite: Path, out: Path, workers: str | int | None, folder: Path, in
         "notes": notes,
     }
     no_answer = "Every run failed." if failed == len(runs) else ""
-    outcome = Outcome({"Runs": len(runs), "Failed": failed}, no_answer)
-    return conclude(folder, f"Evaluation of {suite.name}", summary, outcome, sections(ranking))
+    outcome = Outcome({"Runs": len(runs), "Failed": failed}, no_answer, verdict(ranking))
+    return conclude(
+        folder, f"Evaluation of {suite.name}", summary, outcome, [*sections(ranking), *explanations(runs)]
+    )
 
 
 def _finish(runs: Sequence[Run], journal: Journal, workers: str | int | None) -> dict[Run, Scores]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.cli.jobs.outcome import Outcome, conclude, error_facts
+from wayfix.cli.jobs.outcome import Outcome, conclude
 from wayfix.cli.terminal import note, working
 from wayfix.errors import InputError
 from wayfix.evaluation.landmark_error import LandmarkErrors, score
@@ -21,6 +21,7 @@ from wayfix.landmarks.solver import Solution
 from wayfix.localization import landmarks as localization
 from wayfix.mapping import landmarks as mapping
 from wayfix.poses.estimate import STATUSES
+from wayfix.report.curves import error_facts
 from wayfix.report.landmarks import landmark_sections
 
 METHODS = ("default", *localization.METHODS, "slam", *mapping.METHODS)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from wayfix.cli.jobs.outcome import Outcome, conclude, error_facts, error_summary
+from wayfix.cli.jobs.outcome import Outcome, conclude, error_summary
 from wayfix.cli.terminal import progress
 from wayfix.errors import InputError
 from wayfix.evaluation.pose_error import absolute_errors, align, associate
@@ -23,6 +23,7 @@ from wayfix.mapping.known_poses import map_along
 from wayfix.mapping.result import Mapping
 from wayfix.mapping.settings import Settings
 from wayfix.mapping.slam import build_map
+from wayfix.report.curves import error_facts
 from wayfix.report.mapping import CHANGES, mapping_sections
 
 MOST_LOGS = 100

@@ -4,20 +4,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 import wayfix
 from wayfix.cli.terminal import note
-from wayfix.evaluation.pose_error import PoseErrors, root_mean_square
+from wayfix.evaluation.pose_error import PoseErrors, summarize
 from wayfix.formats.results import write_summary
 from wayfix.report.page import Section, write_page
+from wayfix.report.timeline import Timeline
 
 
 class Outcome(NamedTuple):
-    """The arguments of `finish`: facts to print and, if the job found no answer, why."""
+    """The arguments of `finish`: facts, why the job found no answer or else its verdict, and its events."""
 
     facts: Mapping[str, object]
     no_answer: str
+    verdict: str = ""
+    timeline: Timeline | None = None
 
 
 def conclude(
@@ -31,29 +32,22 @@ def conclude(
     notes = summary.get("notes", [])
     for text in notes:
         note(text)
-    shared = {"wayfix": wayfix.__version__, "no_answer": outcome.no_answer or None, "notes": notes}
+    shared: dict[str, Any] = {
+        "wayfix": wayfix.__version__,
+        "no_answer": outcome.no_answer or None,
+        "notes": notes,
+    }
+    if outcome.timeline:
+        shared["events"] = [event._asdict() for event in outcome.timeline.events]
     write_summary(folder, {**shared, **summary})
-    write_page(folder, title, outcome.facts, sections, outcome.no_answer, notes)
+    write_page(
+        folder, title, outcome.facts, sections, outcome.no_answer, notes, outcome.verdict, outcome.timeline
+    )
     return outcome
 
 
 def error_summary(errors: PoseErrors) -> dict[str, float]:
-    """In metres and radians, over the poses that could be compared. Empty if there are none."""
-    known = errors.position[np.isfinite(errors.position)]
-    if not len(known):
+    """What `summarize` gives, with a note if that is nothing."""
+    if not (summary := summarize(errors)):
         note("No pose has a reference pose at its time, so there are no errors to show: do the clocks agree?")
-        return {}
-    return {
-        "compared": len(known),
-        "median": float(np.median(known)),
-        "rmse": root_mean_square(known),
-        "max": float(known.max()),
-        "yaw_rmse": root_mean_square(errors.yaw),
-    }
-
-
-def error_facts(summary: dict[str, float] | None) -> dict[str, object]:
-    """`error_summary` in a few words."""
-    if not summary:
-        return {}
-    return {"Error": f"median {100 * summary['median']:.1f} cm, RMSE {100 * summary['rmse']:.1f} cm"}
+    return summary

@@ -11,7 +11,8 @@ from typing import Any
 from wayfix.arrays import Array
 from wayfix.cli.jobs.outcome import Outcome, conclude
 from wayfix.cli.jobs.viewpoint import Viewpoint
-from wayfix.cli.terminal import note, on_stop, progress
+from wayfix.cli.signals import on_stop
+from wayfix.cli.terminal import note, progress
 from wayfix.errors import InputError
 from wayfix.formats.tables import write_table
 from wayfix.formats.tracks import HEADER, track_row

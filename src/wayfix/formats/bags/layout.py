@@ -17,9 +17,9 @@ from wayfix.geometry.planar import Pose, as_pose
 from wayfix.geometry.spatial import Transform
 from wayfix.geometry.transforms import TransformTree
 
-_BASE = re.compile(r"base_(footprint|link)$")
+BASE = re.compile(r"base_(footprint|link)$")
 _ODOM = re.compile(r"odom[^/]*$")
-_MAP = re.compile(r"(^|[/_])map$")
+MAP = re.compile(r"(^|[/_])map$")
 
 Lidar = tuple[str, str]
 """A topic, and a frame on it."""
@@ -37,6 +37,7 @@ class Layout:
     imu: str | None
     fixes: str | None
     """The topics of the IMU and of pose fixes."""
+    transform_topics: frozenset[str]
 
     def rig(self) -> Rig:
         """A rig that knows every mount from the start, however late the bag tells it."""
@@ -89,14 +90,14 @@ class _Finder:
         if not self.tree.chain(base, frame):
             links[Link("static", base, frame)] = Series(Transform(), 0, 0, 0)
             self.notes.append(f"No transform gives the IMU's frame {frame!r}, so it is taken as {base!r}.")
-        return Layout(lidars, base, odometry, links, self.notes, imu, self.fixes)
+        return Layout(lidars, base, odometry, links, self.notes, imu, self.fixes, self._transform_topics())
 
     def _links_on(self, topics: Iterable[str]) -> dict[Link, Series]:
         """These topics' links, but not a recorded map frame's, which hold another localizer's answer."""
         return {
             link: series
             for link, series in self.survey.links.items()
-            if link.topic in topics and (not _MAP.search(link.frame) or self._is_asked_for(link))
+            if link.topic in topics and (not MAP.search(link.frame) or self._is_asked_for(link))
         }
 
     def _is_asked_for(self, link: Link) -> bool:
@@ -137,7 +138,7 @@ class _Finder:
         if not bases:  # nothing joins the lidars to what odometry moves, which `_mounted` will say
             moved = [link.child for link in (*self.frames, *self.wheels) if _ODOM.search(link.frame)]
             moved += [link.child for link in self.wheels]
-            bases = set(sorted(moved, key=lambda frame: not _BASE.search(frame))[:1])
+            bases = set(sorted(moved, key=lambda frame: not BASE.search(frame))[:1])
         if not bases:
             bases = {"base_link"} if self.choices.mount else {self._ancestors(lidar)[-1] for lidar in lidars}
         if len(bases) > 1:
@@ -151,7 +152,7 @@ class _Finder:
     def _base_above(self, lidar: str) -> str | None:
         """The frame over the lidar that odometry moves: known by its name, or as odometry's child."""
         above = self._ancestors(lidar)[::-1]
-        named = [frame for frame in above if _BASE.search(frame)]
+        named = [frame for frame in above if BASE.search(frame)]
         children = [link.child for link in self.wheels if self.tree.chain(link.child, lidar)]
         moved = [frame for parent, frame in pairwise(above) if _ODOM.search(parent)]
         return next(iter(named + children + moved), None)

@@ -4,7 +4,7 @@ They are unpacked here, since rosbags takes three times as long to build each on
 """
 
 import struct
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -41,9 +41,9 @@ Sample = tuple[Link, float, Transform]
 
 
 def link_decoder(
-    recording: Recording, topic: str, wanted: Collection[Link] | None = None
+    recording: Recording, topic: str, wanted: Callable[[Link], bool] = bool
 ) -> Callable[[bytes], list[Sample]]:
-    """What gives the valid poses of the `wanted` links, or of all, in a TFMessage or an Odometry.
+    """What gives the valid poses of the `wanted` links in a TFMessage or an Odometry.
 
     An Odometry begins as each transform does: a header, the child's name and seven numbers. CDR has four
     bytes in front, and aligns each number from there. ROS 1 has a sequence number in each header.
@@ -54,7 +54,7 @@ def link_decoder(
     def link_of(*names: bytes) -> Link | None:
         parent, child = (name.decode().rstrip("\0").lstrip("/") for name in names)
         link = Link(topic, f"{parent} ({topic})" if is_odometry else parent, child)
-        return link if wanted is None or link in wanted else None
+        return link if wanted(link) else None
 
     def decode(data: bytes) -> list[Sample]:
         count, header, numbers = _FORMATS[not cdr or data[1] == 1]

@@ -12,7 +12,8 @@ import numpy as np
 from wayfix.errors import InputError
 from wayfix.formats.bags.clocks import MAX_DELAY
 from wayfix.formats.bags.layout import Layout, find_layout
-from wayfix.formats.bags.links import link_decoder
+from wayfix.formats.bags.links import Link, link_decoder
+from wayfix.formats.bags.recorded_poses import RecordedLocalizer, amcl_topic, is_correction
 from wayfix.formats.bags.recording import Recording
 from wayfix.formats.bags.survey import Survey
 from wayfix.formats.choices import Choices
@@ -22,7 +23,8 @@ from wayfix.geometry.planar import Pose
 from wayfix.geometry.spatial import Transform
 from wayfix.geometry.transforms import MAX_GAP, MAX_SAMPLES, REWIND
 from wayfix.lidar.scan import MAX_BEAMS, Scan
-from wayfix.odometry.measurements import LONGEST_DELAY, Measurement, OdometryReading
+from wayfix.localization.comparison import RecordedPose
+from wayfix.odometry.measurements import LONGEST_DELAY, OdometryReading
 
 
 class BagLog:
@@ -39,35 +41,47 @@ class BagLog:
         rig = self.layout.rig()
         return (rig.with_odometry(scan) for scan in self._read(rig) if isinstance(scan, Scan))
 
-    def measurements(self) -> Iterator[Measurement]:
-        return self._read(self.layout.rig())
+    def measurements(self, recorded: bool = False) -> Iterator[Any]:
+        rig = self.layout.rig()
+        return self._read(rig, RecordedLocalizer(rig) if recorded else None)
 
-    def _read(self, rig: Rig) -> Iterator[Measurement]:
+    def _read(self, rig: Rig, localizer: RecordedLocalizer | None = None) -> Iterator[Any]:
         layout, faults = self.layout, Counter[str]()
         chosen = {frame: topic for topic, frame in layout.lidars}
+
+        def is_wanted(link: Link) -> bool:
+            return link in layout.links or (localizer is not None and is_correction(link))
+
         decoders = {
-            topic: link_decoder(self.recording, topic, layout.links)
+            topic: link_decoder(self.recording, topic, is_wanted)
             for topic in {link.topic for link in layout.links} & self.recording.topics.keys()
+            | layout.transform_topics
         }
-        topics = [*self._topics, *filter(None, (layout.imu, layout.fixes)), *decoders]
+        poses = localizer and amcl_topic(self.recording, self._topics[0])
+        topics = {*self._topics, *filter(None, (layout.imu, layout.fixes, poses)), *decoders}
         odometry = _OdometryStream(rig, layout)
         imu_until = -math.inf if layout.imu else math.inf
-        static = {link.topic for link in layout.links if link.static}
+        static = {topic for topic in decoders if topic.endswith("static")}
         # The stamp that a message waits for, the recorder's time at which it gives up, and its topic.
         waiting: deque[tuple[float, float, str, Any]] = deque()
 
-        def release() -> Iterator[Measurement]:
+        def release() -> Iterator[Any]:
             _, _, topic, message = waiting.popleft()
             if topic in static:  # it waited so that a new mount does not reach the scans before it
-                for link, stamp, pose in message:
-                    rig.tree.add(link.parent, link.child, stamp, pose, static=True)
+                for link, stamp, mount in message:
+                    rig.tree.add(link.parent, link.child, stamp, mount, static=True)
             elif topic == layout.fixes:
                 try:
                     yield rig.fix(message)
                 except InputError as error:
                     self.recording.note(f"Fixes on {topic} were left out: {error}.")
+            elif localizer and topic == poses:
+                localizer.add_pose(message)
             else:
-                yield (scan := self._scan(rig, message, faults))
+                scan = self._scan(rig, message, faults)
+                if localizer and (pose := localizer.pose(scan.time)):
+                    yield RecordedPose(scan.time, pose)
+                yield scan
                 if not odometry.covers(scan.time):
                     faults["had no odometry at their stamp"] += 1
 
@@ -77,6 +91,9 @@ class BagLog:
             elif topic in decoders:
                 for link, stamp, pose in message:
                     is_odometry = link == layout.odometry
+                    if localizer and not is_odometry and link not in layout.links:
+                        localizer.add_transform(link, stamp, pose)
+                        continue
                     while is_odometry and stamp < odometry.until - REWIND and waiting:  # the clock was reset
                         yield from release()
                     rig.tree.add(link.parent, link.child, stamp, pose)
@@ -86,7 +103,7 @@ class BagLog:
                 if reading := rig.imu(message):
                     imu_until = reading.time
                     yield reading
-            elif topic == layout.fixes:
+            elif topic in (layout.fixes, poses):
                 waiting.append((stamp_of(message), recorded + MAX_DELAY, topic, message))
             elif chosen.get(frame_of(message), topic) == topic:
                 needed = stamp_of(message) + max(sweep_time_of(message), 0) + LONGEST_DELAY

@@ -1,14 +1,14 @@
 """A bag's topics and messages, whichever container holds them and however it was split or compressed."""
 
+import errno
 import heapq
 import math
 import re
-import shutil
 import tempfile
 import weakref
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from wayfix.errors import InputError
 from wayfix.formats.bags import mcap, ros1, sqlite
 from wayfix.formats.bags.storage import DAMAGE, ZSTD_MAGIC, Storage, Topic, decompress, unpack_file
 from wayfix.formats.messages import TRANSFORMS, typestore
+from wayfix.formats.scratch import temporary_folder
 from wayfix.formats.yaml_files import read_yaml
 from wayfix.geometry.transforms import REWIND
 
@@ -53,7 +54,14 @@ class Recording:
         self.topics: dict[str, Topic] = {}
         parts = self._parts() if self.path.is_dir() else [self.path]
         self.files = [*parts, *([self.path / _METADATA] if self.path.is_dir() else [])]
-        self._storages = {part: self._open(part) for part in parts}
+        try:
+            self._storages = {part: self._open(part) for part in parts}
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+            raise InputError(
+                f"{tempfile.gettempdir()} has no room to unpack {self.path}: set TMPDIR to another folder"
+            ) from None
         counts: Counter[str] = Counter()
         for part, storage in self._storages.items():
             with self._up_to_the_cut(part):
@@ -155,9 +163,9 @@ class Recording:
 
     def _scratch(self) -> Path:
         """A new folder that lasts as long as this recording."""
-        folder = tempfile.mkdtemp(prefix="wayfix-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        return Path(folder)
+        stack = ExitStack()
+        weakref.finalize(self, stack.close)
+        return stack.enter_context(temporary_folder(Path(tempfile.gettempdir()), "wayfix-"))
 
     @contextmanager
     def _up_to_the_cut(self, part: Path) -> Iterator[None]:

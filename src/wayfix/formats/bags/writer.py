@@ -63,8 +63,17 @@ class BagWriter:
         self._mounts: dict[str, Pose] = {}
         self._odometry = IDENTITY
 
-    def add(self, scan: Scan, odometry: Pose | None, estimate: Estimate | None = None) -> None:
-        """Write a scan with the transforms that place it. Only a tracking estimate is written as a pose."""
+    def add(
+        self,
+        scan: Scan,
+        odometry: Pose | None,
+        estimate: Estimate | None = None,
+        recorded: Pose | None = None,
+    ) -> None:
+        """Write a scan with the transforms that place it. Only a tracking estimate is written as a pose.
+
+        `recorded` is the pose that the robot's own localizer had.
+        """
         if self._grid is not None:
             self.add_map(self._grid, scan.time)
             self._grid = None
@@ -80,6 +89,9 @@ class BagWriter:
         self._write("/scan", scan.time, self._scan(scan, lidar))
         if estimate is not None:
             self._add_estimate(scan.time, self._odometry, estimate)
+        if recorded is not None:
+            fields = self._header("map", scan.time), self._pose(recorded)
+            self._write("/recorded_pose", scan.time, self._new("geometry_msgs/msg/PoseStamped", *fields))
 
     def add_map(self, grid: OccupancyGrid, time: float) -> None:
         """Write a map."""

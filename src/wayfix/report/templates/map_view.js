@@ -1,11 +1,11 @@
 // Draws what map_view.py packed. Coordinates are metres from the picture's first corner, with y up.
 (root => {
   const find = selector => root.querySelector(selector);
-  const { map, layers, frames } = JSON.parse(find("script[type='application/json']").textContent);
+  const { map, layers, moments, strip } = JSON.parse(find("script[type='application/json']").textContent);
   const canvas = find("canvas"), pen = canvas.getContext("2d"), slider = find("input[type=range]");
   const picture = new Image(), yaw = map.origin[2];
   const camera = { x: 0, y: 0, scale: 1 };  // the point at the canvas's centre, and pixels per metre
-  let pointer = "", waiting = false, player = null, wholeScale = 1, shownWidth = 0;
+  let pointer = "", waiting = false, player = null, wholeScale = 1, shownWidth = 0, stop = 0;
 
   const toScreen = (x, y) => [
     canvas.clientWidth / 2 + (x - camera.x) * camera.scale,
@@ -21,7 +21,7 @@
     const cos = Math.cos(yaw), sin = Math.sin(yaw);
     const across = Math.abs(width * cos) + Math.abs(height * sin), up = Math.abs(width * sin) + Math.abs(height * cos);
     shownWidth = canvas.clientWidth;
-    canvas.style.height = `${Math.min(Math.max(shownWidth * up / across, 260), 680)}px`;
+    canvas.style.height = `${Math.max(Math.min(shownWidth * up / across, 680, innerHeight - 150), 260)}px`;
     camera.x = (width * cos - height * sin) / 2;
     camera.y = (width * sin + height * cos) / 2;
     camera.scale = wholeScale = Math.min(shownWidth / across, canvas.clientHeight / up);
@@ -60,6 +60,13 @@
     dots(points, size) {
       for (const [x, y] of points) pen.fillRect(x - size / 2, y - size / 2, size, size);
     },
+    cells(points, metres) {
+      const side = Math.max(metres * camera.scale, 3);
+      pen.rotate(-yaw);
+      pen.globalAlpha = side > 3 ? 0.65 : 1;
+      const cos = Math.cos(yaw), sin = Math.sin(yaw);
+      styles.dots(points.map(([x, y]) => [cos * x - sin * y, sin * x + cos * y]), side);
+    },
     beams([origin, ...ends], size) {
       styles.dots(ends, size);
       Object.assign(pen, { globalAlpha: 0.13, lineWidth: 1 });
@@ -80,11 +87,16 @@
 
   function drawRuler() {
     const metres = 10 ** Math.floor(Math.log10(250 / camera.scale)), bottom = canvas.clientHeight - 8;
-    Object.assign(pen, { fillStyle: "#52606d", font: "12px system-ui, sans-serif", textAlign: "left" });
-    pen.fillRect(10, bottom - 5, metres * camera.scale, 2);
-    pen.fillText(`${+metres.toPrecision(1)} m`, 16 + metres * camera.scale, bottom);
-    pen.textAlign = "right";
-    pen.fillText(pointer, canvas.clientWidth - 10, bottom);
+    const length = metres * camera.scale, scale = `${+metres.toPrecision(1)} m`;
+    pen.font = "12px system-ui, sans-serif";
+    const width = pen.measureText(pointer).width, left = canvas.clientWidth - 10 - width;
+    pen.fillStyle = "white";  // or the text would vanish over a wall
+    pen.fillRect(5, bottom - 14, length + 16 + pen.measureText(scale).width, 19);
+    if (pointer) pen.fillRect(left - 5, bottom - 14, width + 10, 19);
+    pen.fillStyle = "#000";
+    pen.fillRect(10, bottom - 5, length, 2);
+    pen.fillText(scale, 16 + length, bottom);
+    pen.fillText(pointer, left, bottom);
   }
 
   function draw() {
@@ -92,28 +104,43 @@
     canvas.width = canvas.clientWidth * devicePixelRatio;
     canvas.height = canvas.clientHeight * devicePixelRatio;
     pen.scale(devicePixelRatio, devicePixelRatio);
-    const frame = frames[slider?.value];
-    const shown = new Set([...root.querySelectorAll("input:checked")].map(box => box.value));
+    const shown = new Set([...root.querySelectorAll(".legend input:checked")].map(box => box.value));
     drawMap();
-    [...layers, ...(frame?.layers ?? [])].filter(layer => shown.has(layer.name)).forEach(drawLayer);
+    [...layers, ...(moments[stop]?.layers ?? [])].filter(layer => shown.has(layer.name)).forEach(drawLayer);
     drawRuler();
   }
 
   function redraw() {
-    if (slider) find("output").textContent = frames[slider.value].caption;
+    if (slider) find("output").textContent = moments[stop].caption;
     canvas.classList.toggle("zoomed", zoomed());
     if (!waiting) requestAnimationFrame(draw);
     waiting = true;
   }
 
+  function show(index) {
+    stop = Math.min(Math.max(index, 0), moments.length - 1);
+    const { time, centre } = moments[stop], [x, y] = centre ? toScreen(...centre) : [0, 0];
+    const inView = 0 <= x && x <= canvas.clientWidth && 0 <= y && y <= canvas.clientHeight;
+    if (centre && (find(".follow").checked || (zoomed() && !inView))) [camera.x, camera.y] = centre;
+    slider.value = time;
+    dispatchEvent(new CustomEvent("moment", { detail: time }));
+    redraw();
+  }
+
+  function seek(time) {
+    if (player) playOrPause();
+    const gaps = moments.map(moment => Math.abs(moment.time - time));
+    show(gaps.indexOf(Math.min(...gaps)));
+  }
+
   function playOrPause() {
-    const advance = () => { slider.value = (+slider.value + 1) % frames.length; redraw(); };
-    player = player ? clearInterval(player) : setInterval(advance, 60);
+    player = player ? clearInterval(player) : setInterval(() => show((stop + 1) % moments.length), 60);
     find(".play").textContent = player ? "Pause" : "Play";
   }
 
   canvas.onpointermove = event => {
     if (event.buttons) {
+      if (find(".follow")) find(".follow").checked = false;
       camera.x -= event.movementX / camera.scale;
       camera.y += event.movementY / camera.scale;
     }
@@ -132,12 +159,32 @@
   find(".all").onclick = canvas.ondblclick = picture.onload = showAll;
   root.oninput = redraw;
   if (slider) {
-    const edge = stop => `${100 * (stop - 0.5) / Math.max(frames.length - 1, 1)}%`;
-    const bands = frames.map((frame, stop) => `${frame.colour} ${edge(stop)} ${edge(stop + 1)}`);
-    find(".timeline div").style.background = `linear-gradient(to right, ${bands})`;
+    const first = +slider.min, span = slider.max - first || 1, share = time => `${100 * time / span}%`;
+    for (const [from, until, background] of strip) {
+      const band = find(".strip").appendChild(document.createElement("div"));
+      Object.assign(band.style, { left: share(from - first), width: share(until - from), background });
+    }
+    find(".strip").onclick = ({ clientX, currentTarget }) => {
+      const { left, width } = currentTarget.getBoundingClientRect();
+      seek(first + span * (clientX - left) / width);
+    };
+    slider.oninput = () => seek(+slider.value);
+    slider.onkeydown = event => {
+      const step = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
+      if (step) event.preventDefault(), show(stop + step);
+    };
     find(".play").onclick = playOrPause;
+    find(".follow")?.addEventListener("change", ({ target }) => {
+      if (target.checked && !zoomed()) camera.scale = Math.max(1.5 * wholeScale, canvas.clientHeight / 15);
+      show(stop);
+    });
+    addEventListener("seek", ({ detail }) => {
+      seek(detail);
+      root.scrollIntoView({ block: "nearest" });
+    });
+    addEventListener("load", () => show(stop));
   }
   // A phone's window changes height whenever its address bar hides, which must not undo a zoom.
-  addEventListener("resize", () => canvas.clientWidth !== shownWidth && showAll());
+  addEventListener("resize", () => (canvas.clientWidth !== shownWidth ? showAll() : redraw()));
   picture.src = `data:image/png;base64,${map.png}`;
 })(document.currentScript.parentElement);

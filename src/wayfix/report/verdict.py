@@ -1,0 +1,78 @@
+"""What a localization run came to: in one sentence, and in a few figures."""
+
+import numpy as np
+
+from wayfix.evaluation.localized import LocalizedLog
+from wayfix.evaluation.pose_error import summarize
+from wayfix.poses.estimate import STATUSES
+from wayfix.report.curves import error_facts
+from wayfix.report.timeline import lasting
+
+_HAPPENED = {
+    "jump": "the pose jumped",
+    "lost": "the robot was lost",
+    "off-map": "the robot left the map",
+    "ambiguous": "the place was in doubt",
+    "mount": "the lidar's mount was found to be off",
+    "scans": "the scans were at fault",
+    "odometry": "the odometry was at fault",
+    "clock": "the clocks were found to differ",
+    "disagreement": "the recorded localizer disagreed",
+}
+"""By the kind of event, the gravest first."""
+MOST_KINDS = 3
+
+
+def verdict(result: LocalizedLog) -> str:
+    """For a run that tracked at some time."""
+    run, label = result.run, result.clock.label
+    first, last = np.flatnonzero(run.tracking)[[0, -1]]
+    begun = f"from {label(run.times[first])}" if first else "from the first scan"
+    ended = "the end" if last == len(run.times) - 1 else f"{label(run.times[last])} and never again"
+    share = run.tracking[first : last + 1].mean()
+    gaps = "" if share == 1 else f", in {np.floor(1000 * share) / 10:g}% of those scans"
+    findings = []
+    for kind, words in _HAPPENED.items():
+        if times := [event.time for event in result.events if event.kind == kind]:
+            often = f"{len(times):,} times, first " if len(times) > 1 else ""
+            findings.append(f"{words} {often}at {label(times[0])}")
+    if len(findings) > MOST_KINDS:
+        findings[MOST_KINDS:] = ["more is listed below"]
+    if not findings:
+        return f"Tracked {begun} to {ended}{gaps}."
+    listed = " and ".join(filter(None, [", ".join(findings[:-1]), findings[-1]]))
+    return f"{listed[0].upper()}{listed[1:]}; tracked {begun} to {ended}{gaps}."
+
+
+def why_not(result: LocalizedLog) -> str:
+    """Why the robot was never tracked, or "" if it was."""
+    statuses = result.run.statuses
+    if result.run.tracking.any():
+        return ""
+    if result.skipped == len(statuses):
+        cause = "no scan has a range within the lidar's limits. Try `wayfix inspect` on the log."
+    elif faults := [event.message for event in result.events if event.kind in ("mount", "scans")]:
+        return f"Never localized. {faults[-1]}"
+    elif 2 * np.count_nonzero(statuses == "ambiguous") > len(statuses):
+        cause = "no one place fits the scans better than all others. Give --start, or a longer log."
+    else:
+        cause = "the scans fit nowhere. Check that the map is of this place, and the lidar's mount."
+    return f"Never localized: {cause}"
+
+
+def facts(result: LocalizedLog) -> dict[str, object]:
+    """The figures under the verdict, by name."""
+    run, found = result.run, np.flatnonzero(result.run.tracking)
+    skipped = f", {result.skipped:,} with no usable beam" if result.skipped else ""
+    counts = {status: np.count_nonzero(run.statuses == status) for status in STATUSES}
+    shown: dict[str, object] = {}
+    if began := result.clock.began:
+        shown["Log begins"] = f"{began:%Y-%m-%d %H:%M:%S %Z}"
+    shown |= {
+        "Scans": f"{len(run.times):,} in {lasting(np.ptp(run.times))}{skipped}",
+        "Status": ", ".join(f"{count:,} {status}" for status, count in counts.items() if count),
+        "Found": f"at scan {found[0] + 1:,}" if len(found) else "never",
+    }
+    if result.errors and (errors := summarize(result.errors)):
+        shown |= error_facts(errors, result.clock.label(run.times[np.nanargmax(result.errors.position)]))
+    return shown | {"Update": f"{1e3 * np.median(run.seconds):.2f} ms median"}

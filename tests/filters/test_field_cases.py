@@ -2,6 +2,7 @@
 
 import json
 import math
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -98,6 +99,84 @@ def test_columns_diagonals_and_a_missing_entry(kind, z):
 def test_smoothing_knows_the_controls():
     smoothed = scalar(KalmanFilter, Q=1.0).run([1, 2, 3], controls=[1, 1, 1]).smooth()
     np.testing.assert_allclose(smoothed.means[:, 0], [1, 2, 3])
+
+
+def sharp_turn(steps=60):
+    """A target that reverses at step 30, seen with three lone outliers and a pair of them before that."""
+    truth = np.cumsum(np.where(np.arange(steps)[:, None] < 30, [2.0, 0.0], [-2.0, 3.0]), axis=0)
+    zs = truth + np.random.default_rng(0).normal(0, 0.1, truth.shape)
+    zs[[8, 12, 16, 22, 23]] += 50
+    models = filters.constant_velocity(2, 1e-3), LinearSensor(np.eye(2, 4), [0.01, 0.01])
+    return truth, zs, (Gaussian([0, 0, 20, 0], np.ones(4)), *models)
+
+
+@pytest.mark.parametrize("kind", EVERY)
+def test_a_gate_does_not_lock_the_filter_out(kind):
+    truth, zs, parts = sharp_turn()
+    kf = kind(*parts, gate=0.999)
+    history, passed = kf.copy().run(zs, dt=0.1), []
+    assert np.flatnonzero(~history.accepted).tolist() == [8, 12, 16, 22, 23, 30, 31, 32]
+    assert np.abs(history.means[35:, :2] - truth[35:]).max() < 0.4
+    assert np.abs(history.smooth().means[:, :2] - truth)[np.r_[:30, 33:60]].max() < 0.4
+    kf.run(zs[:32], dt=0.1)
+    for z in zs[32:]:
+        kf.predict(dt=0.1)
+        passed.append(kf.update(z))
+    assert passed == history.accepted[32:].tolist()
+    np.testing.assert_allclose(kf.belief.mean, history.means[-1], atol=1e-6)
+
+
+@pytest.mark.parametrize(("other", "recovers"), [(np.eye(2, 4, k=2), True), (np.eye(2, 4), False)])
+def test_only_a_sensor_of_the_same_thing_keeps_a_refused_one_out(other, recovers):
+    _, _, (_, motion, gps) = sharp_turn()
+    kf = KalmanFilter(Gaussian(np.zeros(4), np.full(4, 0.01)), motion, gps, gate=0.999)
+    for _ in range(10):
+        kf.predict(dt=0.1)
+        kf.update([100, 0])
+        assert kf.update([0, 0], sensor=LinearSensor(other, [0.01, 0.01]))
+    assert kf.belief.mean[0] == pytest.approx(100 * recovers, abs=0.1)
+
+
+def test_time_spans_time_stamps_and_nullable_columns():
+    pd = pytest.importorskip("pandas")
+    parts, seconds = sharp_turn()[2], np.array([0.1, 0.25, 0.5])
+    zs = pd.DataFrame({"x": [2, None, 17], "y": [0.1, 0.2, None]}).convert_dtypes()
+    exact = KalmanFilter(*parts).run([[2, 0.1], [np.nan, 0.2], [17, np.nan]], dt=seconds).means
+    spans = pd.Series(pd.to_timedelta(seconds, "s"))
+    plain = [timedelta(seconds=each) for each in seconds]
+    for dts in (spans, spans.tolist(), spans.to_numpy().astype("m8[ms]"), plain):
+        np.testing.assert_allclose(KalmanFilter(*parts).run(zs, dt=dts).means, exact)
+        kf = KalmanFilter(*parts)
+        for dt, row in zip(dts, zs.itertuples(index=False)):
+            kf.predict(dt=dt)
+            kf.update(row)
+        np.testing.assert_allclose(kf.belief.mean, exact[-1])
+    noon = pd.Timestamp("2027-01-04 12:00")
+    for start, stamps in (
+        (noon, list(noon + spans.cumsum())),
+        (noon.tz_localize("UTC"), list(noon.tz_localize("UTC") + spans.cumsum())),
+        (noon.to_datetime64(), (noon + spans.cumsum()).to_numpy().astype("M8[ns]")),
+    ):
+        timeline = filters.Timeline(KalmanFilter(*parts), start, horizon=timedelta(seconds=1))
+        for k in (2, 0, 1):
+            timeline.update(stamps[k], zs.iloc[k])
+        np.testing.assert_allclose(timeline.belief.mean, exact[-1])
+        assert timeline.time == stamps[2]
+    with pytest.raises(InputError, match="dt holds dates"):
+        KalmanFilter(*parts).run(zs, dt=noon + spans)
+    with pytest.raises(InputError, match="same kind as the first time"):
+        filters.Timeline(KalmanFilter(*parts)).update(noon, [0, 0])
+    pushed = scalar(KalmanFilter).run([1, 3], controls=pd.DataFrame({"u": [1, 2]}, dtype="Int64"))
+    np.testing.assert_allclose(pushed.means[:, 0], [1, 3])
+
+
+@pytest.mark.parametrize("kind", [*EVERY, filters.ParticleFilter])
+@pytest.mark.parametrize(
+    ("name", "advice"), [("x", "belief ="), ("P", "belief ="), ("Q", "motion ="), ("R", "sensor =")]
+)
+def test_filterpys_attributes_say_what_to_write(kind, name, advice):
+    with pytest.raises(AttributeError, match=f"write kf.{advice}"):
+        setattr(scalar(kind), name, 1.0)
 
 
 def test_door():

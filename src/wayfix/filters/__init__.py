@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from wayfix.filters.kalman import ExtendedKalmanFilter, KalmanFilter, UnscentedKalmanFilter
     from wayfix.filters.kinematics import constant_acceleration, constant_velocity
     from wayfix.filters.learning import Fit, expectation_maximization
+    from wayfix.filters.manifolds import Manifold
     from wayfix.filters.mixture import GaussianMixture
     from wayfix.filters.motions import LinearMotion, Motion
     from wayfix.filters.multiple_models import InteractingMultipleModels
@@ -37,6 +38,7 @@ _MODULES = {
     "kalman": ["ExtendedKalmanFilter", "KalmanFilter", "UnscentedKalmanFilter"],
     "kinematics": ["constant_acceleration", "constant_velocity"],
     "learning": ["Fit", "expectation_maximization"],
+    "manifolds": ["Manifold"],
     "mixture": ["GaussianMixture"],
     "motions": ["LinearMotion", "Motion"],
     "multiple_models": ["InteractingMultipleModels"],

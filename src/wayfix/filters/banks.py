@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -15,10 +16,10 @@ from wayfix.compiled import kernel
 from wayfix.errors import InputError
 from wayfix.filters import checks
 from wayfix.filters.base import GaussianFilter
-from wayfix.filters.consistency import Innovation, gate_limit
+from wayfix.filters.consistency import Innovation
+from wayfix.filters.gating import gate_limit
 from wayfix.filters.gaussian import Belief
 from wayfix.filters.kalman import KalmanFilter
-from wayfix.filters.linearization import TANGENT
 from wayfix.filters.mixture import GaussianMixture, moment_match
 from wayfix.filters.sequences.ancestry import Generation, smooth_mixtures
 from wayfix.filters.sequences.history import Smoother
@@ -54,8 +55,9 @@ class Bank(GaussianFilter):
         self._checked_belief(belief, self._size)
         if not isinstance(belief, GaussianMixture):
             belief = GaussianMixture.of(np.ones(1), [belief])
-        angles = tuple(self._wraps.tolist()) or belief.angles
+        angles = self._manifold.angles or belief.angles
         self._mixture = self._started(GaussianMixture.of(belief.weights, list(belief), angles))
+        self._refusals = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy gets its own filter to work in."""
@@ -74,15 +76,18 @@ class Bank(GaussianFilter):
 
     def update(self, z: Any, *args: Any, sensor: Any = None, R: ArrayLike | None = None) -> bool:
         shares, sensors = weighted(self.sensor if sensor is None else sensor, "sensor")
-        member, branches, innovations = self._member, [], []
-        for component in self._mixture:
-            for model in sensors:
-                member.belief = component
-                member.update(z, *args, sensor=self._sensor(model), R=R)
-                branches.append(member.belief)
-                innovations.append(member.innovation)
-        before = (self._mixture.weights[:, None] * shares).ravel()
-        self.innovation, after = _combined(before, innovations, self.gate)
+        self.innovation, after, branches = self._updated(shares, sensors, z, args, R)
+        if not (self.innovation.accepted and self._refusals is None):
+            whole, old = self._mixture.collapse(), self._mixture
+            _, H, _ = sensors[0].linearize(whole.mean, whole.covariance, *args, state=self._manifold)
+            added = self._inflation(self.innovation.accepted, whole.covariance, self.innovation.residual, H)
+            if added is not None:
+                self._mixture = old.from_arrays(
+                    old.weights, old.means, old.covariances + np.diag(added), old.angles
+                )
+                innovation, after, branches = self._updated(shares, sensors, z, args, R)
+                self.innovation = replace(innovation, inflation=added)
+                self._descent = self._descent and self._descent._replace(inflation=added)
         if self.innovation.accepted:
             mixture = GaussianMixture.of(after, branches, self._mixture.angles)
             flows = self._joins(mixture)
@@ -90,6 +95,20 @@ class Bank(GaussianFilter):
             if self._descent and flows is not None:
                 self._descent = self._descent._replace(updated=mixture, joining=flows)
         return self.innovation.accepted
+
+    def _updated(
+        self, shares: Array, sensors: list[Any], z: Any, args: tuple[Any, ...], R: ArrayLike | None
+    ) -> tuple[Innovation, Array, list[Belief]]:
+        """The mixture's innovation, and the weight and belief of each component under each sensor."""
+        member, branches, innovations = self._member, list[Belief](), []
+        for component in self._mixture:
+            for model in sensors:
+                member.belief = component
+                member.update(z, *args, sensor=self._sensor(model), R=R)
+                branches.append(member.belief)
+                innovations.append(member.innovation)
+        before = (self._mixture.weights[:, None] * shares).ravel()
+        return *_combined(before, innovations, self.gate), branches
 
     @abstractmethod
     def _branches(self, shares: Array) -> Array | None:
@@ -126,14 +145,14 @@ class Bank(GaussianFilter):
     ) -> Smoothed:
         """A history holds only moments, so each track is filtered again to learn what came from what."""
         out, worker = Smoothed(record.means.copy(), record.covariances.copy(), np.empty(0)), self.copy()
-        scratch = Record.start(starts, motions.tracks, motions.steps, sensors.outputs, "means")
+        scratch = Record.start(starts, motions.tracks, motions.steps, sensors.outputs, "means", None)
         for track in range(motions.tracks):
-            worker.belief, generations = starts[track % len(starts)], []
+            worker._begin(record, starts, track)
+            generations = []
             for k in range(motions.steps):
                 filter_step(worker, scratch, motions, sensors, track, k)
                 generations.append(worker._descent)
-            rule = getattr(self._member, "rule", TANGENT)
-            for k, belief in smooth_mixtures(generations, worker.belief, rule):
+            for k, belief in smooth_mixtures(generations, worker.belief, self._member.sigma_points):
                 out.means[track, k], out.covariances[track, k] = belief.mean, belief.covariance
         return out
 

@@ -5,11 +5,17 @@ from collections.abc import Sequence
 from copy import copy
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from wayfix.arrays import Array
 from wayfix.errors import InputError
-from wayfix.filters.consistency import Innovation, gate_limits
-from wayfix.filters.gaussian import NO_ANGLES, Belief, Gaussian
+from wayfix.filters.consistency import Innovation
+from wayfix.filters.filterpy import NoFilterPyAttributes
+from wayfix.filters.gating import gate_limits, inflate, locked_out
+from wayfix.filters.gaussian import Belief, Gaussian
+from wayfix.filters.linearization import FIRST_ORDER
+from wayfix.filters.manifolds import VECTORS, Manifold
 from wayfix.filters.motions import GaussianMotion, Motion
 from wayfix.filters.sensors import GaussianSensor, Sensor
 from wayfix.filters.sequences.history import History, Smoother
@@ -20,10 +26,11 @@ from wayfix.filters.sequences.schedules import MotionSchedule, SensorSchedule, m
 Self = TypeVar("Self", bound="GaussianFilter")
 
 
-class GaussianFilter(ABC):
+class GaussianFilter(NoFilterPyAttributes, ABC):
     """A call that raises an error leaves the belief as it was.
 
     With a `gate`, such as 0.999, a measurement further off than that share of good ones is turned away.
+    If that happens too often in a row, the covariance is inflated until measurements pass again.
     """
 
     belief: Any
@@ -31,13 +38,18 @@ class GaussianFilter(ABC):
     innovation: Innovation | None
     """How the last measurement compared with the prediction, or None before the first."""
     linear_only = False
+    sigma_points = FIRST_ORDER
 
     def __init__(self, prior: Belief, motion: Any, sensor: Any, gate: float | None) -> None:
         self._size = self._checked_belief(prior, None).size
         self.motion, self.sensor, self.gate = motion, sensor, gate
         gate_limits(gate, 1)
         self._check_models()
-        self._wraps = NO_ANGLES if motion is None else self._alternatives(motion)[0].angle_indices
+        self._manifold = prior.manifold if isinstance(prior, Gaussian) and prior.manifold.parts else VECTORS
+        self._refusals: Array | None = None
+        """For each entry of the state, the measurements refused in a row, or None if there are none."""
+        for model in self._alternatives(motion)[:1]:
+            self._adopt(model.manifold)
         self.belief = prior
 
     @abstractmethod
@@ -83,15 +95,18 @@ class GaussianFilter(ABC):
         sensors = SensorSchedule(self.sensor, n, rows if many else rows[None], args, H=H, R=R)
         motions = MotionSchedule(self.motion, n, sensors.tracks, sensors.steps, controls, dt, F=F, Q=Q, B=B)
         starts = [self.belief] if priors is None else self._checked_priors(priors, sensors.tracks)
-        record = Record.start(starts, sensors.tracks, sensors.steps, m, keep)
+        record = Record.start(starts, sensors.tracks, sensors.steps, m, keep, self.gate)
+        if priors is None and self._refusals is not None:
+            record.refusals[:] = self._refusals
         if keep != "means":
             motions.copy_stacks()
             sensors.copy_stacks()
         worker = self.copy()
+        worker._adopt(self._alternatives(self.motion)[0].manifold)
         smoother = worker._filter(record, motions, sensors, starts)
         if not many:
             vars(self).update(vars(worker))
-        return History(record, many, keep, self.gate, tuple(self._wraps.tolist()), smoother)
+        return History(record, many, keep, self.gate, worker._manifold, smoother)
 
     @abstractmethod
     def _filter(
@@ -103,9 +118,30 @@ class GaussianFilter(ABC):
         self, record: Record, motions: MotionSchedule, sensors: SensorSchedule, starts: Sequence[Belief]
     ) -> None:
         for track in range(motions.tracks):
-            self.belief = starts[track % len(starts)]
+            self._begin(record, starts, track)
             for k in range(motions.steps):
                 filter_step(self, record, motions, sensors, track, k)
+
+    def _begin(self, record: Record, starts: Sequence[Belief], track: int) -> None:
+        self.belief, self._refusals = starts[track % len(starts)], record.refusals[track]
+
+    def _adopt(self, manifold: Manifold) -> None:
+        """Take a motion's manifold for the state's."""
+        own = self._manifold
+        if own.parts and own.kinds.size and not np.array_equal(own.kinds, manifold.kinds):
+            raise InputError(f"the state is on {own}: give the motion model that manifold too")
+        if manifold is not VECTORS:
+            self._manifold = manifold
+
+    def _inflation(self, accepted: bool, P: Array, innovation: Array, H: Array) -> Array | None:
+        """Count the gate's answer. Returns what to add to the variances, if the filter is locked out."""
+        refusals = np.zeros(self._size) if self._refusals is None else self._refusals.copy()
+        locked = locked_out(P, innovation, H, not accepted, refusals)
+        self._refusals = refusals if refusals.any() else None
+        if not locked:
+            return None
+        inflate(P.copy(), innovation, H, inflation := np.zeros(self._size))
+        return inflation
 
     def _check_models(self) -> None:
         for model in self._alternatives(self.motion):

@@ -27,9 +27,9 @@ class Information(Belief):
     """A most likely state. It is kept in place of the vector, which would lose digits far from zero."""
 
     def __init__(self, vector: ArrayLike, matrix: ArrayLike) -> None:
-        pull = checks.vector(vector, "vector")
-        self.matrix = frozen(checks.covariance(matrix, "matrix", len(pull)))
-        self.centre = frozen(self.known_covariance @ pull)
+        vector = checks.vector(vector, "vector")
+        self.matrix = frozen(checks.covariance(matrix, "matrix", len(vector)))
+        self.centre = frozen(self.known_covariance @ vector)
 
     @classmethod
     def nothing(cls, size: int) -> "Information":
@@ -60,15 +60,15 @@ class Information(Belief):
         belief.centre, belief.matrix = frozen(centre), frozen(matrix)
         return belief
 
-    def plus(self, matrix: Array, pull: Array, angles: Array) -> "Information":
-        """With `matrix` added to the matrix, and `matrix @ centre + pull` to the vector. `angles` wrap."""
+    def plus(self, matrix: Array, gradient: Array, angles: tuple[int, ...]) -> "Information":
+        """With `matrix` added to the matrix and `matrix @ centre + gradient` to the vector."""
         if not self.proper:
             total = symmetric(self.matrix + matrix)
             P = self.around(self.centre, total).known_covariance
-            return self.around(wrapped(self.centre + P @ pull, angles), total)
+            return self.around(wrapped(self.centre + P @ gradient, angles), total)
         root = root_of(self.known_covariance)  # with P = U'U, the sum's inverse is U' (I + U matrix U')⁻¹ U
         P = symmetric(root.T @ inverse(np.eye(self.size) + root @ matrix @ root.T, "the sum") @ root)
-        return self.from_gaussian(Gaussian.from_arrays(wrapped(self.centre + P @ pull, angles), P))
+        return self.from_gaussian(Gaussian.from_arrays(wrapped(self.centre + P @ gradient, angles), P))
 
     @cached_property
     def matrix(self) -> Array:

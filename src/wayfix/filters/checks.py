@@ -2,7 +2,9 @@
 
 import math
 import operator
+import sys
 from collections.abc import Iterable
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -42,9 +44,15 @@ def measurement(value: Any, size: int, name: str = "z") -> Array:
 
 
 def unmasked(value: Any, name: str) -> Array:
-    """A new array, with NaN wherever a masked array hides an entry."""
-    array = floats(value, name)
-    if type(value) is not np.ndarray and hasattr(value, "filled"):
+    """A new array, with NaN wherever a masked array hides an entry or pandas has its NA."""
+    try:
+        array = floats(value, name)
+    except InputError:
+        if "pandas" not in sys.modules:
+            raise
+        entries = np.array(value, object)
+        return floats(np.where(sys.modules["pandas"].isna(entries), np.nan, entries), name)
+    if type(value) is not np.ndarray and isinstance(value, np.ma.MaskedArray):
         array[np.ma.getmaskarray(value)] = np.nan
     return array
 
@@ -130,14 +138,49 @@ def indices(value: Iterable[int], name: str, size: int | None = None) -> tuple[i
     return tuple(places)
 
 
-def duration(dt: Any) -> float:
+def duration(dt: Any, name: str = "dt") -> float:
     """A time step, in seconds. None is one unit of time."""
+    span = 1.0 if dt is None else dt if type(dt) in (float, int) else seconds(dt, name).tolist()
+    if not (isinstance(span, float | int) and 0 <= span < math.inf):
+        raise InputError(f"{name} must be a finite number of seconds, 0 or more, not {dt!r:.80}")
+    return float(span)
+
+
+def seconds(spans: Any, name: str) -> Array:
+    """A new array of seconds, from numbers or from the time spans of Python, NumPy or pandas."""
+    if _holds(spans, "m", timedelta):
+        try:
+            spans = np.asarray(spans) / np.timedelta64(1, "s")
+        except TypeError:
+            raise InputError(f"{name} must hold time spans of a fixed length, not {spans!r:.80}") from None
+    elif is_date(spans):
+        raise InputError(f"{name} holds dates and times, but must hold seconds or time spans")
+    return unmasked(spans, name)
+
+
+def elapsed(times: Any, start: Any, name: str) -> Array:
+    """`times` in seconds: since `start` if that is a date and time, and else as they are."""
+    if is_date(start) != is_date(times):
+        raise InputError(f"{name} must be of the same kind as the first time, {start!r}, not {times!r:.60}")
     try:
-        if dt is None or 0 <= dt < math.inf:
-            return 1.0 if dt is None else float(dt)
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"dt must be a finite number of seconds, 0 or more, not {dt!r:.80}")
+        spans = np.asarray(times) - np.asarray(start) if is_date(start) else times
+    except TypeError:
+        raise InputError(f"{name} must have the type and time zone of the first time, {start!r}") from None
+    return seconds(spans, name)
+
+
+def is_date(value: Any) -> bool:
+    """Whether this is a date and time, or several."""
+    return not isinstance(value, float) and _holds(value, "M", date)
+
+
+def _holds(value: Any, dtype_kind: str, cls: type) -> bool:
+    try:
+        array = np.asarray(value)
+    except ValueError:  # entries of different shapes
+        return False
+    objects = array.flat if array.dtype == object else ()
+    return array.dtype.kind == dtype_kind or any(isinstance(each, cls) and each == each for each in objects)
 
 
 def count(value: Any, name: str) -> int:

@@ -1,8 +1,6 @@
 """Is my filter right? If so, its normalized errors follow a chi-square distribution."""
 
-import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +23,8 @@ class Innovation:
     log_likelihood: float
     accepted: bool
     """False if the gate turned it away."""
+    inflation: Array | None = None
+    """What was first added to each variance of the belief, if the gate had refused too many in a row."""
 
 
 def chi_square_quantile(dof: Any, probability: float) -> Any:
@@ -45,23 +45,6 @@ def chi_square_bounds(dof: Any, count: int = 1, probability: float = 0.95) -> tu
         chi_square_quantile(np.multiply(dof, count), (1 + side * probability) / 2) for side in (-1, 1)
     )
     return low / count, high / count
-
-
-@lru_cache(maxsize=256)
-def gate_limits(gate: float | None, size: int) -> Array:
-    """The largest NIS that passes the gate, for 0 to `size` entries present."""
-    return np.full(size + 1, np.inf) if gate is None else chi_square_quantile(np.arange(size + 1), gate)
-
-
-def gate_limit(gate: float | None, z: Array) -> float:
-    """The largest NIS that passes the gate, for this measurement."""
-    return gate_limits(gate, len(z)).item(len(z) - sum(map(math.isnan, z.tolist())))
-
-
-def passed_gate(gate: float | None, nis: Array, innovations: Array) -> Array:
-    """Whether each of many measurements passed, from its NIS (...) and its innovation (..., m)."""
-    present = np.count_nonzero(~np.isnan(innovations), axis=-1)
-    return ~(nis > gate_limits(gate, innovations.shape[-1])[present])
 
 
 def nees(errors: ArrayLike, covariances: ArrayLike) -> Any:

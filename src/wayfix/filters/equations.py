@@ -13,9 +13,9 @@ from wayfix.filters.fixed import assign, blank, copy, symmetrize
 
 Parts = tuple[Array, ...]
 LOG_TWO_PI = math.log(2 * math.pi)
-SHARP = 1e6
+ILL_CONDITIONED = 1e6
 """A reading that shrinks a variance by more than this would cancel too many digits in P - K H P."""
-FAINT = 3e-10
+LEAST_SHARE = 3e-10
 """A smoother that went back through a direction with less than this share of the variance would magnify
 the rounding in a covariance by more than it could learn. The two are equal near ROUNDING to the power 2/3."""
 
@@ -43,7 +43,7 @@ def correct(
         gain = copy(cross)
         solve(upper, weights, gain)
         assign(mean, mean + known @ gain)
-        if least < 1 / SHARP or _is_sharp(P, H, R, blank(len(R))):
+        if least < 1 / ILL_CONDITIONED or _is_precise(P, H, R, blank(len(R))):
             _joseph(P, gain, H, R)
         else:
             symmetrize(P, P - cross.T @ gain)
@@ -59,39 +59,43 @@ def score(P: Array, innovation: Array, H: Array, R: Array) -> tuple[float, float
 
 @inner
 def smooth_back(
-    mean: Array, P: Array, F: Array, Q: Array, surprise: Array, next_P: Array, gain: Array
+    mean: Array, P: Array, F: Array, Q: Array, correction: Array, next_P: Array, gain: Array
 ) -> bool:
     """Rauch-Tung-Striebel: make a filtered belief a smoothed one, given the next smoothed belief.
 
-    `surprise` is the next smoothed mean less the one predicted from here. `gain` receives the
+    `correction` is the next smoothed mean less the one predicted from here. `gain` receives the
     transposed smoother gain, so that the covariance of the next state with this one is `next_P @ gain`.
     Returns whether the step lost digits that `apply_adjoint` would keep.
     """
     cross, noise, terms, floors = F @ P, Q + next_P, blank(len(P)), blank(len(P))
     predicted = cross @ F.T + Q
-    sharp = _is_sharp(P, F, noise, terms)
+    precise = _is_precise(P, F, noise, terms)
     for i in range(len(P)):
         floors[i] = ROUNDING * terms[i]
-    nearly_singular = _gain(predicted, cross, floors, gain) < 1 / SHARP
-    assign(mean, mean + surprise @ gain)
+    nearly_singular = _gain(predicted, cross, floors, gain) < 1 / ILL_CONDITIONED
+    assign(mean, mean + correction @ gain)
     if nearly_singular:
         for i in range(len(P)):
-            floors[i] += FAINT * terms[i] * noise[i, i] / predicted[i, i] if predicted[i, i] > 0 else 0.0
+            floors[i] += (
+                LEAST_SHARE * terms[i] * noise[i, i] / predicted[i, i] if predicted[i, i] > 0 else 0.0
+            )
         _gain(predicted, cross, floors, gain)
-    if sharp or nearly_singular:
+    if precise or nearly_singular:
         _joseph(P, gain, F, noise)
     else:
         symmetrize(P, P + gain.T @ (next_P - predicted) @ gain)
-    return nearly_singular and not sharp
+    return nearly_singular and not precise
 
 
 @inner
-def carry_adjoint(pull: Array, grip: Array, P: Array, next_P: Array, motion: Parts, reading: Parts) -> None:
+def carry_adjoint(
+    vector: Array, matrix: Array, P: Array, next_P: Array, motion: Parts, reading: Parts
+) -> None:
     """Bryson-Frazier: carry the adjoint from the next filtered belief back to the one with covariance P.
 
-    The adjoint is what later measurements add: `P @ pull` to a mean, and `-P @ grip @ P` to a covariance.
+    Its `vector` and `matrix` are what later measurements add: P vector to a mean, -P matrix P to P.
     `motion` is F and Q, and `reading` the innovation, H and R. If these do not lead from P to `next_P`,
-    the filter drew other lines, and the adjoint becomes NaN.
+    the filter linearized elsewhere, and the adjoint becomes NaN.
     """
     (F, Q), (innovation, H, R) = motion, reading
     predicted = copy(P)
@@ -102,26 +106,26 @@ def carry_adjoint(pull: Array, grip: Array, P: Array, next_P: Array, motion: Par
     solve(upper, weights, weighted)
     seen, taken = weighted @ F, cross.T @ (weighted @ predicted)
     kept = F - cross.T @ seen
-    assign(pull, known @ seen + pull @ kept)
-    symmetrize(grip, (H @ F).T @ seen + kept.T @ grip @ kept)
+    assign(vector, known @ seen + vector @ kept)
+    symmetrize(matrix, (H @ F).T @ seen + kept.T @ matrix @ kept)
     for i in range(len(P)):
-        if abs(predicted[i, i] - taken[i, i] - next_P[i, i]) > predicted[i, i] / SHARP:
-            grip[i, i] = math.nan
+        if abs(predicted[i, i] - taken[i, i] - next_P[i, i]) > predicted[i, i] / ILL_CONDITIONED:
+            matrix[i, i] = math.nan
 
 
 @inner
-def apply_adjoint(mean: Array, P: Array, pull: Array, grip: Array, least: Array) -> bool:
+def apply_adjoint(mean: Array, P: Array, vector: Array, matrix: Array, least: Array) -> bool:
     """Make a filtered belief a smoothed one. False, with nothing changed, if too many digits would cancel.
 
     They do under a wide prior: one that is wide beside `least`, the filter's smallest later variances.
     """
-    smoothed, terms = P - P @ grip @ P, blank(len(P))
-    _term_sizes(grip, P, terms)
+    smoothed, terms = P - P @ matrix @ P, blank(len(P))
+    term_sizes(matrix, P, terms)
     for i in range(len(P)):
         smoothed[i, i] += len(P) * ROUNDING * (P[i, i] + terms[i])
-        if not (smoothed[i, i] >= 0 and terms[i] <= SHARP * max(smoothed[i, i], least[i])):
+        if not (smoothed[i, i] >= 0 and terms[i] <= ILL_CONDITIONED * max(smoothed[i, i], least[i])):
             return False
-    assign(mean, mean + pull @ P)
+    assign(mean, mean + vector @ P)
     symmetrize(P, smoothed)
     return True
 
@@ -152,7 +156,7 @@ def _joseph(P: Array, gain: Array, H: Array, R: Array) -> None:
 
 
 @inner
-def _term_sizes(P: Array, H: Array, terms: Array) -> None:
+def term_sizes(P: Array, H: Array, terms: Array) -> None:
     """The size of the terms in each variance of H P H', which its rounding is a share of."""
     variances = blank(len(P))
     for j in range(len(P)):
@@ -161,13 +165,13 @@ def _term_sizes(P: Array, H: Array, terms: Array) -> None:
 
 
 @inner
-def _is_sharp(P: Array, H: Array, R: Array, terms: Array) -> bool:
+def _is_precise(P: Array, H: Array, R: Array, terms: Array) -> bool:
     """Whether some entry's noise is tiny beside `terms`, which receives the size of the terms in H P H'."""
-    _term_sizes(P, H, terms)
-    sharp = False
+    term_sizes(P, H, terms)
+    precise = False
     for i in range(len(R)):
-        sharp |= terms[i] > SHARP * R[i, i]
-    return sharp
+        precise |= terms[i] > ILL_CONDITIONED * R[i, i]
+    return precise
 
 
 @inner

@@ -13,6 +13,7 @@ from wayfix.errors import InputError
 from wayfix.filters import checks
 from wayfix.filters.equations import LOG_TWO_PI
 from wayfix.filters.factors import square_root
+from wayfix.filters.manifolds import VECTORS, Manifold
 from wayfix.filters.noise import standard_normal
 from wayfix.geometry.angles import wrap
 
@@ -78,28 +79,38 @@ class Belief(ABC):
 
 
 class Gaussian(Belief):
-    """A normal distribution. `covariance` may be singular, and a vector stands for its diagonal."""
+    """A normal distribution. `covariance` may be singular, and a vector stands for its diagonal.
 
-    __slots__ = ("moments",)
+    On a `manifold`, it is the step from the mean that is normal.
+    """
+
+    __slots__ = ("manifold", "moments")
     moments: Array
     """Read-only, (n + 1, n): the covariance and then the mean, which is how kernels take a belief."""
 
-    def __init__(self, mean: ArrayLike, covariance: ArrayLike) -> None:
+    def __init__(self, mean: ArrayLike, covariance: ArrayLike, manifold: Manifold | None = None) -> None:
         centre = checks.vector(mean, "mean")
         spread = checks.covariance(covariance, "covariance", len(centre))
         self.moments = frozen(np.concatenate((spread, centre[None])))
+        self.manifold = Manifold.of(manifold, (), len(centre))
 
     @classmethod
-    def from_moments(cls, moments: Array) -> "Gaussian":
+    def from_moments(cls, moments: Array, manifold: Manifold = VECTORS) -> "Gaussian":
         """Take over `moments` unchecked. For what a filter has computed."""
         belief = object.__new__(cls)
-        belief.moments = frozen(moments)
+        belief.moments, belief.manifold = frozen(moments), manifold
         return belief
 
     @classmethod
-    def from_arrays(cls, mean: Array, covariance: Array) -> "Gaussian":
+    def from_arrays(cls, mean: Array, covariance: Array, manifold: Manifold = VECTORS) -> "Gaussian":
         """Copy a mean and a covariance, likewise unchecked."""
-        return cls.from_moments(np.concatenate((covariance, mean[None])))
+        return cls.from_moments(np.concatenate((covariance, mean[None])), manifold)
+
+    def part(self, name: str) -> "Gaussian":
+        """The belief about one part of the manifold."""
+        entries = self.manifold.entries(name)
+        own = Manifold(**{name: self.manifold.parts[name]})
+        return self.from_arrays(self.mean[entries], self.covariance[entries, entries], own)
 
     @property
     def mean(self) -> Array:
@@ -118,10 +129,14 @@ class Gaussian(Belief):
             return float(self.size * (1 + LOG_TWO_PI) / 2 + np.log(root_of(self.covariance).diagonal()).sum())
 
     def sample(self, count: int, seed: Seed = 0) -> Array:
-        return self.mean + normal_draws(root_of(self.covariance), count, np.random.default_rng(seed))
+        steps = normal_draws(root_of(self.covariance), count, np.random.default_rng(seed))
+        return self.manifold.plus(self.mean, steps)
 
     def _log_densities(self, states: Array) -> Array:
-        return normal_log_densities(states, self.mean[None].copy(), root_of(self.covariance), NO_ANGLES)
+        centre = self.mean[None].copy()
+        if self.manifold.kinds.size:
+            states, centre = self.manifold.minus(states, centre), np.zeros_like(centre)
+        return normal_log_densities(states, centre, root_of(self.covariance), NO_ANGLES)
 
     def __repr__(self) -> str:
         return f"Gaussian(mean={self.mean.tolist()}, covariance={self.covariance.tolist()})"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,11 +13,13 @@ from wayfix.arrays import Array
 from wayfix.filters import checks
 from wayfix.filters.base import GaussianFilter
 from wayfix.filters.canonical import Information, exact_product, inverse, null_space
-from wayfix.filters.consistency import Innovation, gate_limit
+from wayfix.filters.consistency import Innovation
+from wayfix.filters.gating import gate_limit
 from wayfix.filters.gaussian import Belief, Gaussian
-from wayfix.filters.linearization import TANGENT
+from wayfix.filters.linearization import FIRST_ORDER
+from wayfix.filters.manifolds import VECTORS
 from wayfix.filters.sequences.history import Smoother
-from wayfix.filters.sequences.passes import Setup, filter_compiled, filter_step
+from wayfix.filters.sequences.passes import FilterSetup, filter_compiled, filter_step
 from wayfix.filters.sequences.record import Record, Smoothed
 from wayfix.filters.sequences.schedules import MotionSchedule, SensorSchedule
 from wayfix.filters.sequences.smoothing import smooth
@@ -37,7 +40,7 @@ class InformationFilter(GaussianFilter):
         self, prior: Belief, motion: Any = None, sensor: Any = None, gate: float | None = None
     ) -> None:
         super().__init__(prior, motion, sensor, gate)
-        self.innovation = None
+        self.innovation, _ = None, self._manifold.angles  # refuses a rotation
 
     @property
     def belief(self) -> Information:
@@ -45,14 +48,15 @@ class InformationFilter(GaussianFilter):
 
     @belief.setter
     def belief(self, belief: Belief) -> None:
-        self._belief = Information.of(self._checked_belief(belief, self._size))
+        self._belief, self._refusals = Information.of(self._checked_belief(belief, self._size)), None
 
     def predict(self, u: Any = None, dt: float = 1.0, motion: Any = None) -> None:
         model, belief = self._motion(self.motion if motion is None else motion), self._belief
         value, F, Q = model.linearize(belief.centre, _spread(belief), u, checks.duration(dt))
         moments = _moments(belief)
-        predictor(self._size)(moments, value, F, Q, model.angle_indices, False)
-        self._wraps = model.angle_indices if model.angles else self._wraps
+        predictor(self._size)(moments, value, F, Q, model.manifold.kinds, False)
+        if model.angles:
+            self._adopt(model.manifold)
         if belief.proper:
             self._belief = Information.from_gaussian(Gaussian.from_moments(moments))
             return
@@ -67,10 +71,18 @@ class InformationFilter(GaussianFilter):
     def update_all(self, readings: Iterable[Sequence[Any]]) -> list[bool]:
         """Add up `(sensor, z, *args)` readings of one moment, and solve once. Says which passed the gate."""
         belief, innovation, accepted = self._belief, self.innovation, []
-        matrix, pull, spread = np.zeros((self._size, self._size)), np.zeros(self._size), _spread(belief)
+        matrix, gradient, spread = np.zeros((self._size, self._size)), np.zeros(self._size), _spread(belief)
         for sensor, z, *args in readings:
-            expected, H, R = self._sensor(sensor).linearize(belief.centre, spread, *args, wraps=self._wraps)
-            innovation = self._compared(sensor.residual(z, expected), H, R)
+            expected, H, R = self._sensor(sensor).linearize(
+                belief.centre, spread, *args, state=self._manifold
+            )
+            innovation = self._compared(belief, sensor.residual(z, expected), H, R)
+            if belief.proper and not (innovation.accepted and self._refusals is None):
+                inflation = self._inflation(innovation.accepted, belief.covariance, innovation.residual, H)
+                if inflation is not None:
+                    belief = Information.of(Gaussian(belief.mean, belief.covariance + np.diag(inflation)))
+                    innovation = self._compared(belief, innovation.residual, H, R)
+                    innovation = replace(innovation, inflation=inflation)
             accepted.append(innovation.accepted)
             if innovation.accepted:
                 residual = innovation.residual
@@ -79,12 +91,12 @@ class InformationFilter(GaussianFilter):
                     residual, H, R = residual[present], H[present], R[present][:, present]
                 weighted = H.T.dot(inverse(R, "R"))
                 matrix += weighted.dot(H)
-                pull += weighted.dot(residual)
-        self._belief, self.innovation = belief.plus(matrix, pull, self._wraps), innovation
+                gradient += weighted.dot(residual)
+        self._belief, self.innovation = belief.plus(matrix, gradient, self._manifold.angles), innovation
         return accepted
 
-    def _compared(self, residual: Array, H: Array, R: Array) -> Innovation:
-        belief, m, none = self._belief, len(R), self._wraps[:0]
+    def _compared(self, belief: Information, residual: Array, H: Array, R: Array) -> Innovation:
+        m, none = len(R), VECTORS.kinds
         if not belief.proper and exact_product(H[~np.isnan(residual)], belief.unknown).any():
             return Innovation(residual, np.full((m, m), np.nan), math.nan, 0.0, accepted=True)
         report, only_score = np.empty((m + 1, m)), -1.0
@@ -98,10 +110,10 @@ class InformationFilter(GaussianFilter):
         self, record: Record, motions: MotionSchedule, sensors: SensorSchedule, starts: Sequence[Belief]
     ) -> Smoother:
         """A history holds moments, so once every track has them, the compiled moment form goes on."""
-        setup = Setup(motions, sensors, TANGENT, 1, self.gate)
+        setup = FilterSetup(motions, sensors, FIRST_ORDER, 1, self.gate)
         workers = [self.copy() for _ in range(motions.tracks)]
         for track, worker in enumerate(workers):
-            worker.belief = starts[track % len(starts)]
+            worker._begin(record, starts, track)
         early: list[list[Information]] = []
         for k in range(motions.steps):
             if not all(worker.belief.proper for worker in workers):
@@ -109,17 +121,17 @@ class InformationFilter(GaussianFilter):
             elif setup.compilable:
                 filter_compiled(setup, record, first=k)
                 workers[-1].belief = Information.from_gaussian(record.last_belief())
-                workers[-1].innovation = None
+                workers[-1].innovation, workers[-1]._refusals = None, record.refusals[-1]
                 break
             for track, worker in enumerate(workers):
                 filter_step(worker, record, motions, sensors, track, k)
         if workers:
-            self._belief, self.innovation = workers[-1].belief, workers[-1].innovation
+            vars(self).update(vars(workers[-1]))
         return partial(_smooth, setup, early)
 
 
 class ExtendedInformationFilter(InformationFilter):
-    """The information filter on the models' tangents at the belief's `centre`."""
+    """The information filter on the models' Jacobians at the belief's `centre`."""
 
     linear_only = False
 
@@ -136,17 +148,19 @@ def _spread(belief: Information) -> Array:
     return np.diag(np.where(unknown, np.maximum(belief.centre**2, 1), belief.known_covariance.diagonal()))
 
 
-def _smooth(setup: Setup, early: list[list[Information]], record: Record, with_gains: bool) -> Smoothed:
+def _smooth(setup: FilterSetup, early: list[list[Information]], record: Record, with_gains: bool) -> Smoothed:
     """Smooth as usual, and then on through the `early` beliefs, which had unknown directions."""
-    out, angles = smooth(setup, record, with_gains, first=len(early)), setup.motions.model.angle_indices
+    out, angles = smooth(setup, record, with_gains, first=len(early)), setup.motions.model.angles
     for k in reversed(range(len(early))):
         for track, belief in enumerate(early[k]):
-            predicted, F, Q = setup.motions.line(track, k, belief.centre, _spread(belief), TANGENT, angles)
+            predicted, F, Q = setup.motions.linearize(
+                track, k, belief.centre, _spread(belief), FIRST_ORDER, VECTORS
+            )
             gain = out.gains[track, min(k, out.gains.shape[1] - 1)] = _diffuse_gain(belief, F, Q)
-            surprise = wrapped(out.means[track, k + 1] - predicted, angles)
+            correction = wrapped(out.means[track, k + 1] - predicted, angles)
             kept = np.eye(belief.size) - gain.T @ F
             P = kept @ belief.known_covariance @ kept.T + gain.T @ (Q + out.covariances[track, k + 1]) @ gain
-            out.means[track, k] = wrapped(belief.centre + surprise @ gain, angles)
+            out.means[track, k] = wrapped(belief.centre + correction @ gain, angles)
             out.covariances[track, k] = symmetric(P)
     return out
 

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from wayfix.arrays import frozen
 from wayfix.filters import checks
-from wayfix.filters.motions import LinearMotion, Powers
+from wayfix.filters.manifolds import Manifold
+from wayfix.filters.motions import LinearMotion, PolynomialMatrix
 
 
 class Kinematic(LinearMotion):
@@ -27,15 +28,17 @@ class Kinematic(LinearMotion):
         transition = (column >= row) / factorials[lag]
         integral = 1 / (power * factorials[order - row] * factorials[order - column])
         block = np.ones((axes, axes), int)
-        F = Powers(np.kron(transition, np.eye(axes)), np.kron(lag, block))
-        Q = Powers(np.kron(integral, noise), np.kron(power, block))
-        super().__init__(F, Q)
+        F = PolynomialMatrix(np.kron(transition, np.eye(axes)), np.kron(lag, block))
+        Q = PolynomialMatrix(np.kron(integral, noise), np.kron(power, block))
+        parts = dict.fromkeys(("position", "velocity", "acceleration")[: order + 1], axes)
+        super().__init__(F, Q, manifold=Manifold(**parts))
         vars(self)["size"] = axes * (order + 1)
 
     def _fixed_at(self, dt: float) -> LinearMotion:
         """These matrices need no checks."""
         model = object.__new__(LinearMotion)
         vars(model).update(F=frozen(self.F(dt)), Q=frozen(self.Q(dt)), B=None, timed=False, size=self.size)
+        vars(model)["manifold"] = self.manifold
         return model
 
 

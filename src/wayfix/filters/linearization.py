@@ -1,7 +1,7 @@
-"""Replace a function with a straight line near a belief: y = value + J (x - mean) + noise.
+"""Linearize a function near a belief: y = value + J (x - mean) + noise.
 
-Every Gaussian filter is the Kalman filter on such lines. Both ways to find one call the function at the
-mean and on either side of it in n directions. Close by, that gives the tangent of the extended filter.
+Every Gaussian filter is the Kalman filter on such linearizations. Both ways to find one call the function at
+the mean and on either side of it in n directions. Close by, that gives the Jacobian of the extended filter.
 At the sigma points, it gives the best fit over the whole belief, which is the unscented filter.
 """
 
@@ -11,8 +11,8 @@ from typing import NamedTuple
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
 from wayfix.filters.factors import inner, square_root
-from wayfix.filters.fixed import blank, scale, subtract
-from wayfix.geometry.angles import wrap
+from wayfix.filters.fixed import blank, copy, scale, subtract
+from wayfix.filters.manifolds import difference, retract
 
 EPSILON = 2.0**-52
 SHORTEST_STEP, LONGEST_STEP = 1e-4, 1e-1
@@ -23,44 +23,47 @@ WIDEST_ANGLE = 0.8 * math.pi
 """Sigma points stay within this of the mean, or they would come round the circle from the other side."""
 
 
-class Rule(NamedTuple):
-    """The parameters of the scaled unscented transform. An `alpha` of 0 asks for the tangent."""
+class SigmaPoints(NamedTuple):
+    """The parameters of the scaled unscented transform. An `alpha` of 0 asks for the Jacobian."""
 
     alpha: float = 0.0
     beta: float = 0.0
     kappa: float = 0.0
 
 
-TANGENT = Rule()
+FIRST_ORDER = SigmaPoints()
 
 
 @kernel
-def place_points(mean: Array, P: Array, angles: Array, alpha: float, kappa: float, points: Array) -> float:
-    """Fill the 2n `points`, in pairs about the mean. Returns how many standard deviations out they lie."""
+def place_points(mean: Array, P: Array, kinds: Array, alpha: float, kappa: float, points: Array) -> float:
+    """Fill the 2n `points`, in pairs about the mean. Returns how many standard deviations out they lie.
+
+    Each is the mean plus a step, entry by entry: `retract` it before a function is given it.
+    """
     size = len(mean)
     steps = blank(size, size)
-    reach = alpha * math.sqrt(size + kappa)
+    spread = alpha * math.sqrt(size + kappa)
     if alpha > 0:
         square_root(P, steps)
-        for j in angles:
+        for j in range(len(kinds)):
             for i in range(size):
-                if reach * abs(steps[i, j]) > WIDEST_ANGLE:
-                    reach = WIDEST_ANGLE / abs(steps[i, j])
+                if kinds[j] and spread * abs(steps[i, j]) > WIDEST_ANGLE:
+                    spread = WIDEST_ANGLE / abs(steps[i, j])
     else:
-        reach = _difference_steps(mean, P, angles, steps)
+        spread = _difference_steps(mean, P, kinds, steps)
     for i in range(size):
         if alpha > 0 and P[i, i] > 0:
             steps[i, i] = max(steps[i, i], THINNEST * math.sqrt(P[i, i]))
         if P[i, i] > 0:
-            steps[i, i] = max(steps[i, i], RESOLVED * abs(mean[i]) / reach)
+            steps[i, i] = max(steps[i, i], RESOLVED * abs(mean[i]) / spread)
         for j in range(size):
-            points[2 * i, j] = mean[j] + reach * steps[i, j]
-            points[2 * i + 1, j] = mean[j] - reach * steps[i, j]
-    return reach
+            points[2 * i, j] = mean[j] + spread * steps[i, j]
+            points[2 * i + 1, j] = mean[j] - spread * steps[i, j]
+    return spread
 
 
 @inner
-def _difference_steps(mean: Array, P: Array, angles: Array, steps: Array) -> float:
+def _difference_steps(mean: Array, P: Array, kinds: Array, steps: Array) -> float:
     """Standard deviations along the axes, and the share of them that balances rounding and curvature."""
     coarsest = 0.0
     for i in range(len(mean)):
@@ -69,20 +72,20 @@ def _difference_steps(mean: Array, P: Array, angles: Array, steps: Array) -> flo
         if P[i, i] > 0:
             steps[i, i] = math.sqrt(P[i, i])
             coarsest = max(coarsest, abs(mean[i]) / steps[i, i])
-    for i in angles:
-        steps[i, i] = min(steps[i, i], 1.0)
+    for i in range(len(kinds)):
+        steps[i, i] = min(steps[i, i], 1.0) if kinds[i] else steps[i, i]
     rounding = EPSILON * coarsest
     return SHORTEST_STEP if rounding < SHORTEST_STEP**3 else min(rounding ** (1 / 3), LONGEST_STEP)
 
 
 @kernel
-def fit_slope(points: Array, values: Array, centre: Array, angles: Array, J: Array) -> None:
+def fit_slope(points: Array, values: Array, centre: Array, kinds: Array, J: Array) -> None:
     """Fill J from a function's `values` at the `points`. Takes `centre`, its value at the mean, off them."""
     outputs, size = len(J), len(J[0])
     for i in range(len(values)):
+        value = copy(values[i])
         subtract(values[i], 1.0, centre)
-        for j in angles:
-            values[i, j] = wrap(values[i, j])
+        difference(kinds, value, centre, values[i])
     slopes = blank(size, outputs)
     for i in range(size - 1, -1, -1):  # the steps form a triangle, so substitute backward
         for j in range(outputs):
@@ -96,18 +99,22 @@ def fit_slope(points: Array, values: Array, centre: Array, angles: Array, J: Arr
 
 
 @kernel
-def add_curvature(values: Array, reach: float, beta: float, kappa: float, value: Array, noise: Array) -> None:
-    """After `fit_slope` on sigma points: the unscented mean, and the spread that the line leaves out."""
+def add_curvature(
+    values: Array, spread: float, beta: float, kappa: float, kinds: Array, value: Array, noise: Array
+) -> None:
+    """After `fit_slope` on sigma points: the unscented mean, and the variance that J leaves out."""
     size, outputs = len(values) // 2, len(value)
-    weight, shift, bend = 1.0 / (reach * reach), blank(outputs), blank(outputs)
+    weight, shift, curvature = 1.0 / (spread * spread), blank(outputs), blank(outputs)
     for j in range(outputs):
         shift[j] = 0.0
     for i in range(size):
         for j in range(outputs):
-            bend[j] = 0.5 * (values[2 * i, j] + values[2 * i + 1, j])
-            shift[j] += weight * bend[j]
+            curvature[j] = 0.5 * (values[2 * i, j] + values[2 * i + 1, j])
+            shift[j] += weight * curvature[j]
         for j in range(outputs):
-            subtract(noise[j], -weight * bend[j], bend)
+            subtract(noise[j], -weight * curvature[j], curvature)
     for j in range(outputs):
-        subtract(noise[j], (reach * reach / (size + kappa) - beta) * shift[j], shift)
-        value[j] += shift[j]
+        subtract(noise[j], (spread * spread / (size + kappa) - beta) * shift[j], shift)
+    centre = copy(value)
+    subtract(value, -1.0, shift)
+    retract(kinds, centre, value)

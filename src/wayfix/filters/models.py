@@ -1,6 +1,6 @@
 """What motion and sensor models have in common: a function of the state, plus Gaussian noise."""
 
-from collections.abc import Iterable
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,10 @@ from wayfix.compiled import kernel
 from wayfix.errors import InputError
 from wayfix.filters import checks
 from wayfix.filters.functions import Function, evaluate, evaluate_columns
-from wayfix.filters.gaussian import NO_ANGLES
-from wayfix.filters.linearization import Rule, add_curvature, fit_slope, place_points
+from wayfix.filters.linearization import SigmaPoints, add_curvature, fit_slope, place_points
+from wayfix.filters.manifolds import VECTORS, Manifold, retract
 
-Line = tuple[Array, Array, Array]
+Linearization = tuple[Array, Array, Array]
 """A model near a belief: its value at the mean, its Jacobian and its noise covariance."""
 
 
@@ -25,19 +25,28 @@ class Model:
     function: Function | None = None
     """None in a linear model."""
     jacobian: Function | None = None
+    noise: Function | None = None
+    """A covariance that is added to the model's own, as a function of the same arguments."""
     vectorized: bool = False
-    angles: tuple[int, ...] = ()
-    """The entries of the output that wrap."""
-    angle_indices: Array = NO_ANGLES
-    """The same, for kernels."""
+    manifold: Manifold = VECTORS
+    """Of the output."""
+    analytic: Function | None = None
+    """A ready model's `inlined` function of (parameters, x, args, value, J, noise). It fills the value, fills
+    J, which is zero, and adds to the noise. Unlike a user's function it can be compiled once for all runs."""
+    parameters: Array
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"a {type(self).__name__} cannot change: make another with the new {name}")
 
-    def _set_angles(self, angles: Iterable[int], size: int | None) -> None:
-        if not (isinstance(angles, tuple) and not angles):
-            places = checks.indices(angles, "angles", size)
-            vars(self).update(angles=places, angle_indices=np.array(places, np.int64))
+    @cached_property
+    def angles(self) -> tuple[int, ...]:
+        """The entries of the output that wrap. An error if it has a rotation."""
+        return self.manifold.angles
+
+    @cached_property
+    def angle_indices(self) -> Array:
+        """The same, for kernels."""
+        return np.array(self.angles, np.int64)
 
     def _set_functions(self, **functions: Function | None) -> None:
         for name, function in functions.items():
@@ -51,13 +60,24 @@ class Model:
         call = evaluate_columns if self.vectorized else evaluate
         return call(self.function, self.call, states, args, size)
 
-    def _line(
-        self, mean: Array, P: Array, args: tuple[Any, ...], noise: Array, rule: Rule, wraps: Array
-    ) -> Line:
-        """Linearize `function`. `wraps` lists the angles in the state."""
+    def _analytic(self, x: Array, args: tuple[Any, ...], noise: Array) -> Linearization:
+        value, J, noise = np.empty(len(noise)), np.zeros((len(noise), len(x))), noise.copy()
+        _kernel_of(self.analytic)(self.parameters, np.array(x, np.float64), args, value, J, noise)
+        return value, J, noise
+
+    def _linearize(
+        self,
+        mean: Array,
+        P: Array,
+        args: tuple[Any, ...],
+        noise: Array,
+        sigma_points: SigmaPoints,
+        state: Manifold,
+    ) -> Linearization:
+        """Linearize `function` of a `state`."""
         assert self.function is not None
         size, outputs = len(mean), len(noise)
-        if self.jacobian is not None and not rule.alpha:
+        if self.jacobian is not None and not sigma_points.alpha:
             value = floats(self.function(mean.copy(), *args), self.call)
             J = floats(self.jacobian(mean.copy(), *args), "jacobian")
             if not (value.shape == (outputs,) and J.shape == (outputs, size) and _both_finite(value, J)):
@@ -66,14 +86,26 @@ class Model:
             return value, J, noise
         points, J = np.empty((2 * size + 1, size)), np.empty((outputs, size))
         points[0] = mean
-        reach = place_points(points[0], P.copy(), wraps, rule.alpha, rule.kappa, points[1:])
-        images = self._evaluate(points, args, outputs)
+        alpha, beta, kappa = sigma_points
+        spread = place_points(points[0], P.copy(), state.kinds, alpha, kappa, points[1:])
+        images = self._evaluate(_retracted(state.kinds, points) if state.rotations else points, args, outputs)
         value, values = images[0], images[1:]
-        fit_slope(points[1:], values, value, self.angle_indices, J)
-        if rule.alpha:
+        fit_slope(points[1:], values, value, self.manifold.kinds, J)
+        if alpha:
             noise = noise.copy()
-            add_curvature(values, reach, rule.beta, rule.kappa, value, noise)
+            add_curvature(values, spread, beta, kappa, self.manifold.kinds, value, noise)
         return value, J, noise
+
+
+_kernel_of = cache(kernel)
+
+
+@kernel
+def _retracted(kinds: Array, points: Array) -> Array:
+    states = points.copy()
+    for k in range(1, len(points)):
+        retract(kinds, points[0], states[k])
+    return states
 
 
 @kernel

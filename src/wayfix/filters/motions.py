@@ -12,15 +12,15 @@ from wayfix.errors import InputError
 from wayfix.filters import checks
 from wayfix.filters.functions import Function
 from wayfix.filters.gaussian import normal_draws, normal_log_densities, root_of
-from wayfix.filters.linearization import TANGENT, Rule
-from wayfix.filters.models import Line, Model, state_rows
-from wayfix.filters.stacks import wrapped
+from wayfix.filters.linearization import FIRST_ORDER, SigmaPoints
+from wayfix.filters.manifolds import Manifold
+from wayfix.filters.models import Linearization, Model, state_rows
 
 Timed = ArrayLike | Callable[[float], ArrayLike]
 """A matrix, or a function of `dt` that gives one."""
 
 
-class Powers:
+class PolynomialMatrix:
     """A matrix whose entries are coefficients times whole powers of dt. An array of dt gives a stack."""
 
     def __init__(self, coefficients: Array, powers: Array) -> None:
@@ -36,7 +36,6 @@ class GaussianMotion(Model, ABC):
 
     call = "f(x, u, dt)"
     Q: Any = None
-    noise: Function | None = None
     size: int | None = None
     """The number of entries in the state, if the model's matrices tell."""
 
@@ -45,7 +44,9 @@ class GaussianMotion(Model, ABC):
         """The next state without noise, for each row of `states`."""
 
     @abstractmethod
-    def linearize(self, mean: Array, P: Array, u: Any = None, dt: float = 1.0, rule: Rule = TANGENT) -> Line:
+    def linearize(
+        self, mean: Array, P: Array, u: Any = None, dt: float = 1.0, sigma_points: SigmaPoints = FIRST_ORDER
+    ) -> Linearization:
         """The next mean, the Jacobian and the process noise, near the belief N(mean, P)."""
 
     def covariance(self, x: Array, u: Any = None, dt: float = 1.0) -> Array:
@@ -68,18 +69,18 @@ class GaussianMotion(Model, ABC):
         if self.size not in (None, size):
             shape = f"{'Q' if self.function else 'F'} has shape ({self.size}, {self.size})"
             raise InputError(f"the motion model's {shape}, but the state has {size} entries")
-        if self.angles and self.angles[-1] >= size:
-            raise InputError(f"the motion model's angles are {self.angles}, but the state has {size} entries")
+        self.manifold.check_size(size)
 
     def sample(self, states: Array, u: Any, dt: float, rng: np.random.Generator) -> Array:
         """One next state drawn for each row of `states`."""
         moved = self.expected(states, u, dt)
         if self.noise is None:
-            moved += normal_draws(root_of(self.steady_noise(moved.shape[1], dt)), len(moved), rng)
+            steps = normal_draws(root_of(self.steady_noise(moved.shape[1], dt)), len(moved), rng)
         else:
-            for state, after, draw in zip(state_rows(states), moved, rng.standard_normal(moved.shape)):
-                after += draw @ root_of(self.covariance(state, u, dt))
-        return wrapped(moved, self.angles)
+            steps = rng.standard_normal(moved.shape)
+            for state, step in zip(state_rows(states), steps):
+                step[:] = step @ root_of(self.covariance(state, u, dt))
+        return self.manifold.plus(moved, steps)
 
     def log_density(self, next_states: Array, states: Array, u: Any = None, dt: float = 1.0) -> Array:
         """log p(next state | state, u) for each pair of rows. Either side may be a single row."""
@@ -98,7 +99,7 @@ class GaussianMotion(Model, ABC):
         other = object.__new__(type(self))
         vars(other).update(vars(self))
         other._set_noise(Q, self.size)
-        other._set_angles(self.angles, other.size)
+        self.manifold.check_size(other.size)
         return other
 
     def _set_noise(self, Q: Timed | None, size: int | None) -> None:
@@ -112,8 +113,9 @@ class Motion(GaussianMotion):
     """next state = f(x, u, dt) + noise.
 
     `f` returns an array or a tuple. `jacobian(x, u, dt)` is derived if not given. The noise has the
-    covariance `Q`, plus `noise(x, u, dt)` if it also depends on the state or control. `angles` lists the
-    entries of the state that wrap. A `vectorized` f also takes many states as the columns of `x`.
+    covariance `Q`, plus `noise(x, u, dt)` if it also depends on the state or control. `manifold` names the
+    parts of the state, or `angles` lists the entries that wrap. A `vectorized` f also takes many states as
+    the columns of `x`.
     """
 
     function: Function
@@ -126,19 +128,22 @@ class Motion(GaussianMotion):
         angles: Iterable[int] = (),
         noise: Function | None = None,
         vectorized: bool = False,
+        manifold: Manifold | None = None,
     ) -> None:
         self._set_functions(function=f, jacobian=jacobian, noise=noise)
         vars(self)["vectorized"] = vectorized
         self._set_noise(Q, None)
-        self._set_angles(angles, self.size)
+        vars(self)["manifold"] = Manifold.of(manifold, angles, self.size)
 
     def expected(self, states: Array, u: Any = None, dt: float = 1.0) -> Array:
         rows = state_rows(states)
         self.check_size(rows.shape[1])
         return self._evaluate(rows, (u, dt), rows.shape[1])
 
-    def linearize(self, mean: Array, P: Array, u: Any = None, dt: float = 1.0, rule: Rule = TANGENT) -> Line:
-        return self._line(mean, P, (u, dt), self.covariance(mean, u, dt), rule, self.angle_indices)
+    def linearize(
+        self, mean: Array, P: Array, u: Any = None, dt: float = 1.0, sigma_points: SigmaPoints = FIRST_ORDER
+    ) -> Linearization:
+        return self._linearize(mean, P, (u, dt), self.covariance(mean, u, dt), sigma_points, self.manifold)
 
 
 class LinearMotion(GaussianMotion):
@@ -149,7 +154,14 @@ class LinearMotion(GaussianMotion):
     timed: bool
     """Whether any matrix is a function of `dt`."""
 
-    def __init__(self, F: Timed, Q: Timed, B: Timed | None = None, angles: Iterable[int] = ()) -> None:
+    def __init__(
+        self,
+        F: Timed,
+        Q: Timed,
+        B: Timed | None = None,
+        angles: Iterable[int] = (),
+        manifold: Manifold | None = None,
+    ) -> None:
         size = None
         if not callable(F):
             F = floats(F, "F")
@@ -158,8 +170,10 @@ class LinearMotion(GaussianMotion):
         self._set_noise(floats(Q, "Q") if Q is None else Q, size)
         if B is not None and not callable(B):
             B = frozen(checks.matrix(B, "B", self.size or len(np.atleast_1d(floats(B, "B")))))
-        self._set_angles(angles, self.size)
-        vars(self).update(F=F, B=B, timed=callable(F) or callable(Q) or callable(B))
+        manifold = Manifold.of(manifold, angles, self.size)
+        vars(self).update(F=F, B=B, manifold=manifold, timed=callable(F) or callable(Q) or callable(B))
+        if manifold.rotations and not self.timed:
+            manifold.check_linear(self.F if B is None else np.c_[self.F, self.B], manifold, "F, with B,")
 
     def at(self, dt: float) -> "LinearMotion":
         """The model of one step of `dt` seconds, with plain matrices."""
@@ -174,10 +188,10 @@ class LinearMotion(GaussianMotion):
 
     def _fixed_at(self, dt: float) -> "LinearMotion":
         F, Q, B = (part(dt) if callable(part) else part for part in (self.F, self.Q, self.B))
-        return LinearMotion(F, Q, B, self.angles)
+        return LinearMotion(F, Q, B, manifold=self.manifold)
 
     def with_noise(self, Q: Timed) -> "LinearMotion":
-        return LinearMotion(self.F, Q, self.B, self.angles)
+        return LinearMotion(self.F, Q, self.B, manifold=self.manifold)
 
     def shift(self, u: Any) -> Array:
         """B u, in a model with plain matrices."""
@@ -198,6 +212,8 @@ class LinearMotion(GaussianMotion):
         moved = np.dot(rows, model.F.T)
         return moved if u is None else moved + model.shift(u)
 
-    def linearize(self, mean: Array, P: Array, u: Any = None, dt: float = 1.0, rule: Rule = TANGENT) -> Line:
+    def linearize(
+        self, mean: Array, P: Array, u: Any = None, dt: float = 1.0, sigma_points: SigmaPoints = FIRST_ORDER
+    ) -> Linearization:
         model = self.at(dt)
         return model.expected(mean[None], u)[0], model.F, model.Q

@@ -12,10 +12,10 @@ from wayfix.arrays import Array, frozen
 from wayfix.errors import InputError
 from wayfix.filters import checks
 from wayfix.filters.functions import Function
-from wayfix.filters.gaussian import NO_ANGLES, normal_draws, normal_log_densities, root_of
-from wayfix.filters.linearization import TANGENT, Rule
-from wayfix.filters.models import Line, Model, state_rows
-from wayfix.filters.stacks import wrapped
+from wayfix.filters.gaussian import normal_draws, normal_log_densities, root_of
+from wayfix.filters.linearization import FIRST_ORDER, SigmaPoints
+from wayfix.filters.manifolds import VECTORS, Manifold
+from wayfix.filters.models import Linearization, Model, state_rows
 
 
 class GaussianSensor(Model, ABC):
@@ -30,19 +30,21 @@ class GaussianSensor(Model, ABC):
 
     @abstractmethod
     def linearize(
-        self, mean: Array, P: Array, *args: Any, rule: Rule = TANGENT, wraps: Array = NO_ANGLES
-    ) -> Line:
-        """The expected measurement, the Jacobian and the noise, near the belief N(mean, P).
-
-        `wraps` holds the indices of the angles in the state.
-        """
+        self,
+        mean: Array,
+        P: Array,
+        *args: Any,
+        sigma_points: SigmaPoints = FIRST_ORDER,
+        state: Manifold = VECTORS,
+    ) -> Linearization:
+        """The expected measurement, the Jacobian and the noise, near the belief N(mean, P) on `state`."""
 
     def check_size(self, size: int, args: tuple[Any, ...] = ()) -> None:
         """Refuse a state or arguments that are known not to fit."""
 
     def residual(self, z: Any, expected: Array) -> Array:
-        """`z - expected`, with angles wrapped and NaN where `z` is missing. `expected` may be rows."""
-        return wrapped(checks.measurement(z, len(self.R)) - expected, self.angles)
+        """The step from `expected` to `z`, with NaN where `z` is missing. `expected` may be rows."""
+        return self.manifold.minus(checks.measurement(z, len(self.R)), expected)
 
     def log_likelihood(self, states: Array, z: Any, *args: Any) -> Array:
         """log p(z | state) for each row of `states`, over the entries of `z` that are not NaN."""
@@ -68,8 +70,9 @@ class GaussianSensor(Model, ABC):
 class Sensor(GaussianSensor):
     """z = h(x, *args) + noise of covariance R.
 
-    `h` returns an array or a tuple. `jacobian(x, *args)` is derived if not given. `angles` lists the
-    entries of the measurement that wrap. A `vectorized` h also takes many states as the columns of `x`.
+    `h` returns an array or a tuple. `jacobian(x, *args)` is derived if not given. `manifold` names the
+    parts of the measurement, or `angles` lists the entries that wrap. A `vectorized` h also takes many
+    states as the columns of `x`.
     """
 
     function: Function
@@ -81,31 +84,39 @@ class Sensor(GaussianSensor):
         jacobian: Function | None = None,
         angles: Iterable[int] = (),
         vectorized: bool = False,
+        manifold: Manifold | None = None,
     ) -> None:
         self._set_functions(function=h, jacobian=jacobian)
         vars(self).update(R=frozen(checks.covariance(R, "R")), vectorized=vectorized)
-        self._set_angles(angles, len(self.R))
+        vars(self)["manifold"] = Manifold.of(manifold, angles, len(self.R))
 
     def expected(self, states: Array, *args: Any) -> Array:
         return self._evaluate(state_rows(states), args, len(self.R))
 
     def linearize(
-        self, mean: Array, P: Array, *args: Any, rule: Rule = TANGENT, wraps: Array = NO_ANGLES
-    ) -> Line:
-        return self._line(mean, P, args, self.R, rule, wraps)
+        self,
+        mean: Array,
+        P: Array,
+        *args: Any,
+        sigma_points: SigmaPoints = FIRST_ORDER,
+        state: Manifold = VECTORS,
+    ) -> Linearization:
+        return self._linearize(mean, P, args, self.R, sigma_points, state)
 
 
 class LinearSensor(GaussianSensor):
-    """z = H x + noise of covariance R. `angles` lists the entries of the measurement that wrap."""
+    """z = H x + noise of covariance R. `angles` and `manifold` are as in `Sensor`."""
 
     H: Array
     size: int
     """The number of entries in the state."""
 
-    def __init__(self, H: ArrayLike, R: ArrayLike, angles: Iterable[int] = ()) -> None:
+    def __init__(
+        self, H: ArrayLike, R: ArrayLike, angles: Iterable[int] = (), manifold: Manifold | None = None
+    ) -> None:
         H = frozen(checks.matrix(H, "H"))
         vars(self).update(H=H, size=H.shape[1], R=frozen(checks.covariance(R, "R", len(H))))
-        self._set_angles(angles, len(H))
+        vars(self)["manifold"] = Manifold.of(manifold, angles, len(H))
 
     def check_size(self, size: int, args: tuple[Any, ...] = ()) -> None:
         if self.size != size:
@@ -119,8 +130,13 @@ class LinearSensor(GaussianSensor):
         return np.dot(rows, self.H.T)
 
     def linearize(
-        self, mean: Array, P: Array, *args: Any, rule: Rule = TANGENT, wraps: Array = NO_ANGLES
-    ) -> Line:
+        self,
+        mean: Array,
+        P: Array,
+        *args: Any,
+        sigma_points: SigmaPoints = FIRST_ORDER,
+        state: Manifold = VECTORS,
+    ) -> Linearization:
         self.check_size(len(mean), args)
         return self.H.dot(mean), self.H, self.R
 

@@ -13,7 +13,7 @@ def times(matrices: Array, vectors: Array) -> Array:
     return np.einsum("...ij,...j->...i", matrices, vectors)
 
 
-def flipped(matrices: Array) -> Array:
+def transposed(matrices: Array) -> Array:
     """Each matrix transposed."""
     return np.swapaxes(matrices, -1, -2)
 
@@ -42,12 +42,12 @@ def whitening(P: Array, least: float = 1e-14) -> Array:
     """
     spread = np.sqrt(np.abs(np.diagonal(P, axis1=-2, axis2=-1)))
     spread = np.where(spread > 0, spread, 1.0)[..., None, :]
-    variances, axes = np.linalg.eigh(np.nan_to_num(P / spread / flipped(spread), copy=False))
+    variances, axes = np.linalg.eigh(np.nan_to_num(P / spread / transposed(spread), copy=False))
     variances[variances <= least * variances[..., -1:]] = np.inf
-    return flipped(axes) / np.sqrt(variances)[..., None] / spread
+    return transposed(axes) / np.sqrt(variances)[..., None] / spread
 
 
 def generalized_inverse(P: Array) -> Array:
     """Invert covariances (..., n, n) over the directions in which they have variance."""
     whiten = whitening(P)
-    return flipped(whiten) @ whiten
+    return transposed(whiten) @ whiten

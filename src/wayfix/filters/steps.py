@@ -1,4 +1,4 @@
-"""One step of a Gaussian filter on a line, compiled for each size and cheap to call from Python."""
+"""One step of a Gaussian filter after linearizing, compiled for each size and cheap to call from Python."""
 
 import math
 from collections.abc import Callable
@@ -8,12 +8,12 @@ from typing import Any
 from numba import types
 
 from wayfix.arrays import Array
-from wayfix.compiled import compiled, inlined, kernel
+from wayfix.compiled import compiled, kernel
 from wayfix.filters.checks import flaw_of
 from wayfix.filters.equations import correct, propagate
 from wayfix.filters.fixed import LARGEST_FIXED, assign, blank, copy, fixed
 from wayfix.filters.fixed.proof import prove
-from wayfix.geometry.angles import wrap
+from wayfix.filters.manifolds import difference, retract, wrap_angles
 
 _VECTOR, _MATRIX = (types.Array(types.float64, ndim, "C", readonly=True) for ndim in (1, 2))
 _OUT, _INDICES = types.float64[:, ::1], types.int64[::1]
@@ -26,7 +26,7 @@ def sizes(*counts: int) -> tuple[Any, ...]:
     return counts if max(counts) <= LARGEST_FIXED else (None,) * len(counts)
 
 
-def named(function: Kernel, *counts: int | None) -> Kernel:
+def named(function: Kernel, *counts: int | str | None) -> Kernel:
     """Give a closure a name for its sizes, so that each size has its own file in Numba's cache."""
     function.__qualname__ = "_".join([function.__name__, *map(str, counts)])
     return function
@@ -42,13 +42,6 @@ def _direct(function: Kernel, counts: tuple[Any, ...], *signature: Any) -> Kerne
     # A step on fixed matrices allocates nothing, and counting references would be half of a call's cost.
     dispatcher: Any = compiled(named(function, *counts), _nrt=False, nogil=False)
     return dispatcher.compile(signature)
-
-
-@inlined
-def wrap_entries(vector: Array, angles: Array) -> None:
-    """Wrap the listed entries in place."""
-    for i in angles:
-        vector[i] = wrap(vector[i])
 
 
 @kernel
@@ -68,13 +61,13 @@ def predictor(size: int) -> Kernel:
     """The kernel that moves `moments` in place. The new mean is `value`, plus F mean if `linear`."""
     (n,) = sizes(size)
 
-    def predict(moments: Array, value: Array, F: Array, Q: Array, wraps: Array, linear: bool) -> None:
+    def predict(moments: Array, value: Array, F: Array, Q: Array, kinds: Array, linear: bool) -> None:
         mean, J = fixed(moments[-1], n), fixed(F, n, n)
         if linear:
             assign(mean, J @ mean + fixed(value, n))
         else:
             assign(mean, fixed(value, n))
-        wrap_entries(mean, wraps)
+        wrap_angles(kinds, mean)
         propagate(fixed(moments[:-1], n, n), J, fixed(Q, n, n))
 
     return _direct(predict, (n,), _OUT, _VECTOR, _MATRIX, _MATRIX, _INDICES, types.boolean)
@@ -95,8 +88,8 @@ def updater(size: int, measured: int) -> Kernel:
         z: Array,
         H: Array,
         R: Array,
-        angles: Array,
-        wraps: Array,
+        z_kinds: Array,
+        kinds: Array,
         limit: float,
         report: Array,
         linear: bool,
@@ -109,11 +102,14 @@ def updater(size: int, measured: int) -> Kernel:
         innovation = fixed(report[-1], m)
         assign(innovation, given)
         if linear:
-            assign(innovation, innovation - J @ mean)
-        wrap_entries(innovation, angles)
-        P, S = fixed(moments[:-1], n, n), fixed(report[:-1], m, m)
+            expected = J @ mean
+            assign(innovation, given - expected)
+            difference(z_kinds, given, expected, innovation)
+        wrap_angles(z_kinds, innovation)
+        P, S, prior = fixed(moments[:-1], n, n), fixed(report[:-1], m, m), copy(mean)
         scores = correct(mean, P, innovation, J, noise, limit, S)
-        wrap_entries(mean, wraps)
+        retract(kinds, prior, mean)
+        wrap_angles(kinds, mean)
         return float(scores[0]), float(scores[1])
 
     z, R = _VECTOR.copy(layout="A"), _MATRIX.copy(layout="A")  # the caller's own, with any strides

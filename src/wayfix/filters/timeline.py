@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wayfix.errors import InputError
+from wayfix.filters import checks
 from wayfix.filters.motions import LinearMotion
 
 MOST_STEPS = 1_000_000
@@ -14,10 +15,13 @@ MOST_STEPS = 1_000_000
 
 
 @dataclass(frozen=True)
-class _Moment:
+class _Event:
     """An event, and the filter and control just after it."""
 
     time: float
+    """In seconds."""
+    stamp: Any
+    """The same, as the caller gave it."""
     reading: tuple[Any, tuple[Any, ...], dict[str, Any]] | None
     """The arguments of `update`, or None if the event is a new control."""
     control: Any
@@ -30,75 +34,78 @@ class Timeline:
 
     The filter's belief holds at `time`. Events of the last `horizon` seconds are kept, and a late one is
     put in its place and those after it replayed, so the result is exactly that of timely arrival.
+    Times are all seconds, or all dates and times such as pandas' `Timestamp`.
     """
 
-    def __init__(self, filter: Any, time: float = 0.0, horizon: float = 5.0) -> None:
-        if not horizon >= 0:
+    def __init__(self, filter: Any, time: Any = 0.0, horizon: Any = 5.0) -> None:
+        self.horizon, self._start = float(checks.seconds(horizon, "horizon")), time
+        if not self.horizon >= 0:
             raise InputError(f"horizon must be 0 seconds or more, not {horizon}")
-        self.horizon = horizon
-        self._moments = [_Moment(_stamp(time), None, None, filter.copy())]
+        self._events = [_Event(self._seconds(time), time, None, None, filter.copy())]
 
     @property
-    def time(self) -> float:
+    def time(self) -> Any:
         """Of the latest event."""
-        return self._moments[-1].time
+        return self._events[-1].stamp
 
     @property
     def belief(self) -> Any:
         """At `time`."""
-        return self._moments[-1].filter.belief
+        return self._events[-1].filter.belief
 
-    def belief_at(self, time: float) -> Any:
+    def belief_at(self, time: Any) -> Any:
         """The belief at a recent or future time, from the events up to then."""
-        return _advanced(self._moments[self._place(_stamp(time)) - 1], time).belief
+        seconds = self._seconds(time)
+        return _advanced(self._events[self._place(seconds, time) - 1], seconds).belief
 
-    def update(self, time: float, z: Any, *args: Any, **options: Any) -> bool:
+    def update(self, time: Any, z: Any, *args: Any, **options: Any) -> bool:
         """Fold in a measurement taken at `time`. The rest is as in the filter's `update`."""
         kept = {name: value if name == "sensor" else deepcopy(value) for name, value in options.items()}
-        return self._insert(_Moment(_stamp(time), (deepcopy(z), deepcopy(args), kept), None))
+        return self._insert(_Event(self._seconds(time), time, (deepcopy(z), deepcopy(args), kept), None))
 
-    def control(self, time: float, u: Any) -> None:
+    def control(self, time: Any, u: Any) -> None:
         """Apply the control `u` from `time` until the next one."""
-        self._insert(_Moment(_stamp(time), None, deepcopy(u)))
+        self._insert(_Event(self._seconds(time), time, None, deepcopy(u)))
 
-    def _insert(self, event: _Moment) -> bool:
-        place = self._place(event.time)
-        replayed = [self._moments[place - 1]]
-        for each in (event, *self._moments[place:]):
+    def _insert(self, event: _Event) -> bool:
+        place = self._place(event.time, event.stamp)
+        replayed = [self._events[place - 1]]
+        for each in (event, *self._events[place:]):
             replayed.append(_applied(each, replayed[-1]))
-        self._moments[place:] = replayed[1:]
-        expired = bisect_right(self._moments, self.time - self.horizon, key=_time) - 1
-        del self._moments[: max(expired, 0)]
+        self._events[place:] = replayed[1:]
+        expired = bisect_right(self._events, self._events[-1].time - self.horizon, key=_time) - 1
+        del self._events[: max(expired, 0)]
         return replayed[1].accepted
 
-    def _place(self, time: float) -> int:
-        place = bisect_right(self._moments, time, key=_time)
+    def _place(self, time: float, stamp: Any) -> int:
+        place = bisect_right(self._events, time, key=_time)
         if not place:
             raise InputError(
-                f"time {time} is before {self._moments[0].time}, the earliest that is kept:"
+                f"time {stamp} is before {self._events[0].stamp}, the earliest that is kept:"
                 f" check the clocks, or give a horizon above {self.horizon} s"
             )
         return place
 
-
-def _time(moment: _Moment) -> float:
-    return moment.time
-
-
-def _stamp(time: float) -> float:
-    if not math.isfinite(time):
-        raise InputError(f"time must be finite, not {time}")
-    return float(time)
+    def _seconds(self, time: Any) -> float:
+        plain = type(time) is type(self._start) is float
+        seconds = time if plain else float(checks.elapsed(time, self._start, "a timeline's time"))
+        if not math.isfinite(seconds):
+            raise InputError(f"time must be finite, not {time}")
+        return seconds
 
 
-def _applied(event: _Moment, before: _Moment) -> _Moment:
+def _time(event: _Event) -> float:
+    return event.time
+
+
+def _applied(event: _Event, before: _Event) -> _Event:
     worker = _advanced(before, event.time)
     if event.reading is None:
         worker.copy().predict(event.control)  # refuse a bad control now, and not at every later event
-        return _Moment(event.time, None, event.control, worker)
+        return _Event(event.time, event.stamp, None, event.control, worker)
     z, args, options = event.reading
     accepted = worker.update(z, *args, **options)
-    return _Moment(event.time, event.reading, before.control, worker, accepted is not False)
+    return _Event(event.time, event.stamp, event.reading, before.control, worker, accepted is not False)
 
 
 def _counts_steps(motion: Any) -> bool:
@@ -108,11 +115,11 @@ def _counts_steps(motion: Any) -> bool:
     return isinstance(motion, LinearMotion) and not motion.timed
 
 
-def _advanced(moment: _Moment, time: float) -> Any:
-    worker, dt = moment.filter.copy(), time - moment.time
+def _advanced(event: _Event, time: float) -> Any:
+    worker, dt = event.filter.copy(), time - event.time
     if not _counts_steps(worker.motion):
         if dt:
-            worker.predict(moment.control, dt)
+            worker.predict(event.control, dt)
         return worker
     if not float(dt).is_integer() or dt > MOST_STEPS:
         raise InputError(
@@ -120,5 +127,5 @@ def _advanced(moment: _Moment, time: float) -> Any:
             " or give F and Q as functions of dt"
         )
     for _ in range(int(dt)):
-        worker.predict(moment.control)
+        worker.predict(event.control)
     return worker

@@ -11,13 +11,14 @@ from wayfix.arrays import Array
 from wayfix.errors import InputError
 from wayfix.filters.banks import Bank
 from wayfix.filters.base import GaussianFilter
-from wayfix.filters.gaussian import NO_ANGLES, root_of
+from wayfix.filters.gaussian import root_of
 from wayfix.filters.learning import Fit, Models, check_learn, expectation_maximization
-from wayfix.filters.linearization import TANGENT
-from wayfix.filters.motions import Powers
+from wayfix.filters.linearization import FIRST_ORDER
+from wayfix.filters.manifolds import Manifold
+from wayfix.filters.motions import PolynomialMatrix
 from wayfix.filters.sequences.record import Smoothed
 from wayfix.filters.sequences.schedules import MotionSchedule, SensorSchedule, measurements
-from wayfix.filters.stacks import flipped, generalized_inverse, symmetric, times, wrapped
+from wayfix.filters.stacks import generalized_inverse, symmetric, times, transposed
 
 
 def learn_noise(
@@ -38,7 +39,7 @@ def learn_noise(
     check_learn(learn)
     if isinstance(filter, Bank):
         raise InputError("learn_noise needs a filter with one hypothesis, such as ExtendedKalmanFilter")
-    if "Q" in learn and (getattr(filter.motion, "Q", None) is None or filter.motion.noise):
+    if "Q" in learn and filter.motion is not None and (filter.motion.Q is None or filter.motion.noise):
         raise InputError('only a motion whose noise is all in Q can have it learned: give learn="R"')
 
     def expect(models: Models) -> tuple[tuple[Smoothed, MotionSchedule, SensorSchedule], float]:
@@ -59,7 +60,7 @@ def learn_noise(
         motion, sensor = motions.model, sensors.model
         return (
             motion.with_noise(_process_noise(smoothed, motions)) if "Q" in learn else motion,
-            sensor.with_noise(_sensor_noise(smoothed, sensors)) if "R" in learn else sensor,
+            sensor.with_noise(_sensor_noise(smoothed, sensors, motion.manifold)) if "R" in learn else sensor,
         )
 
     return expectation_maximization((filter.motion, filter.sensor), expect, maximize, iterations, tolerance)
@@ -68,11 +69,12 @@ def learn_noise(
 def _process_noise(smoothed: Smoothed, motions: MotionSchedule) -> Any:
     """The mean of w w', where w is what each step adds to the motion."""
     means, covariances, gains = smoothed
-    Q, _, F, shifts = motions.lines(slice(0, motions.steps), means[:, :-1], covariances[:, :-1], TANGENT)
+    state, steps = motions.model.manifold, slice(0, motions.steps)
+    Q, _, F, shifts = motions.linear_block(steps, means[:, :-1], covariances[:, :-1], FIRST_ORDER, state)
     predicted = times(F, means[:, :-1]) + shifts
-    lagged = covariances[:, 1:] @ gains @ flipped(F)
-    moments = _outer(means[:, 1:] - predicted, motions.model.angles)
-    moments += covariances[:, 1:] - lagged - flipped(lagged) + F @ covariances[:, :-1] @ flipped(F)
+    lagged = covariances[:, 1:] @ gains @ transposed(F)
+    moments = _outer(state.minus(means[:, 1:], predicted))
+    moments += covariances[:, 1:] - lagged - transposed(lagged) + F @ covariances[:, :-1] @ transposed(F)
     form = motions.model.Q
     if not callable(form):
         noisy = form.diagonal() > 0
@@ -82,12 +84,12 @@ def _process_noise(smoothed: Smoothed, motions: MotionSchedule) -> Any:
     return _scaled(form, float(np.sum(weights * moments) / dimensions))
 
 
-def _sensor_noise(smoothed: Smoothed, sensors: SensorSchedule) -> Array:
+def _sensor_noise(smoothed: Smoothed, sensors: SensorSchedule, state: Manifold) -> Array:
     """The mean of v v', where v is each measurement's error. A missing error is inferred from the others."""
     means, covariances, R = smoothed.means[:, 1:], smoothed.covariances[:, 1:], sensors.model.R
-    _, _, H, shifts = sensors.lines(slice(0, sensors.steps), means, covariances, TANGENT, NO_ANGLES)
-    errors = sensors.zs - times(H, means) - shifts
-    moments = _outer(np.nan_to_num(errors), sensors.model.angles) + H @ covariances @ flipped(H)
+    _, _, H, shifts = sensors.linear_block(slice(0, sensors.steps), means, covariances, FIRST_ORDER, state)
+    errors = sensors.model.manifold.minus(sensors.zs, times(H, means) + shifts)
+    moments = _outer(np.nan_to_num(errors)) + H @ covariances @ transposed(H)
     moments = moments.reshape(-1, *R.shape)
     present = ~np.isnan(errors).reshape(-1, len(R))
     total, count = np.zeros_like(R), np.count_nonzero(present.any(axis=1))
@@ -99,8 +101,7 @@ def _sensor_noise(smoothed: Smoothed, sensors: SensorSchedule) -> Array:
     return _positive(total / count) if count else R
 
 
-def _outer(errors: Array, angles: tuple[int, ...]) -> Array:
-    errors = wrapped(errors, angles)
+def _outer(errors: Array) -> Array:
     return errors[..., :, None] * errors[..., None, :]
 
 
@@ -122,6 +123,6 @@ class _Scaled:
 
 
 def _scaled(form: Any, factor: float) -> Any:
-    if isinstance(form, Powers):
-        return Powers(factor * form.coefficients, form.powers)
+    if isinstance(form, PolynomialMatrix):
+        return PolynomialMatrix(factor * form.coefficients, form.powers)
     return _Scaled(form.form, factor * form.factor) if isinstance(form, _Scaled) else _Scaled(form, factor)

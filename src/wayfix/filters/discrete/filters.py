@@ -17,13 +17,14 @@ from wayfix.filters.contracts import MotionModel, SensorModel, offers
 from wayfix.filters.discrete.flows import Flow, GridFlow, TableFlow
 from wayfix.filters.discrete.histogram import Cells, Histogram
 from wayfix.filters.discrete.history import HistogramHistory
+from wayfix.filters.filterpy import NoFilterPyAttributes
 from wayfix.filters.gaussian import Belief
 from wayfix.filters.sequences.schedules import per_step, sensor_arguments, time_steps
 
 Self = TypeVar("Self", bound="FiniteFilter")
 
 
-class FiniteFilter(ABC):
+class FiniteFilter(NoFilterPyAttributes, ABC):
     """A call that raises an error leaves the belief as it was."""
 
     def __init__(self, prior: Histogram, motion: Any, sensor: Any) -> None:

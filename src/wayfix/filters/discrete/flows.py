@@ -53,7 +53,7 @@ class GridFlow:
 
     def __init__(self, cells: Cells, sources: Array, motion: Any, u: Any, dt: float, seed: Any) -> None:
         self.cells, self.blurs = cells, []
-        if isinstance(motion, GaussianMotion) and motion.noise is None:
+        if isinstance(motion, GaussianMotion) and motion.noise is None and not motion.manifold.rotations:
             self.sources, self.share = sources, 1.0
             landed = motion.expected(cells.centres[sources], u, dt)
             root = root_of(motion.steady_noise(len(cells.shape), dt)) / cells.widths

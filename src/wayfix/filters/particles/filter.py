@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from wayfix.filters import checks
 from wayfix.filters.contracts import AdjustableSensor, MotionModel, Prior, SensorModel, angles_of, offers
+from wayfix.filters.filterpy import NoFilterPyAttributes
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.fused import can_compile, run_compiled
 from wayfix.filters.particles.history import ParticleHistory
@@ -39,7 +40,7 @@ PLACES = {"proposal": 2, "resampler": 3, "schedule": 2, "selection": 4, "size": 
 """Where a single part goes, and how many arguments it is called with there."""
 
 
-class ParticleFilter:
+class ParticleFilter(NoFilterPyAttributes):
     """Sequential Monte Carlo. With no parts given, it is the bootstrap filter with selective resampling.
 
     `prior` is anything with `sample(count, rng)`; or `Particles`, or an (n, d) array of states, which set

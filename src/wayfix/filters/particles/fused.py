@@ -16,7 +16,7 @@ from wayfix.compiled import inlined
 from wayfix.filters.fixed import LARGEST_FIXED, blank, exposed
 from wayfix.filters.functions import Function, store
 from wayfix.filters.gaussian import normal_log_densities
-from wayfix.filters.linearization import Rule
+from wayfix.filters.linearization import SigmaPoints
 from wayfix.filters.motions import Motion
 from wayfix.filters.noise import fill_normal
 from wayfix.filters.particles.belief import Particles
@@ -26,11 +26,11 @@ from wayfix.filters.particles.resamplers import comb
 from wayfix.filters.particles.schedules import Every, Selective
 from wayfix.filters.particles.weights import BLOCK, gather, moments, normalize
 from wayfix.filters.sensors import Sensor
-from wayfix.filters.sequences.lines import picked
+from wayfix.filters.sequences.linearizers import picked
 from wayfix.geometry.angles import wrap
 
 BATCH = 20_000_000  # particles times steps in one call: Ctrl-C is heard within a fraction of a second
-NO_JACOBIANS = Rule(1.0, 0.0, 0.0)
+NO_JACOBIANS = SigmaPoints(1.0, 0.0, 0.0)
 
 
 class _Buffers(NamedTuple):
@@ -101,8 +101,11 @@ def run_compiled(
 
 def _inputs(recording: RunInputs, block: slice) -> tuple[Any, Any, Array]:
     """For the motion and then the sensor: roots of the noise, angles and arguments. Then the measurements."""
-    Q, motion_angles, motion_args, _ = recording.motions.block(block, NO_JACOBIANS)
-    R, sensor_angles, sensor_args, _ = recording.sensors.block(block, NO_JACOBIANS)
+    Q, _, motion_args, _ = recording.motions.block(block, NO_JACOBIANS)
+    R, _, sensor_args, _ = recording.sensors.block(block, NO_JACOBIANS)
+    motion_angles, sensor_angles = (
+        each.model.angle_indices for each in (recording.motions, recording.sensors)
+    )
     zs = recording.sensors.zs[0, block]
     if (missing := np.isnan(zs)).any():
         R = R * ~(missing[:, :, None] | missing[:, None, :])

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.filters.equations import SHARP
+from wayfix.filters.equations import ILL_CONDITIONED
 from wayfix.filters.gaussian import Gaussian
-from wayfix.filters.linearization import Rule
+from wayfix.filters.linearization import SigmaPoints
+from wayfix.filters.manifolds import Manifold
 from wayfix.filters.mixture import GaussianMixture
 from wayfix.filters.sequences.smoothing import step_back
-from wayfix.filters.stacks import flipped, shared, times, whitening, wrapped
+from wayfix.filters.stacks import shared, times, transposed, whitening, wrapped
 
 
 class Generation(NamedTuple):
@@ -34,10 +35,12 @@ class Generation(NamedTuple):
     """Each branch under each alternative sensor, or None if none were joined."""
     joining: Array | None = None
     """The flows from `updated` into the next generation's parents."""
+    inflation: Array | None = None
+    """As in the update's `Innovation`."""
 
 
 def smooth_mixtures(
-    generations: Sequence[Generation], last: GaussianMixture, rule: Rule
+    generations: Sequence[Generation], last: GaussianMixture, sigma_points: SigmaPoints
 ) -> Iterator[tuple[int, Gaussian]]:
     """The index and smoothed belief of each generation's parents, from the last generation to the first."""
     smoothed = last
@@ -46,23 +49,24 @@ def smooth_mixtures(
         if step.updated is not None and step.joining is not None:
             branch_of = np.arange(len(branches)).repeat(len(step.updated) // len(branches))
             smoothed = _parted(smoothed, step.updated, step.joining, branch_of)
-        smoothed = _moved_back(smoothed, branches, step, rule)
+        smoothed = _moved_back(smoothed, branches, step, sigma_points)
         if step.branching is not None:
             smoothed = _parted(smoothed, step.parents, step.branching, np.arange(len(step.parents)))
         yield k, smoothed.collapse()
 
 
 def _moved_back(
-    later: GaussianMixture, now: GaussianMixture, step: Generation, rule: Rule
+    later: GaussianMixture, now: GaussianMixture, step: Generation, sigma_points: SigmaPoints
 ) -> GaussianMixture:
     """Rauch-Tung-Striebel on each branch, under its own motion."""
-    lines = [
-        step.motions[j % len(step.motions)].linearize(mean, P, step.u, step.dt, rule)
+    linearized = [
+        step.motions[j % len(step.motions)].linearize(mean, P, step.u, step.dt, sigma_points)
         for j, (mean, P) in enumerate(zip(now.means, now.covariances))
     ]
-    values, F, Q = map(np.array, zip(*lines))
+    values, F, Q = map(np.array, zip(*linearized))
+    Q = Q if step.inflation is None else Q + np.diag(step.inflation)
     Q, F, shifts = (shared(stack[:, None]) for stack in (Q, F, values - times(F, now.means)))
-    motion = Q, np.array(now.angles, np.int64), F, shifts
+    motion = Q, Manifold.of(None, now.angles, None).kinds, F, shifts
     smoothed = step_back((now.means, now.covariances), motion, (later.means, later.covariances))
     return GaussianMixture.from_arrays(later.weights, *smoothed, now.angles)
 
@@ -78,21 +82,23 @@ def _parted(
     wholes, (new, old) = parts.mixed(flows), np.nonzero(flows)
     onto, back, left = (stack[new] for stack in _common_axes(wholes.covariances, smoothed.covariances))
     offsets = wrapped(np.array([parts.means[old], smoothed.means[new]]) - wholes.means[new], parts.angles)
-    (mean, target), P = times(onto, offsets), onto @ parts.covariances[old] @ flipped(onto)
+    (mean, target), P = times(onto, offsets), onto @ parts.covariances[old] @ transposed(onto)
 
     # Along those axes, the log-likelihood is the sum of slope * x - information * x² / 2.
     information, slope = 1 / left - 1, target / left
-    pull, shrink = slope - information * mean, np.eye(parts.size) + P * information[:, None]
+    gradient, shrink = slope - information * mean, np.eye(parts.size) + P * information[:, None]
     P = np.linalg.solve(shrink, P)
-    step = times(P, pull)
-    logs = 0.5 * (np.sum(mean * (slope + pull) + step * pull, axis=1) - np.linalg.slogdet(shrink)[1])
+    step = times(P, gradient)
+    logs = 0.5 * (np.sum(mean * (slope + gradient) + step * gradient, axis=1) - np.linalg.slogdet(shrink)[1])
     logs += np.log(flows[new, old])
     totals = np.full(len(flows), -np.inf)
     np.logaddexp.at(totals, new, logs)
 
     weights = smoothed.weights[new] * np.exp(logs - totals[new])
     means = smoothed.means[new] + times(back, mean + step - target)
-    covariances = smoothed.covariances[new] + back @ (P - left[:, None] * np.eye(parts.size)) @ flipped(back)
+    covariances = smoothed.covariances[new] + back @ (P - left[:, None] * np.eye(parts.size)) @ transposed(
+        back
+    )
     pieces = GaussianMixture.from_arrays(weights, means, covariances, parts.angles)
     return pieces.mixed(weights * (owners[old] == np.arange(owners[-1] + 1)[:, None]))
 
@@ -102,7 +108,7 @@ def _common_axes(before: Array, after: Array) -> tuple[Array, Array, Array]:
 
     The third result is that diagonal, but at most 1, since a likelihood cannot take knowledge away.
     """
-    whiten = whitening(before, 1 / SHARP**2)
-    left, axes = np.linalg.eigh(whiten @ after @ flipped(whiten))
-    onto = flipped(axes) @ whiten
-    return onto, before @ flipped(onto), np.clip(left, 1 / SHARP, 1.0)
+    whiten = whitening(before, 1 / ILL_CONDITIONED**2)
+    left, axes = np.linalg.eigh(whiten @ after @ transposed(whiten))
+    onto = transposed(axes) @ whiten
+    return onto, before @ transposed(onto), np.clip(left, 1 / ILL_CONDITIONED, 1.0)

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from wayfix.arrays import Array, floats, frozen
 from wayfix.errors import InputError
-from wayfix.filters.consistency import chi_square_bounds, nees, passed_gate
+from wayfix.filters.consistency import chi_square_bounds, nees
+from wayfix.filters.gating import passed_gate
 from wayfix.filters.gaussian import Gaussian
+from wayfix.filters.manifolds import Manifold
 from wayfix.filters.sequences.record import KEEP, Record, Smoothed
-from wayfix.filters.stacks import wrapped
 
 Smoother = Callable[[Record, bool], Smoothed]
 """Smooths a record, keeping the gains if asked."""
@@ -26,7 +27,7 @@ class History:
     many: bool
     keep: str
     gate: float | None
-    angles: tuple[int, ...]
+    manifold: Manifold
     smoother: Smoother
     smoothed: bool = False
 
@@ -71,6 +72,18 @@ class History:
         """(steps,): False where the gate turned the measurement away."""
         return passed_gate(self.gate, self.nis, self.innovations)
 
+    def part(self, name: str) -> Array:
+        """(steps, entries): the means of one part of the manifold."""
+        return self.means[..., self.manifold.entries(name)]
+
+    def columns(self) -> dict[str, Array]:
+        """For `pandas.DataFrame`: the means, and their deviations and the NIS if the run kept those."""
+        rows, kept = (-1, self.means.shape[-1]), self.keep != "means"
+        deviations = np.sqrt(np.einsum("...ii->...i", self.covariances)).reshape(rows) if kept else None
+        places = zip(("track", "step"), np.indices(self.means.shape[:-1]).reshape(2, -1)) if self.many else ()
+        columns = dict(places) | self.manifold.columns(self.means.reshape(rows), deviations)
+        return columns | ({"nis": self.nis.ravel(), "accepted": self.accepted.ravel()} if kept else {})
+
     def nis_bounds(self, probability: float = 0.95) -> tuple[Any, Any]:
         """The interval that holds `nis.mean()` with this probability, if the models are right."""
         return chi_square_bounds(self.present.mean(), self.nis.size, probability)
@@ -80,7 +93,7 @@ class History:
         errors = floats(truth, "truth")
         if errors.shape != self.means.shape:
             raise InputError(f"truth must have shape {self.means.shape}, not {errors.shape}")
-        return nees(wrapped(errors - self.means, self.angles), self.covariances)
+        return nees(self.manifold.minus(errors, self.means), self.covariances)
 
     def smooth(self) -> "History":
         """The belief at each step given all the measurements, later ones too."""
@@ -99,7 +112,7 @@ class History:
 
     def __getitem__(self, index: int | tuple[int, int]) -> Gaussian:
         """The belief at a step, or at (track, step)."""
-        return Gaussian.from_arrays(self.means[index], self.covariances[index])
+        return Gaussian.from_arrays(self.means[index], self.covariances[index], self.manifold)
 
     def __repr__(self) -> str:
         return f"History(means of shape {self.means.shape}, {'smoothed' if self.smoothed else 'filtered'})"

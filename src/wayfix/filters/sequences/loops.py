@@ -5,14 +5,17 @@ from functools import lru_cache
 from typing import Any
 
 import numba
+from numba.extending import is_jitted
 
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
 from wayfix.filters.equations import apply_adjoint, carry_adjoint, correct, propagate, smooth_back
 from wayfix.filters.fixed import assign, blank, copy, fixed
 from wayfix.filters.functions import Function
-from wayfix.filters.sequences.lines import linear, pick
-from wayfix.filters.steps import named, wrap_entries
+from wayfix.filters.gating import inflate, locked_out
+from wayfix.filters.manifolds import difference, retract, wrap_angles
+from wayfix.filters.sequences.linearizers import linear, pick
+from wayfix.filters.steps import named
 
 MOTION_FAILED, SENSOR_FAILED = 1, 2
 
@@ -21,13 +24,15 @@ def _compiled(loop: Function, sizes: tuple[Any, ...], *linearizers: Function) ->
     """Only a loop free of users' functions can be kept on disk. A large state needs no compiling."""
     if None in sizes:
         return loop
-    if all(each is linear for each in linearizers):
-        return kernel(named(loop, *sizes))
+    if not any(map(is_jitted, linearizers)):
+        return kernel(named(loop, *sizes, *(each.__name__ for each in linearizers)))
     return numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(loop)
 
 
 @lru_cache(maxsize=64)
-def forward_loop(n: int | None, m: int | None, move: Function, sense: Function, iterations: int) -> Function:
+def forward_loop(
+    n: int | None, m: int | None, move: Function, sense: Function, iterations: int, gated: bool
+) -> Function:
     """Step k of the block takes a track from row `first + k` of the record to the next row."""
     iterated = iterations > 1
 
@@ -42,8 +47,9 @@ def forward_loop(n: int | None, m: int | None, move: Function, sense: Function, 
         record: Any,
         failure: Array,
     ) -> None:
-        means, covariances, innovations, innovation_covariances, nis, log_likelihoods = record
-        wraps, angles = motion[1], sensor[1]
+        means, covariances, innovations, innovation_covariances, nis, log_likelihoods = record[:6]
+        inflations, refusals = record[6:]
+        kinds, z_kinds = motion[1], sensor[1]
         mean, P = copy(fixed(means[0, 0], n)), copy(fixed(covariances[0, 0], n, n))
         moved, F, Q, expected = copy(mean), copy(P), copy(P), copy(fixed(zs[0, 0], m))
         H, R = blank(len(expected), len(mean)), blank(len(expected), len(expected))
@@ -53,57 +59,65 @@ def forward_loop(n: int | None, m: int | None, move: Function, sense: Function, 
             for k in range(zs.shape[1]):
                 row, z = first + k, fixed(zs[t, k], m)
                 # Predict.
-                if not move(motion, t, k, mean, P, wraps, moved, F, Q):
+                if not move(motion, t, k, mean, P, kinds, moved, F, Q):
                     failure[0], failure[1] = MOTION_FAILED, row
                     return
                 assign(mean, moved)
                 propagate(P, F, Q)
 
                 # Update.
-                good = sense(sensor, t, k, mean, P, wraps, expected, H, R)
+                good = sense(sensor, t, k, mean, P, kinds, expected, H, R)
                 innovation = z - expected
-                wrap_entries(innovation, angles)
+                difference(z_kinds, z, expected, innovation)
                 if iterated:
                     for _ in range(iterations - 1):
                         point = copy(mean)
                         correct(point, copy(P), innovation, H, R, math.inf)
-                        good &= sense(sensor, t, k, point, P, wraps, expected, H, R)
+                        step = point - mean
+                        retract(kinds, mean, point)
+                        good &= sense(sensor, t, k, point, P, kinds, expected, H, R)
                         assign(innovation, z - expected)
-                        wrap_entries(innovation, angles)
-                        assign(innovation, innovation + H @ (point - mean))
+                        difference(z_kinds, z, expected, innovation)
+                        assign(innovation, innovation + H @ step)
                 if not good:
                     failure[0], failure[1] = SENSOR_FAILED, row
                     return
                 present = 0
                 for i in range(len(z)):
                     present += not math.isnan(z[i])
-                S = fixed(pick(innovation_covariances, t, row), m, m)
-                score, log_likelihood = correct(mean, P, innovation, H, R, limits[present], S)
-                wrap_entries(mean, wraps)
+                S, limit = fixed(pick(innovation_covariances, t, row), m, m), limits[present]
+                score = log_likelihood = 0.0
+                if present or innovation_covariances.shape[1] == len(means[t]) - 1:  # else S is not kept
+                    score, log_likelihood = correct(mean, P, innovation, H, R, limit, S)
+                    if gated and locked_out(P, innovation, H, score > limit, refusals[t]):
+                        inflate(P, innovation, H, pick(inflations, t, row))
+                        score, log_likelihood = correct(mean, P, innovation, H, R, limit, S)
+                    retract(kinds, moved, mean)
+                wrap_angles(kinds, mean)
 
                 # Record.
                 assign(fixed(pick(means, t, row + 1), n), mean)
                 assign(fixed(pick(covariances, t, row + 1), n, n), P)
                 assign(fixed(pick(innovations, t, row), m), innovation)
                 nis[t, min(row, nis.shape[1] - 1)] = score
-                log_likelihoods[t] += log_likelihood if score <= limits[present] else 0.0
+                log_likelihoods[t] += log_likelihood if score <= limit else 0.0
 
     return _compiled(forward, (n, m), move, sense)
 
 
 @lru_cache(maxsize=64)
-def line_loop(n: int | None, m: int | None, line: Function) -> Function:
-    """Fill the `lines` of a block, each near its own belief."""
+def linearizing_loop(n: int | None, m: int | None, linearize: Function) -> Function:
+    """Linearize each step of a block near its own belief."""
 
-    def draw(block: Any, means: Array, covariances: Array, wraps: Array, lines: Any) -> None:
-        values, slopes, noises = lines
+    def linearizing(block: Any, means: Array, covariances: Array, kinds: Array, out: Any) -> None:
+        values, jacobians, noises = out
         for t in range(len(means)):
             for k in range(means.shape[1]):
                 mean, P = fixed(means[t, k], n), fixed(covariances[t, k], n, n)
-                J, noise = fixed(slopes[t, k], m, n), fixed(noises[t, k], m, m)
-                line(block, t, k, mean, P, wraps, fixed(values[t, k], m), J, noise)
+                J, noise = fixed(jacobians[t, k], m, n), fixed(noises[t, k], m, m)
+                linearize(block, t, k, mean, P, kinds, fixed(values[t, k], m), J, noise)
 
-    return _compiled(draw, (n, m), line)
+    return _compiled(linearizing, (n, m), linearize)
 
 
 @lru_cache(maxsize=64)
@@ -124,7 +138,7 @@ def backward_loop(n: int | None) -> Function:
         settled: Array,
         inexact: Array,
     ) -> None:
-        (means, covariances, gains), wraps = smoothed, motion[1]
+        (means, covariances, gains), kinds = smoothed, motion[1]
         predicted, F = copy(fixed(means[0, 0], n)), copy(fixed(covariances[0, 0], n, n))
         Q = copy(F)
         for t in range(track, stop):
@@ -134,12 +148,14 @@ def backward_loop(n: int | None) -> Function:
                 mean, P = fixed(means[t, row], n), fixed(covariances[t, row], n, n)
                 assign(mean, fixed(filtered[0][t, row], n))
                 assign(P, fixed(filtered[1][t, row], n, n))
-                linear(motion, t, row - first, mean, P, wraps, predicted, F, Q)
-                surprise = fixed(means[t, row + 1], n) - predicted
-                wrap_entries(surprise, wraps)
+                linear(motion, t, row - first, mean, P, kinds, predicted, F, Q)
+                later = fixed(means[t, row + 1], n)
+                correction = later - predicted
+                difference(kinds, later, predicted, correction)
                 next_P, gain = fixed(covariances[t, row + 1], n, n), fixed(pick(gains, t, row), n, n)
-                inexact[t] |= smooth_back(mean, P, F, Q, surprise, next_P, gain)
-                wrap_entries(mean, wraps)
+                inexact[t] |= smooth_back(mean, P, F, Q, correction, next_P, gain)
+                retract(kinds, fixed(filtered[0][t, row], n), mean)
+                wrap_angles(kinds, mean)
 
     return _compiled(backward, (n,))
 
@@ -160,10 +176,10 @@ def adjoint_loop(n: int | None, m: int | None) -> Function:
         adjoints: Any,
         settled: Array,
     ) -> None:
-        (Qs, wraps, Fs, _), (Rs, _, Hs, _), (means, covariances) = motion, sensor, filtered
-        pulls, grips, leasts = adjoints
+        (Qs, kinds, Fs, _), (Rs, _, Hs, _), (means, covariances) = motion, sensor, filtered
+        vectors, matrices, leasts = adjoints
         for t in range(track, stop):
-            pull, grip, least = fixed(pulls[t], n), fixed(grips[t], n, n), fixed(leasts[t], n)
+            vector, matrix, least = fixed(vectors[t], n), fixed(matrices[t], n, n), fixed(leasts[t], n)
             for k in range(settled.shape[1] - 1, -1, -1):
                 if settled[t, k]:
                     continue
@@ -172,11 +188,12 @@ def adjoint_loop(n: int | None, m: int | None) -> Function:
                 F, Q = fixed(pick(Fs, t, k), n, n), fixed(pick(Qs, t, k), n, n)
                 H, R = fixed(pick(Hs, t, k), m, n), fixed(pick(Rs, t, k), m, m)
                 next_P = fixed(covariances[t, row + 1], n, n)
-                carry_adjoint(pull, grip, P, next_P, (F, Q), (fixed(innovations[t, k], m), H, R))
+                carry_adjoint(vector, matrix, P, next_P, (F, Q), (fixed(innovations[t, k], m), H, R))
                 for i in range(len(mean)):
                     least[i] = min(least[i], next_P[i, i])
-                if apply_adjoint(mean, P, pull, grip, least):
-                    wrap_entries(mean, wraps)
+                if apply_adjoint(mean, P, vector, matrix, least):
+                    retract(kinds, fixed(means[t, row], n), mean)
+                    wrap_angles(kinds, mean)
                     assign(fixed(smoothed[0][t, row], n), mean)
                     assign(fixed(smoothed[1][t, row], n, n), P)
                     settled[t, k] = True

@@ -6,9 +6,9 @@ import numpy as np
 
 from wayfix.compiled import in_threads
 from wayfix.errors import InputError
-from wayfix.filters.consistency import gate_limits
-from wayfix.filters.linearization import Rule
-from wayfix.filters.sequences.lines import linearizer
+from wayfix.filters.gating import gate_limits
+from wayfix.filters.linearization import SigmaPoints
+from wayfix.filters.sequences.linearizers import linearizer
 from wayfix.filters.sequences.loops import MOTION_FAILED, forward_loop
 from wayfix.filters.sequences.record import Record
 from wayfix.filters.sequences.schedules import MotionSchedule, SensorSchedule
@@ -20,24 +20,24 @@ GRAIN = 2**19
 """Matrix entries that are worth a thread."""
 
 
-class Setup(NamedTuple):
+class FilterSetup(NamedTuple):
     """All that decides how a recording is filtered."""
 
     motions: MotionSchedule
     sensors: SensorSchedule
-    rule: Rule
+    sigma_points: SigmaPoints
     iterations: int
     gate: float | None
 
     @property
     def compilable(self) -> bool:
         """Whether there is work, and the models are all linear or `@njit`."""
-        ready = self.motions.compilable(self.rule) and self.sensors.compilable(self.rule)
+        ready = self.motions.compilable(self.sigma_points) and self.sensors.compilable(self.sigma_points)
         return ready and self.sensors.zs.size > 0
 
     @property
     def nonlinear(self) -> bool:
-        """Whether a model is a function, so that each track has lines of its own."""
+        """Whether a model is a function, so that each track has its own linearization."""
         return self.motions.model.function is not None or self.sensors.model.function is not None
 
 
@@ -52,15 +52,21 @@ def grain(block: slice, size: int) -> int:
     return max(GRAIN // ((block.stop - block.start) * size**2), 1)
 
 
-def filter_compiled(setup: Setup, record: Record, first: int = 0) -> None:
+def filter_compiled(setup: FilterSetup, record: Record, first: int = 0) -> None:
     """Fill the record from step `first` on, in a compiled loop."""
-    motions, sensors, rule, iterations, gate = setup
+    motions, sensors, sigma_points, iterations, gate = setup
     n, m = motions.size, sensors.outputs
-    move, sense = linearizer(motions.model, rule), linearizer(sensors.model, rule)
-    loop = forward_loop(*sizes(n, m), move, sense, iterations if sensors.model.function else 1)
+    move, sense = linearizer(motions.model, sigma_points), linearizer(sensors.model, sigma_points)
+    loop = forward_loop(
+        *sizes(n, m), move, sense, iterations if sensors.model.function else 1, gate is not None
+    )
     failure = np.zeros(2, np.int64)
     for block in blocks(first, motions.steps, n):
-        inputs = sensors.measurements(block), motions.block(block, rule), sensors.block(block, rule)
+        inputs = (
+            sensors.measurements(block),
+            motions.block(block, sigma_points),
+            sensors.block(block, sigma_points),
+        )
         arguments = block.start, *inputs, gate_limits(gate, m), tuple(record), failure
         in_threads(loop, motions.tracks, *arguments, grain=grain(block, n))
         if failure[0]:

@@ -25,9 +25,15 @@ class Record(NamedTuple):
     innovation_covariances: Array
     nis: Array
     log_likelihoods: Array
+    inflations: Array
+    """As in an `Innovation`, or zero. They are kept only under a gate."""
+    refusals: Array
+    """(track, n): the measurements of each entry that the gate has refused in a row."""
 
     @classmethod
-    def start(cls, priors: Sequence[Belief], tracks: int, steps: int, m: int, keep: str) -> "Record":
+    def start(
+        cls, priors: Sequence[Belief], tracks: int, steps: int, m: int, keep: str, gate: float | None
+    ) -> "Record":
         """Room for a run from one prior for each track, or one for all."""
         if keep not in KEEP:
             raise InputError(f"keep must be one of {', '.join(KEEP)}, not {keep!r}")
@@ -39,6 +45,8 @@ class Record(NamedTuple):
             np.empty((tracks, max(steps, 1) if keep == "all" else 1, m, m)),
             np.empty((tracks, max(rows, 1))),
             np.zeros(tracks),
+            np.zeros((tracks, 1 if gate is None else max(rows, 1), n)),
+            np.zeros((tracks, n)),
         )
         moments = np.array([_moments(prior) for prior in priors])
         record.means[:, 0], record.covariances[:, 0] = moments[:, -1], moments[:, :-1]
@@ -57,6 +65,7 @@ class Record(NamedTuple):
             (self.innovations, k, innovation.residual),
             (self.innovation_covariances, k, innovation.covariance),
             (self.nis, k, innovation.nis),
+            (self.inflations, k, 0.0 if innovation.inflation is None else innovation.inflation),
         ):
             array[track, min(row, array.shape[1] - 1)] = value
         self.log_likelihoods[track] += innovation.log_likelihood if innovation.accepted else 0.0

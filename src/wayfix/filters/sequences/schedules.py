@@ -5,7 +5,8 @@ compiled loop. Stacks have the axes (track, step, ...), of length 1 where all ar
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
@@ -15,17 +16,18 @@ from numba.extending import is_jitted
 from wayfix.arrays import Array, floats, frozen
 from wayfix.errors import InputError
 from wayfix.filters import checks
-from wayfix.filters.linearization import Rule
-from wayfix.filters.models import Line, Model
-from wayfix.filters.motions import LinearMotion, Powers
+from wayfix.filters.linearization import SigmaPoints
+from wayfix.filters.manifolds import Manifold
+from wayfix.filters.models import Linearization, Model
+from wayfix.filters.motions import LinearMotion, PolynomialMatrix
 from wayfix.filters.sensors import LinearSensor
-from wayfix.filters.sequences.lines import linearizer
-from wayfix.filters.sequences.loops import line_loop
+from wayfix.filters.sequences.linearizers import linearizer
+from wayfix.filters.sequences.loops import linearizing_loop
 from wayfix.filters.stacks import shared, times
 from wayfix.filters.steps import sizes
 
-Lines = tuple[Array, ...]
-"""A block of a linear model: the stack of noises, the angles, and the stacks of matrices and of shifts."""
+LinearBlock = tuple[Array, ...]
+"""A block of a linear model: the stack of noises, the output's kinds, and stacks of matrices and shifts."""
 
 
 def measurements(zs: Any, size: int) -> Array:
@@ -48,13 +50,16 @@ def measurements(zs: Any, size: int) -> Array:
 
 def per_step(values: Any, name: str, steps: int) -> Any:
     """A copy of one value for each step: an array if they are numbers, else a list."""
-    if not hasattr(values, "__len__") or len(values) != steps:
-        given = len(values) if hasattr(values, "__len__") else f"{values!r:.40}"
+    if not isinstance(values, Sized) or len(values) != steps:
+        given = len(values) if isinstance(values, Sized) else f"{values!r:.40}"
         raise InputError(f"{name} must have one entry for each of the {steps} steps, not {given}")
     try:
         array = np.array(values, order="C")
     except ValueError:  # entries of different shapes
         return deepcopy(list(values))
+    if array.dtype == object and not isinstance(values, Sequence | np.ndarray):  # pandas' nullable columns
+        with suppress(InputError):
+            return checks.unmasked(values, name)
     return array if array.dtype.kind in "biuf" else deepcopy(list(values))
 
 
@@ -62,7 +67,7 @@ def time_steps(dt: Any, steps: int) -> Array:
     """`dt` for each step."""
     if np.ndim(dt) == 0:
         return np.broadcast_to(checks.duration(dt), steps)
-    dts = floats(dt, "dt")
+    dts = checks.seconds(dt, "dt")
     if dts.shape != (steps,):
         raise InputError(f"dt must be a number or have shape ({steps},), not {dts.shape}")
     for extreme in (dts.min(initial=0), dts.max(initial=0)):
@@ -84,13 +89,15 @@ class Schedule(ABC):
         self.stacks: dict[str, Array] = {}
 
     @abstractmethod
-    def line(self, track: int, k: int, mean: Array, P: Array, rule: Rule, wraps: Array) -> Line:
-        """Step `k` near a belief, in which `wraps` lists the angles."""
+    def linearize(
+        self, track: int, k: int, mean: Array, P: Array, sigma_points: SigmaPoints, state: Manifold
+    ) -> Linearization:
+        """Step `k` near a belief about a `state`."""
 
     @abstractmethod
-    def block(self, block: slice, rule: Rule) -> tuple[Any, ...]:
-        """What a compiled loop needs of these steps: a linear model's `Lines`, or else the noises, the
-        angles, the function's arguments and the rule.
+    def block(self, block: slice, sigma_points: SigmaPoints) -> tuple[Any, ...]:
+        """What a compiled loop needs of these steps: a linear model's `LinearBlock`, or else the
+        noises, the kinds, the function's arguments, and the sigma points or a ready model's parameters.
         """
 
     @property
@@ -98,28 +105,46 @@ class Schedule(ABC):
     def arguments(self) -> tuple[Any, ...]:
         """What the model's function is given besides the state, for every step."""
 
-    def lines(self, block: slice, means: Array, Ps: Array, rule: Rule, wraps: Array | None = None) -> Lines:
+    def linear_block(
+        self, block: slice, means: Array, Ps: Array, sigma_points: SigmaPoints, state: Manifold
+    ) -> LinearBlock:
         """The block as a linear model, near a belief for each track and step."""
-        compilable, angles = self.compilable(rule), self.model.angle_indices
+        compilable = self.compilable(sigma_points)
         if compilable and self.model.function is None:
-            return self.block(block, rule)
-        (*places, n), m, wraps = means.shape, self.outputs, angles if wraps is None else wraps
-        values, slopes, noises = (np.empty((*places, *shape)) for shape in ([m], [m, n], [m, m]))
+            return self.block(block, sigma_points)
+        (*places, n), m = means.shape, self.outputs
+        values, jacobians, noises = (np.empty((*places, *shape)) for shape in ([m], [m, n], [m, m]))
         if compilable:
-            loop = line_loop(*sizes(n, m), linearizer(self.model, rule))
-            loop(self.block(block, rule), means.copy(), Ps.copy(), wraps, (values, slopes, noises))
+            loop = linearizing_loop(*sizes(n, m), linearizer(self.model, sigma_points))
+            loop(
+                self.block(block, sigma_points),
+                means.copy(),
+                Ps.copy(),
+                state.kinds,
+                (values, jacobians, noises),
+            )
         else:
             for t, k in np.ndindex(*places):
-                line = self.line(t, block.start + k, means[t, k], Ps[t, k], rule, wraps)
-                values[t, k], slopes[t, k], noises[t, k] = line
-        return frozen(noises), angles, frozen(slopes), shared(values - times(slopes, means))
+                each = self.linearize(t, block.start + k, means[t, k], Ps[t, k], sigma_points, state)
+                values[t, k], jacobians[t, k], noises[t, k] = each
+        return (
+            frozen(noises),
+            self.model.manifold.kinds,
+            frozen(jacobians),
+            shared(values - times(jacobians, means)),
+        )
 
-    def compilable(self, rule: Rule) -> bool:
+    def compilable(self, sigma_points: SigmaPoints) -> bool:
         """Whether a compiled loop can run this model without compiling a plain function."""
         model = self.model
-        used = model.function, None if rule.alpha else model.jacobian, getattr(model, "noise", None)
+        used = model.function, None if sigma_points.alpha else model.jacobian, model.noise
         numeric = not any(isinstance(values, list) for values in self.arguments)
+        if model.analytic is not None:
+            return numeric and not sigma_points.alpha
         return numeric and all(function is None or is_jitted(function) for function in used)
+
+    def _settings(self, sigma_points: SigmaPoints) -> Any:
+        return tuple(sigma_points) if self.model.analytic is None else self.model.parameters
 
     def copy_stacks(self) -> None:
         """For a smoother, which reads them again when the caller may have changed its own."""
@@ -129,7 +154,10 @@ class Schedule(ABC):
         for name, value in given.items():
             if value is None:
                 continue
-            if not isinstance(self.model, Model) or (self.model.function and name not in "QR"):
+            fits = isinstance(self.model, Model) and (
+                name in "QR" or not (self.model.function or self.model.manifold.rotations)
+            )
+            if not fits:
                 raise InputError(f"a stack of {name} does not fit this filter's models")
             stack = value if type(value) is np.ndarray else floats(value, name)
             shape, (rows, columns) = stack.shape, shapes[name]
@@ -168,7 +196,7 @@ class MotionSchedule(Schedule):
         self.dts, self.even = time_steps(dt, steps), np.ndim(dt) == 0
         self._add_stacks(stacks, {"F": (size, size), "Q": (size, size), "B": (size, None)})
         self.controls: Any = None
-        if getattr(controls, "shape", ())[:-1] == (tracks, steps):
+        if isinstance(controls, np.ndarray) and controls.shape[:-1] == (tracks, steps):
             self.controls = floats(controls, "controls")
         elif controls is not None:
             values = per_step(controls, "controls", steps)
@@ -188,19 +216,21 @@ class MotionSchedule(Schedule):
             return u, dt, self.model.with_noise(self._entry("Q", track, k, None))
         model = self.model.at(dt)
         F, Q, B = (self._entry(name, track, k, getattr(model, name)) for name in "FQB")
-        return u, dt, LinearMotion(F, Q, B, model.angles)
+        return u, dt, LinearMotion(F, Q, B, manifold=model.manifold)
 
-    def line(self, track: int, k: int, mean: Array, P: Array, rule: Rule, wraps: Array) -> Line:
+    def linearize(
+        self, track: int, k: int, mean: Array, P: Array, sigma_points: SigmaPoints, state: Manifold
+    ) -> Linearization:
         u, dt, model = self.step(track, k)
-        return (model or self.model).linearize(mean, P, u, dt, rule)
+        return (model or self.model).linearize(mean, P, u, dt, sigma_points)
 
-    def block(self, block: slice, rule: Rule) -> tuple[Any, ...]:
-        Q, angles = shared(self._matrices("Q", block)), self.model.angle_indices
+    def block(self, block: slice, sigma_points: SigmaPoints) -> tuple[Any, ...]:
+        Q, kinds = shared(self._matrices("Q", block)), self.model.manifold.kinds
         controls = None if self.controls is None else self.controls[:, block]
         if self.model.function is not None:
             controls = None if controls is None else controls.copy()
-            return Q, angles, (controls, self.dts[None, block].copy()), tuple(rule)
-        return Q, angles, shared(self._matrices("F", block)), shared(self._shifts(controls, block))
+            return Q, kinds, (controls, self.dts[None, block].copy()), self._settings(sigma_points)
+        return Q, kinds, shared(self._matrices("F", block)), shared(self._shifts(controls, block))
 
     def _shifts(self, controls: Array | None, block: slice) -> Array:
         if controls is None:
@@ -221,7 +251,7 @@ class MotionSchedule(Schedule):
         part, dts = getattr(self.model, name), self.dts[block]
         if self.even or not callable(part):
             return self._matrix(name, float(dts[0]))[None, None]
-        if isinstance(part, Powers):
+        if isinstance(part, PolynomialMatrix):
             return part(dts)[None]
         different, which = np.unique(dts, return_inverse=True)
         return np.array([self._matrix(name, dt) for dt in different.tolist()])[None, which]
@@ -249,21 +279,28 @@ class SensorSchedule(Schedule):
         sensor = None
         if "H" in self.stacks:
             H, R = self._entry("H", track, k, None), self._entry("R", track, k, self.model.R)
-            sensor = LinearSensor(H, R, self.model.angles)
+            sensor = LinearSensor(H, R, manifold=self.model.manifold)
         elif self.stacks:
             sensor = self.model.with_noise(self._entry("R", track, k, None))
         return self.zs[track, k], [values[k] for values in self.args], sensor
 
-    def line(self, track: int, k: int, mean: Array, P: Array, rule: Rule, wraps: Array) -> Line:
+    def linearize(
+        self, track: int, k: int, mean: Array, P: Array, sigma_points: SigmaPoints, state: Manifold
+    ) -> Linearization:
         _, args, model = self.step(track, k)
-        return (model or self.model).linearize(mean, P, *args, rule=rule, wraps=wraps)
+        return (model or self.model).linearize(mean, P, *args, sigma_points=sigma_points, state=state)
 
-    def block(self, block: slice, rule: Rule) -> tuple[Any, ...]:
-        R, angles = shared(self._matrices("R", block)), self.model.angle_indices
+    def block(self, block: slice, sigma_points: SigmaPoints) -> tuple[Any, ...]:
+        R, kinds = shared(self._matrices("R", block)), self.model.manifold.kinds
         if self.model.function is not None:
-            return R, angles, tuple(values[None, block].copy() for values in self.args), tuple(rule)
+            return (
+                R,
+                kinds,
+                tuple(values[None, block].copy() for values in self.args),
+                self._settings(sigma_points),
+            )
         self.model.check_size(self.size, self.args)
-        return R, angles, shared(self._matrices("H", block)), shared(np.zeros((1, 1, R.shape[-1])))
+        return R, kinds, shared(self._matrices("H", block)), shared(np.zeros((1, 1, R.shape[-1])))
 
     def measurements(self, block: slice) -> Array:
         """The block's part of `zs`."""

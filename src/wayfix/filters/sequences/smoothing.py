@@ -4,25 +4,25 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.compiled import in_threads
-from wayfix.filters.consistency import passed_gate
+from wayfix.filters.gating import passed_gate
 from wayfix.filters.sequences.loops import adjoint_loop, backward_loop
-from wayfix.filters.sequences.passes import Setup, blocks, grain
+from wayfix.filters.sequences.passes import FilterSetup, blocks, grain
 from wayfix.filters.sequences.record import Record, Smoothed
-from wayfix.filters.sequences.schedules import Lines
-from wayfix.filters.stacks import flipped, shared, times
+from wayfix.filters.sequences.schedules import LinearBlock
+from wayfix.filters.stacks import shared, times, transposed
 from wayfix.filters.steps import sizes
 
 NONE_SETTLED = np.zeros((1, 1), bool)
 """For each track and row, whether the adjoint form has smoothed it already: here, none."""
 
 
-def smooth(setup: Setup, record: Record, with_gains: bool, first: int = 0) -> Smoothed:
+def smooth(setup: FilterSetup, record: Record, with_gains: bool, first: int = 0) -> Smoothed:
     """Smooth from the last row of the record back to row `first`.
 
     Rauch-Tung-Striebel's form is the quickest, but it divides by the predicted covariance. A track on
     which that lost digits is smoothed again in Bryson and Frazier's form, which does not.
     """
-    motions, rule = setup.motions, setup.rule
+    motions, sigma_points = setup.motions, setup.sigma_points
     tracks, steps, n = motions.tracks, motions.steps, motions.size
     gains = np.empty((tracks, steps if with_gains else 1, n, n))
     out = Smoothed(np.empty_like(record.means), np.empty_like(record.covariances), gains)
@@ -30,21 +30,28 @@ def smooth(setup: Setup, record: Record, with_gains: bool, first: int = 0) -> Sm
     filtered, inexact = (record.means, record.covariances), np.zeros(tracks, bool)
     stretches = blocks(first, steps, n, tracks if setup.nonlinear else 1)[::-1]
 
-    def motion_lines(block: slice) -> Lines:
-        return motions.lines(block, record.means[:, block], record.covariances[:, block], rule)
+    def linearized(block: slice) -> LinearBlock:
+        beliefs = record.means[:, block], record.covariances[:, block]
+        Q, *rest = motions.linear_block(block, *beliefs, sigma_points, motions.model.manifold)
+        if setup.gate is not None and record.inflations[:, block].any():  # process noise, to a smoother
+            Q = shared(Q + record.inflations[:, block, None] * np.eye(n))
+        return Q, *rest
 
-    def go_back(block: slice, motion: Lines, settled: Array) -> None:
+    def go_back(block: slice, motion: LinearBlock, settled: Array) -> None:
         arguments = block.start, block.stop, motion, filtered, tuple(out), settled, inexact
         in_threads(backward_loop(*sizes(n)), tracks, *arguments, grain=grain(block, n))
 
     for block in stretches:
-        go_back(block, motion_lines(block), NONE_SETTLED)
+        go_back(block, linearized(block), NONE_SETTLED)
     if inexact.any():
         loop = adjoint_loop(*sizes(n, setup.sensors.outputs))
         adjoints = np.zeros((tracks, n)), np.zeros((tracks, n, n)), np.full((tracks, n), np.inf)
         for block in stretches:
-            motion, settled = motion_lines(block), np.repeat(~inexact[:, None], block.stop - block.start, 1)
-            readings = _sensor_lines(setup, record, block, motion), _used_innovations(setup, record, block)
+            motion, settled = linearized(block), np.repeat(~inexact[:, None], block.stop - block.start, 1)
+            readings = (
+                _linearized_sensor(setup, record, block, motion),
+                _used_innovations(setup, record, block),
+            )
             arguments = block.start, motion, *readings, filtered, tuple(out), adjoints, settled
             in_threads(loop, tracks, *arguments, grain=grain(block, n))
             go_back(block, motion, settled)
@@ -52,7 +59,7 @@ def smooth(setup: Setup, record: Record, with_gains: bool, first: int = 0) -> Sm
 
 
 def step_back(
-    filtered: tuple[Array, Array], motion: Lines, later: tuple[Array, Array]
+    filtered: tuple[Array, Array], motion: LinearBlock, later: tuple[Array, Array]
 ) -> tuple[Array, Array]:
     """One smoothing step for a stack of beliefs, each with its own motion and its own `later` belief."""
     count, n = filtered[0].shape
@@ -62,19 +69,19 @@ def step_back(
     return means[:, 0].copy(), covariances[:, 0].copy()
 
 
-def _sensor_lines(setup: Setup, record: Record, block: slice, motion: Lines) -> Lines:
+def _linearized_sensor(setup: FilterSetup, record: Record, block: slice, motion: LinearBlock) -> LinearBlock:
     """The sensor as the filter linearized it: at each prediction, or at the answer if it iterated."""
-    (Q, wraps, F, shifts), sensors = motion, setup.sensors
+    (Q, _, F, shifts), sensors = motion, setup.sensors
     if sensors.model.function is None:
-        return sensors.block(block, setup.rule)
+        return sensors.block(block, setup.sigma_points)
     means = times(F, record.means[:, block]) + shifts
     if setup.iterations > 1:
         means = record.means[:, block.start + 1 : block.stop + 1]
-    covariances = F @ record.covariances[:, block] @ flipped(F) + Q
-    return sensors.lines(block, means, covariances, setup.rule, wraps)
+    covariances = F @ record.covariances[:, block] @ transposed(F) + Q
+    return sensors.linear_block(block, means, covariances, setup.sigma_points, setup.motions.model.manifold)
 
 
-def _used_innovations(setup: Setup, record: Record, block: slice) -> Array:
+def _used_innovations(setup: FilterSetup, record: Record, block: slice) -> Array:
     innovations = record.innovations[:, block]
     passed = passed_gate(setup.gate, record.nis[:, block], innovations)
     return shared(np.where(passed[..., None], innovations, np.nan))

@@ -1,10 +1,10 @@
 """Linearizing a model inside a compiled loop.
 
-A linearizer takes a schedule's block, the track and step, and a belief with the indices of its angles.
+A linearizer takes a schedule's block, the track and step, and a belief with the kinds of its entries.
 It fills the value, Jacobian and noise, and returns False if a user's function gave something unfit.
 """
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numba
@@ -16,7 +16,8 @@ from wayfix.compiled import inlined
 from wayfix.filters.checks import flaw_of
 from wayfix.filters.fixed import assign, blank, copy, doubled, exposed, fixed
 from wayfix.filters.functions import Function, store
-from wayfix.filters.linearization import Rule, add_curvature, fit_slope, place_points
+from wayfix.filters.linearization import SigmaPoints, add_curvature, fit_slope, place_points
+from wayfix.filters.manifolds import retract
 from wayfix.filters.models import Model
 
 
@@ -26,20 +27,21 @@ def pick(stack: Array, track: int, step: int) -> Any:
     return stack[min(track, len(stack) - 1), min(step, stack.shape[1] - 1)]
 
 
-def linearizer(model: Model, rule: Rule) -> Function:
-    """The linearizer for a model that is linear or made of `@njit` functions."""
+def linearizer(model: Model, sigma_points: SigmaPoints) -> Function:
+    """The linearizer for a model that is linear, ready or made of `@njit` functions."""
     if model.function is None:
         return linear
-    return _compiled(
-        model.function, None if rule.alpha else model.jacobian, getattr(model, "noise", None), rule.alpha > 0
-    )
+    if model.analytic is not None:
+        return _ready(model.analytic)
+    unscented = sigma_points.alpha > 0
+    return _compiled(model.function, None if unscented else model.jacobian, model.noise, unscented)
 
 
 @inlined
 def linear(
-    block: Any, track: int, k: int, mean: Array, P: Array, wraps: Array, value: Array, J: Array, noise: Array
+    block: Any, track: int, k: int, mean: Array, P: Array, kinds: Array, value: Array, J: Array, noise: Array
 ) -> bool:
-    """A linear model is its own line."""
+    """A linear model is its own linearization."""
     noises, _, matrices, shifts = block
     m, n = len(value), len(mean)
     assign(noise, fixed(pick(noises, track, k), m, m))
@@ -48,23 +50,48 @@ def linear(
     return True
 
 
-@lru_cache(maxsize=64)
-def _compiled(function: Function, jacobian: Any, more_noise: Any, unscented: bool) -> Function:
-    derived, varying = jacobian is None, more_noise is not None
-
-    @numba.njit(error_model="numpy", forceinline=True, no_cfunc_wrapper=True)
-    def line(
+@cache
+def _ready(analytic: Function) -> Function:
+    def ready(
         block: Any,
         track: int,
         k: int,
         mean: Array,
         P: Array,
-        wraps: Array,
+        kinds: Array,
         value: Array,
         J: Array,
         noise: Array,
     ) -> bool:
-        noises, angles, stacks, (alpha, beta, kappa) = block
+        noises, _, stacks, parameters = block
+        assign(noise, fixed(pick(noises, track, k), len(value), len(value)))
+        for i in range(len(value)):
+            for j in range(len(mean)):
+                J[i, j] = 0.0
+        analytic(parameters, mean, picked(stacks, track, k), value, J, noise)
+        return True
+
+    ready.__name__ = analytic.__name__  # names the loop's file in Numba's cache
+    return inlined(ready)
+
+
+@lru_cache(maxsize=64)
+def _compiled(function: Function, jacobian: Any, more_noise: Any, unscented: bool) -> Function:
+    derived, varying = jacobian is None, more_noise is not None
+
+    @numba.njit(error_model="numpy", forceinline=True, no_cfunc_wrapper=True)
+    def linearize(
+        block: Any,
+        track: int,
+        k: int,
+        mean: Array,
+        P: Array,
+        kinds: Array,
+        value: Array,
+        J: Array,
+        noise: Array,
+    ) -> bool:
+        noises, output_kinds, stacks, (alpha, beta, kappa) = block
         m, n, args, good = len(value), len(mean), picked(stacks, track, k), True
         assign(noise, fixed(pick(noises, track, k), m, m))
         if varying:
@@ -73,19 +100,21 @@ def _compiled(function: Function, jacobian: Any, more_noise: Any, unscented: boo
             assign(noise, noise + more)
         if derived:
             points, values = blank(doubled(n), n), blank(doubled(n), m)
-            reach = place_points(mean, P, wraps, alpha, kappa, points)
+            spread = place_points(mean, P, kinds, alpha, kappa, points)
             for i in range(2 * n):
-                good &= store(values[i], function(exposed(copy(points[i])), *args))
+                point = copy(points[i])
+                retract(kinds, mean, point)
+                good &= store(values[i], function(exposed(point), *args))
         good &= store(value, function(exposed(copy(mean)), *args))
         if derived:
-            fit_slope(points, values, value, angles, J)
+            fit_slope(points, values, value, output_kinds, J)
         else:
             good &= store(J, jacobian(exposed(copy(mean)), *args))
         if unscented:
-            add_curvature(values, reach, beta, kappa, value, noise)
+            add_curvature(values, spread, beta, kappa, output_kinds, value, noise)
         return good
 
-    return line
+    return linearize
 
 
 def picked(stacks: tuple[Any, ...], track: int, k: int) -> Any:

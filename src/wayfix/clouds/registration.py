@@ -1,0 +1,199 @@
+"""Point-to-plane registration of a cloud to the map, with a prior, in six degrees of freedom.
+
+A pose is x, y, yaw, z, pitch and roll. A cloud with times has six more unknowns: the error of the velocity
+that de-skewed it, along and about the map's axes. They are solved for with the pose, then marginalized.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from wayfix.arrays import Array
+from wayfix.clouds.downsampling import DownsampledCloud
+from wayfix.clouds.surfels import FLAT, NORMAL, THICKNESS, TILT, Surfels, nearest, offset_to
+from wayfix.compiled import fast_kernel, inlined
+from wayfix.filters.factors import eliminate, solve
+from wayfix.geometry import rotations
+from wayfix.geometry.angles import wrap
+
+NOISE = 0.02
+"""Metres of a lidar's own error."""
+ROBUST = 3.0
+"""Standard deviations at which the Geman-McClure kernel leaves a point a quarter of its weight."""
+INDEPENDENT = 100.0
+"""How many points a cloud counts as against the prior, until its residuals tell."""
+SECTORS = 24
+"""Of bearing. Errors are shared within one, as along a wall that the map has a little off."""
+UNSEEN, LEAST_DISPERSION = 2.0, 0.5
+"""The factor for errors that the residuals cannot show, as the fit has taken them up; and the least result."""
+SPURIOUS = 3.0
+"""A direction is observed only if it has this many times the information that noisy normals alone give."""
+STALE = 0.03
+"""Cells that the points may move before their correspondences are looked up again."""
+
+
+class Pass(NamedTuple):
+    """Gauss-Newton iterations on one level of the map."""
+
+    level: int
+    points: int
+    width: float
+    """What the robust kernel's scale is widened by, in the level's cells."""
+    iterations: int
+
+
+GLANCE = Pass(1, 120, 0.08, 3), Pass(0, 120, 0.08, 3)
+COARSE = Pass(2, 100, 0.12, 6), Pass(1, 150, 0.08, 6)
+FINE = Pass(0, 300, 0.08, 5), Pass(0, 1000, 0.0, 4)
+
+
+class _Problem(NamedTuple):
+    """A row for each start. The kernel moves `states`, and leaves the rest of its last iteration."""
+
+    states: Array
+    means: Array
+    priors: Array
+    normal: Array
+    """[J r]' W [J r], for the Jacobian J and the residuals r."""
+    pulls: Array
+    """J' W r of each sector."""
+    spurious: Array
+    """The information about each entry of the pose that the noise of the normals accounts for."""
+    fits: Array
+
+
+def register(
+    levels: tuple[Surfels, ...],
+    cloud: DownsampledCloud,
+    starts: Array,
+    means: Array,
+    priors: Array,
+    passes: tuple[Pass, ...],
+) -> tuple[Array, Array, Array]:
+    """From each start, the mode of the cloud's likelihood times a prior with this mean and information.
+
+    Returns the poses, the information that the cloud alone has about each, and the shares of inliers.
+    """
+    final = not passes[-1].width
+    count, size = len(starts), 12 if final and cloud.sweep_deviations[0] else 6
+    shapes = (size,), (size,), (size, size), (size + 1, size + 1), (SECTORS, 6), (6,), ()
+    problem = _Problem(*(np.zeros((count, *shape)) for shape in shapes))
+    problem.states[:, :6], problem.means[:, :6], problem.priors[:, :6, :6] = starts, means, priors
+    if size == 12:
+        problem.priors[:, 6:, 6:] = np.diag(np.repeat(cloud.sweep_deviations, 3) ** -2.0)
+    for level, points, width, iterations in passes:
+        _iterate(*levels[level], cloud.points[:points], cloud.reach, width, iterations, *problem)
+    if not final:
+        return problem.states, problem.normal[:, :6, :6], problem.fits
+    H, gradient = _observed(problem)
+    states, total, offsets = problem.states, H + problem.priors, problem.means - problem.states
+    offsets[:, 2] = wrap(offsets[:, 2])
+    states += np.linalg.solve(total, gradient + problem.priors @ offsets[:, :, None])[:, :, 0]
+    if size == 12:
+        H = H[:, :6, :6] - H[:, :6, 6:] @ np.linalg.solve(total[:, 6:, 6:], H[:, 6:, :6])
+    return np.ascontiguousarray(states[:, :6]), H, problem.fits
+
+
+def _observed(problem: _Problem) -> tuple[Array, Array]:
+    """The normal equations, without the directions that nothing constrains and scaled to the real errors.
+
+    Along a tunnel, noisy normals give information that is not there. A generalized eigenproblem against
+    that noise finds such directions. The scale is the cluster-robust (sandwich) estimate over the sectors.
+    """
+    size = problem.states.shape[1]
+    H, gradient = problem.normal[:, :size, :size], problem.normal[:, :size, size:]
+    roots = np.sqrt(problem.spurious)[:, :, None]
+    ratios, axes = np.linalg.eigh(H[:, :6, :6] / (roots * roots.swapaxes(1, 2)))
+    seen, duals = np.minimum(np.maximum(ratios / SPURIOUS - 1, 0), 1), axes / roots
+    scatter = np.square(problem.pulls @ duals).sum(1) / np.maximum(ratios, 1)
+    dispersion = UNSEEN * (seen * scatter).sum(1) / (seen.sum(1) + 1e-9)
+    keep = np.zeros_like(H) + np.eye(size)
+    keep[:, :6, :6] = (axes * roots * seen[:, None, :]) @ duals.swapaxes(1, 2)
+    weighted = keep / np.maximum(dispersion, LEAST_DISPERSION)[:, None, None]
+    return weighted @ H @ keep.swapaxes(1, 2), weighted @ gradient
+
+
+@inlined
+def rotation_of(pose: Array) -> rotations.Matrix:
+    """The rotation matrix of x, y, yaw, z, pitch and roll."""
+    return rotations.to_matrix(rotations.from_euler(pose[5], pose[4], pose[2]))
+
+
+@fast_kernel
+def _iterate(
+    rows: Array, table: Array, cell: float, points: Array, reach: float, width: float, iterations: int,
+    states: Array, means: Array, priors: Array, normal: Array, pulls: Array, spurious: Array, fits: Array,
+) -> None:  # fmt: skip
+    size, count = states.shape[1], len(points)
+    J, matches = np.empty((size + 1, count)), np.empty(count, np.int64)
+    A, b, pivots = np.empty((size, size)), np.empty((size, 1)), np.empty(size)
+    share = min(INDEPENDENT / count, 1.0)
+    for k in range(len(states)):
+        state, moved = states[k], math.inf
+        for _ in range(iterations):
+            stale = moved > STALE * cell
+            fits[k] = _linearize(rows, table, cell, points, width, state, stale, matches, J, spurious[k])
+            for u in range(size + 1):
+                for v in range(u + 1):
+                    total = 0.0
+                    for i in range(count):
+                        total += J[u, i] * J[v, i]
+                    normal[k, u, v] = normal[k, v, u] = total
+            for u in range(size):
+                b[u, 0], pivots[u] = share * normal[k, u, size], 0.0
+                for v in range(size):
+                    offset = means[k, v] - state[v]
+                    A[u, v] = share * normal[k, u, v] + priors[k, u, v]
+                    b[u, 0] += priors[k, u, v] * (wrap(offset) if v == 2 else offset)
+            eliminate(A, pivots)
+            solve(A, pivots, b)
+            for u in range(size):
+                state[u] += b[u, 0]
+                for v in range(size):
+                    normal[k, u, size] -= normal[k, u, v] * b[v, 0]
+            turn = b[2, 0] ** 2 + b[4, 0] ** 2 + b[5, 0] ** 2
+            step = math.sqrt(b[0, 0] ** 2 + b[1, 0] ** 2 + b[3, 0] ** 2 + reach**2 * turn)
+            moved = step if stale else moved + step
+            if step < (NOISE + width * cell) / 10:
+                break
+        for i in range(0 if width else count):
+            sector = int((math.atan2(points[i, 1], points[i, 0]) / math.tau + 0.5) * SECTORS) % SECTORS
+            for u in range(6):
+                pulls[k, sector, u] += J[u, i] * J[size, i]
+
+
+@inlined
+def _linearize(
+    rows: Array, table: Array, cell: float, points: Array, width: float, state: Array,
+    stale: bool, matches: Array, J: Array, spurious: Array,
+) -> float:  # fmt: skip
+    """Fill each point's column of J with its weighted Jacobian and residual. Returns the share of inliers."""
+    R, sin, cos, size = rotation_of(state), math.sin(state[2]), math.cos(state[2]), len(state)
+    inliers, sliding, turning = 0.0, 1e-6, 1e-6
+    for i in range(len(points)):
+        q, t = rotations.times(R, (points[i, 0], points[i, 1], points[i, 2])), points[i, 3]
+        if size > 6:
+            a, b, c = rotations.cross((state[9], state[10], state[11]), q)
+            q = q[0] + t * (state[6] + a), q[1] + t * (state[7] + b), q[2] + t * (state[8] + c)
+        x, y, z = state[0] + q[0], state[1] + q[1], state[3] + q[2]
+        if stale:
+            matches[i] = nearest(rows, table, cell, x, y, z)
+        row = max(matches[i], 0)
+        residual, square = offset_to(rows, row, x, y, z)
+        variance = NOISE**2 + (width * cell) ** 2 + rows[row, THICKNESS] + rows[row, TILT] * square
+        inlier = (matches[i] >= 0) / (1 + residual**2 / (ROBUST**2 * variance))
+        w = inlier / math.sqrt(variance)
+        n = w * rows[row, NORMAL], w * rows[row, NORMAL + 1], w * rows[row, NORMAL + 2]
+        m = rotations.cross(q, n)
+        J[0, i], J[1, i], J[2, i], J[3, i], J[4, i] = n[0], n[1], m[2], n[2], cos * m[1] - sin * m[0]
+        J[5, i], J[size, i] = R[0][0] * m[0] + R[1][0] * m[1] + R[2][0] * m[2], w * residual
+        if size > 6:
+            J[6, i], J[7, i], J[8, i] = t * n[0], t * n[1], t * n[2]
+            J[9, i], J[10, i], J[11, i] = t * m[0], t * m[1], t * m[2]
+        noise = w * w * min(rows[row, TILT], FLAT)
+        inliers, sliding = inliers + inlier**2, sliding + noise
+        turning += noise * (q[0] ** 2 + q[1] ** 2 + q[2] ** 2) / 2
+    spurious[0] = spurious[1] = spurious[3] = sliding
+    spurious[2] = spurious[4] = spurious[5] = turning
+    return inliers / len(points)

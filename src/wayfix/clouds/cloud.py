@@ -36,8 +36,7 @@ class Cloud:
         points = _singles(self.points, "points")
         if points.ndim != 2 or points.shape[1] != 3:
             raise InputError(f"points must have shape (n, 3), not {points.shape}")
-        if len(points) > MAX_POINTS:
-            raise InputError(f"a cloud may have {MAX_POINTS:,} points, and this one has {len(points):,}")
+        check_points(len(points))
         if not math.isfinite(self.time):
             raise InputError(f"time must be a finite number, not {self.time}")
         object.__setattr__(self, "points", points)
@@ -60,6 +59,12 @@ class Cloud:
     def duration(self) -> float:
         """Seconds from the stamp to the last point."""
         return 0.0 if self.times is None else float(self.times.max(initial=0))
+
+
+def check_points(count: int) -> None:
+    """Refuse a cloud past the limit. A reader calls this before it decodes the points."""
+    if count > MAX_POINTS:
+        raise InputError(f"a cloud may have {MAX_POINTS:,} points, and this one has {count:,}")
 
 
 def _singles(value: Any, name: str) -> Array:

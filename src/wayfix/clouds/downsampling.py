@@ -46,7 +46,7 @@ def downsample(cloud: Cloud, twist: Twist = AT_REST) -> DownsampledCloud:
 
 
 def deskewed(cloud: Cloud, twist: Twist, most: int) -> tuple[Array, Array]:
-    """The returns among `most` points from all over the cloud, as rows of x, y, z and time; and their ranges."""
+    """The returns among `most` points from all over the cloud, as x, y, z and time; and their ranges."""
     times = _NO_TIMES if cloud.times is None else cloud.times
     return _deskew(cloud.points, times, tuple(cloud.mount), twist, min(most, len(cloud.points)))
 

@@ -19,7 +19,7 @@ SAMPLE = 70_000
 COLUMN, LAYER = 0.15, 0.06
 """Metres: the width and the height of the voxels in which one point counts as over another."""
 SUPPORT = 14
-"""Layers within which a point on an upright surface has another over it and under it: rings 2° apart at 25 m."""
+"""Layers within which a point on a wall has another over it and under it: rings 2° apart at 25 m."""
 OVERHEAD = 0.8
 """Metres over the lidar up to which an obstacle counts, so that a lintel does not close its door."""
 ONE_SURFACE = 0.12
@@ -43,7 +43,11 @@ def _ranges(points: Array, turn: rotations.Matrix, lidar: rotations.Vector, tabl
     slots, layers = np.zeros(len(points), np.int64), np.zeros(len(points), np.int64)
     for i in range(len(points)):
         x, y, z = rotations.times(turn, (points[i, 0], points[i, 1], points[i, 2]))
-        points[i, 0], points[i, 1], layer = x - lidar[0], y - lidar[1], math.floor((z - lidar[2]) / LAYER) + 32
+        points[i, 0], points[i, 1], layer = (
+            x - lidar[0],
+            y - lidar[1],
+            math.floor((z - lidar[2]) / LAYER) + 32,
+        )
         if 0 <= layer < 63:
             key = key_of(x / COLUMN, y / COLUMN, 0.0)
             slots[i], layers[i] = slot_of(table, key), layer
@@ -53,7 +57,11 @@ def _ranges(points: Array, turn: rotations.Matrix, lidar: rotations.Vector, tabl
     beams, distances, window = np.full(len(points), -1), np.empty(len(points)), (1 << SUPPORT - 1) - 1
     for i in range(len(points)):
         column, layer = table[slots[i], 1], layers[i]
-        if 1 < layer < 32 + OVERHEAD / LAYER and column >> layer + 2 & window and column & window << layer >> SUPPORT:
+        if (
+            1 < layer < 32 + OVERHEAD / LAYER
+            and column >> layer + 2 & window
+            and column & window << layer >> SUPPORT
+        ):
             beams[i] = int((math.atan2(points[i, 1], points[i, 0]) / math.tau + 0.5) * BEAMS + 0.5) % BEAMS
             distances[i] = math.sqrt(points[i, 0] ** 2 + points[i, 1] ** 2)
             nearest[beams[i]] = min(nearest[beams[i]], distances[i])

@@ -82,7 +82,9 @@ def check_count(points: int) -> None:
 def _centred(points: Array) -> tuple[Array, Array]:
     """The middle of the valid points, and those points about it in float32."""
     if points.ndim != 2 or points.shape[1] != 3 or points.dtype.kind not in "fiu":
-        raise InputError(f"a map's points must be numbers with shape (n, 3), not {points.dtype} {points.shape}")
+        raise InputError(
+            f"a map's points must be numbers with shape (n, 3), not {points.dtype} {points.shape}"
+        )
     check_count(len(points))
     sample = _valid(points[:: len(points) // _CHUNK + 1])
     middle = np.median(sample.astype(np.float64), axis=0).round() if len(sample) else np.zeros(3)

@@ -26,7 +26,7 @@ INDEPENDENT = 100.0
 SECTORS = 24
 """Of bearing. Errors are shared within one, as along a wall that the map has a little off."""
 UNSEEN, LEAST_DISPERSION = 2.0, 0.5
-"""The factor for errors that the residuals cannot show, as the fit has taken them up; and the least result."""
+"""The factor for errors that the residuals cannot show, since the fit took them up; and the least result."""
 SPURIOUS = 3.0
 """A direction is observed only if it has this many times the information that noisy normals alone give."""
 STALE = 0.03

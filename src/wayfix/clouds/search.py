@@ -33,10 +33,14 @@ class CloudSearch:
     def __init__(self, levels: tuple[Surfels, ...]) -> None:
         self._levels, coarse = levels, levels[-1]
         side = max(PART_SIDE[0] * levels[0].cell, PART_SIDE[1])
-        boxes = _split(coarse.rows[:, :2], side**2) or [(coarse.rows[:, :2].min(0), coarse.rows[:, :2].max(0))]
+        boxes = _split(coarse.rows[:, :2], side**2) or [
+            (coarse.rows[:, :2].min(0), coarse.rows[:, :2].max(0))
+        ]
         self._boxes = np.array(boxes, np.float64) + np.array([[-coarse.cell], [coarse.cell]])
         self.parts = len(boxes)
-        self.area = float(len(np.unique(np.floor(coarse.rows[:, :2] / coarse.cell) @ (1, 1j))) * coarse.cell**2)
+        self.area = float(
+            len(np.unique(np.floor(coarse.rows[:, :2] / coarse.cell) @ (1, 1j))) * coarse.cell**2
+        )
         """Square metres that the map covers."""
         self._top_view = lru_cache(32)(self._new_top_view)
 

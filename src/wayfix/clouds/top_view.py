@@ -38,12 +38,18 @@ class TopView:
         voxels = voxels[np.diff(voxels, prepend=-1) > 0]
         self._layers = (voxels & (1 << 24) - 1).astype(np.int32)
         self._top = int(self._layers.max())
-        self._columns = np.r_[0, np.bincount(voxels >> 24, minlength=rows * columns).cumsum()].astype(np.int32)
+        self._columns = np.r_[0, np.bincount(voxels >> 24, minlength=rows * columns).cumsum()].astype(
+            np.int32
+        )
         upright = np.abs(surfels[:, NORMAL + 2]) < UPRIGHT
         surfels, pixels = surfels[upright], pixels[upright]
         facings = np.arctan2(surfels[:, NORMAL + 1], surfels[:, NORMAL]) * (FACINGS / math.pi)
-        apart = [np.abs((facings - facing + FACINGS / 2) % FACINGS - FACINGS / 2) for facing in range(FACINGS)]
-        self._images = np.concatenate([*(self._image(pixels[gap < 0.8]) for gap in apart), self._image(pixels)])
+        apart = [
+            np.abs((facings - facing + FACINGS / 2) % FACINGS - FACINGS / 2) for facing in range(FACINGS)
+        ]
+        self._images = np.concatenate(
+            [*(self._image(pixels[gap < 0.8]) for gap in apart), self._image(pixels)]
+        )
 
     def _image(self, pixels: Array) -> Array:
         counts = np.bincount(pixels, minlength=math.prod(self._shape)).astype(np.float32).reshape(self._shape)
@@ -93,8 +99,18 @@ def _correlate(first: int, stop: int, images: Array, offsets: Array, best: Array
             sums[:] = 0
             for batch in range(0, POINTS, BATCH):
                 at = offsets[heading, batch:]
-                a, b, c, d = images[at[0] + start :], images[at[1] + start :], images[at[2] + start :], images[at[3] + start :]
-                e, f, g, h = images[at[4] + start :], images[at[5] + start :], images[at[6] + start :], images[at[7] + start :]
+                a, b, c, d = (
+                    images[at[0] + start :],
+                    images[at[1] + start :],
+                    images[at[2] + start :],
+                    images[at[3] + start :],
+                )
+                e, f, g, h = (
+                    images[at[4] + start :],
+                    images[at[5] + start :],
+                    images[at[6] + start :],
+                    images[at[7] + start :],
+                )
                 for i in range(count):
                     sums[i] += np.uint8(a[i] + b[i] + c[i] + d[i] + e[i] + f[i] + g[i] + h[i])
             out = best[heading * QUARTERS // HEADINGS, start:]

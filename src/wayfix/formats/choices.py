@@ -21,6 +21,8 @@ class Choices:
     """A topic of sensor_msgs/Imu, or "none" to do without."""
     fix_topic: str | None = None
     """A topic of poses or positions in the map frame, as from a tag or GNSS. None is read unless named."""
+    clouds: bool = False
+    """Whether a bag that also has scans gives its clouds, as a point-cloud map needs."""
 
     def __post_init__(self) -> None:
         if isinstance(self.scan_topics, str):

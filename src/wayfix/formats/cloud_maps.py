@@ -53,14 +53,18 @@ def _read_points(path: Path) -> Array:
         if not count:
             raise InputError("it has no points")
         try:
-            points = _read_ply(file) if kind == "PLY" else _read_pcd(file, end.end(), count, path.stat().st_size)
+            points = (
+                _read_ply(file) if kind == "PLY" else _read_pcd(file, end.end(), count, path.stat().st_size)
+            )
         except InputError:
             raise
         except Exception as error:  # the libraries fail in many ways on bad bytes
             cause = str(error).partition("\n")[0] or type(error).__name__
             raise InputError(f"it is cut off or damaged, or is no {kind} file ({cause:.150})") from None
     if len(points) < count:
-        raise InputError(f"it is cut off: it has {len(points):,} of the {count:,} points that its header states")
+        raise InputError(
+            f"it is cut off: it has {len(points):,} of the {count:,} points that its header states"
+        )
     return points
 
 
@@ -82,7 +86,9 @@ def _read_pcd(file: BinaryIO, start: int, count: int, size: int) -> Array:
         (_, unpacked), stored = struct.unpack("<II", file.read(8)), stored * LZF_RATIO
         stored *= unpacked == count * kind.itemsize
     if stored < count * kind.itemsize:
-        raise InputError(f"it is cut off or damaged: it cannot hold the {count:,} points that its header states")
+        raise InputError(
+            f"it is cut off or damaged: it cannot hold the {count:,} points that its header states"
+        )
     file.seek(0)
     rows = PointCloud.from_fileobj(file).pc_data  # type: ignore[arg-type]
     return np.column_stack([rows[name] for name in "xyz"])

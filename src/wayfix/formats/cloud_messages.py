@@ -9,7 +9,7 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.clouds.cloud import LONGEST_SWEEP, Cloud, check_points
 from wayfix.errors import InputError
-from wayfix.formats.messages import frame_of, stamp_of
+from wayfix.formats.messages import frame_of, stamp_of, sweep_time_of
 from wayfix.geometry.spatial import Transform
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
@@ -18,7 +18,7 @@ CLOUD_TYPES = (CLOUD, *LIVOX)
 USUAL_SWEEP = 0.2
 """Seconds that a cloud is taken to last before it is decoded: that of the slowest common lidars."""
 TIME_FIELDS = ("t", "time", "timestamp", "offset_time", "time_stamp", "time_offset", "timestamps", "stamps")
-"""Ouster's, Velodyne's, that of Hesai, RoboSense and Livox, Livox's other, Autoware's, and some converters'."""
+"""Ouster's, Velodyne's, that of Hesai, RoboSense and Livox, Livox's other, Autoware's, and others'."""
 UNITS = (1.0, 1e-3, 1e-6, 1e-9)
 """Seconds. A name does not tell the unit, so the first is taken in which the sweep is short enough."""
 COARSEST = 0.05
@@ -30,6 +30,11 @@ DATATYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8"
 def is_cloud(message: Any) -> bool:
     """Whether a lidar's message is a cloud, and not a LaserScan."""
     return hasattr(message, "point_step")
+
+
+def sweep_of(message: Any) -> float:
+    """Seconds past the stamp of a LaserScan or a cloud until which odometry is needed to de-skew it."""
+    return USUAL_SWEEP if is_cloud(message) else max(sweep_time_of(message), 0)
 
 
 def cloud_of(message: Any, mount: Transform) -> Cloud:
@@ -61,11 +66,15 @@ def decode_livox(data: bytes, cdr: bool = True) -> Any:
     at = 16 + length + ((4 - length) % 8 if cdr else 0) + 20
     (count,), step = struct.unpack_from(f"{order}I", data, at - 4), 20 if cdr else 19
     layout = {"offset_time": (0, 6), "x": (4, 7), "y": (8, 7), "z": (12, 7)}
-    stamp, frame = SimpleNamespace(sec=sec, nanosec=nanosec), bytes(data[16 : 16 + length]).decode().rstrip("\0")
+    stamp, frame = (
+        SimpleNamespace(sec=sec, nanosec=nanosec),
+        bytes(data[16 : 16 + length]).decode().rstrip("\0"),
+    )
     return SimpleNamespace(
         header=SimpleNamespace(stamp=stamp, frame_id=frame),
         fields=[SimpleNamespace(name=name, offset=at, datatype=kind) for name, (at, kind) in layout.items()],
-        height=1, width=count, point_step=step, row_step=0, is_bigendian=order == ">", data=memoryview(data)[at:],
+        height=1, width=count, point_step=step, row_step=0, is_bigendian=order == ">",
+        data=memoryview(data)[at:],
     )  # fmt: skip
 
 
@@ -74,7 +83,11 @@ def _column(message: Any, field: Any) -> Array:
     if field.datatype not in DATATYPES:
         raise InputError(f"the cloud's field {field.name!r} has the unknown datatype {field.datatype}")
     kind = np.dtype("<>"[bool(message.is_bigendian)] + DATATYPES[field.datatype])
-    data, shape, step = np.frombuffer(message.data, np.uint8), (message.height, message.width), message.point_step
+    data, shape, step = (
+        np.frombuffer(message.data, np.uint8),
+        (message.height, message.width),
+        message.point_step,
+    )
     if field.offset + kind.itemsize > step:
         raise InputError(f"the cloud's field {field.name!r} does not lie within its points of {step} bytes")
     row = message.row_step if shape[1] * step < message.row_step <= len(data) / shape[0] else shape[1] * step
@@ -84,7 +97,7 @@ def _column(message: Any, field: Any) -> Array:
 
 
 def _since_stamp(values: Array, returns: Array, stamp: float) -> Array | None:
-    """A maker's times, which count from the stamp or are dates, as seconds from the stamp. None if useless."""
+    """A maker's times, which count from the stamp or are dates, as seconds from the stamp, or None."""
     valid = returns & np.isfinite(values)
     if not valid.any():
         return None

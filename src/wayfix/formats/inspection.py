@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from wayfix.clouds.cloud import Cloud
+from wayfix.clouds.downsampling import FARTHEST, NEAREST
 from wayfix.errors import InputError
 from wayfix.formats.bags.layout import find_layout
 from wayfix.formats.bags.log import BagLog
@@ -15,6 +17,7 @@ from wayfix.formats.bags.recording import Recording, is_bag
 from wayfix.formats.bags.survey import Series, Survey
 from wayfix.formats.carmen import CarmenLog
 from wayfix.formats.choices import Choices
+from wayfix.formats.cloud_messages import is_cloud
 from wayfix.formats.excerpt import Excerpt
 from wayfix.formats.logs import Log
 from wayfix.formats.messages import MAX_SWEEP
@@ -56,7 +59,7 @@ def inspect_log(path: Path, since: str | None = None, until: str | None = None, 
         _replay(excerpt(log), found)
         return found
     recording = Recording(path)
-    survey = Survey(recording, whole=True)
+    survey = Survey(recording, True, choices)
     found.tables["Topics"] = _topic_rows(recording, survey)
     found.tables["Frames"] = _frame_rows(survey)
     try:
@@ -116,7 +119,10 @@ def _timing_notes(topic: str, scans: Series, odometry: Series | None) -> list[st
             f"Stamps on {topic} are {abs(skew):.2f} s {'older' if skew > 0 else 'newer'} than the "
             "odometry's, as they arrive. If two clocks differ by that, every scan is placed wrongly."
         )
-    if (sweep := abs(scans.first.time_increment) * len(scans.first.ranges)) >= MAX_SWEEP:
+    if (
+        not is_cloud(first := scans.first)
+        and (sweep := abs(first.time_increment) * len(first.ranges)) >= MAX_SWEEP
+    ):
         notes.append(
             f"The first scan on {topic} claims a sweep of {sweep:.1f} s. Such scans are not de-skewed."
         )
@@ -131,9 +137,12 @@ class _Lidar:
         self.beams: set[int] = set()
         self.last: Any = None
 
-    def add(self, scan: Scan) -> None:
-        ranges = scan.ranges
-        returns = int(np.count_nonzero((ranges > 0) & (ranges >= scan.range_min) & (ranges < scan.range_max)))
+    def add(self, scan: Scan | Cloud) -> None:
+        if isinstance(scan, Cloud):
+            ranges, least, most = np.sqrt(np.einsum("ni,ni->n", scan.points, scan.points)), NEAREST, FARTHEST
+        else:
+            ranges, least, most = scan.ranges, scan.range_min, scan.range_max
+        returns = int(np.count_nonzero((ranges > 0) & (ranges >= least) & (ranges < most)))
         self.scans, self.readings = self.scans + 1, self.readings + len(ranges)
         self.returns, self.blind = self.returns + returns, self.blind + (not returns)
         self.backward += bool(self.last and scan.time < self.last.time)
@@ -142,14 +151,18 @@ class _Lidar:
 
     def row(self) -> dict[str, str]:
         scan, fewest, most = self.last, min(self.beams), max(self.beams)
+        if isinstance(scan, Cloud):
+            kind = {"Sweep": "no times" if scan.times is None else f"{np.ptp(scan.times):.3f} s"}
+        else:
+            view = math.degrees(abs(scan.angle_increment)) * len(scan.ranges)
+            kind = {"View": f"{view:.0f}°", "Reach": f"{scan.range_max:.3g} m"}
         return {
             "Lidar": scan.lidar,
             "Scans": f"{self.scans:,}",
             "Beams": f"{fewest} to {most}" if fewest < most else f"{most}",
-            "View": f"{math.degrees(abs(scan.angle_increment)) * len(scan.ranges):.0f}°",
-            "Reach": f"{scan.range_max:.3g} m",
+            **kind,
             "Returns": f"{self.returns / max(self.readings, 1):.0%}",
-            "Mount": _planar(scan.mount),
+            "Mount": _spatial(scan.mount) if isinstance(scan, Cloud) else _planar(scan.mount),
         }
 
 

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from wayfix.clouds.cloud import Cloud
 from wayfix.errors import InputError
+from wayfix.formats.cloud_messages import cloud_of
 from wayfix.formats.messages import PLANAR_BLOCK, frame_of, stamp_of, sweep_time_of, transform_of
 from wayfix.geometry import rotations
 from wayfix.geometry.planar import IDENTITY, Pose, between, compose
@@ -71,6 +73,10 @@ class Rig:
             mount=IDENTITY if lidar == self.base else mount.planar(),
             lidar=lidar,
         )
+
+    def cloud(self, message: Any) -> Cloud:
+        """A PointCloud2, or what `decode_livox` gives, with its mount."""
+        return cloud_of(message, self.mount(frame_of(message), stamp_of(message)))
 
     def with_odometry(self, scan: Scan) -> tuple[Scan, Pose | None]:
         """The scan with its `sweep`, unless the odometry jumps meanwhile, and the odometry at its stamp."""

@@ -50,7 +50,9 @@ class CloudLidar:
         """What it sees with the base at these 4 x 4 `poses`, one for each column."""
         share = np.arange(self.columns)[:, None] / self.columns
         up, bearing = np.linspace(*self.field_of_view, self.rings), -math.tau * share
-        rays = np.dstack(np.broadcast_arrays(np.cos(up) * np.cos(bearing), np.cos(up) * np.sin(bearing), np.sin(up)))
+        rays = np.dstack(
+            np.broadcast_arrays(np.cos(up) * np.cos(bearing), np.cos(up) * np.sin(bearing), np.sin(up))
+        )
         poses = poses @ to_matrix(self.mount)
         turned = (poses[:, :3, :3] @ rays.swapaxes(1, 2)).swapaxes(0, 1).reshape(3, -1)
         ranges = _cast(blocks, np.repeat(poses[:, :3, 3].T, self.rings, 1), np.ascontiguousarray(turned))
@@ -108,7 +110,7 @@ def path_along(route: Route, heights: Array | None = None) -> Array:
 
 
 def two_levels(seed: int = 0) -> CloudScene:
-    """A hall of 40 x 24 m. The robot passes under a deck, climbs a ramp of 11°, and drives on over its own path."""
+    """A hall of 40 x 24 m. The robot starts under a deck, climbs a ramp of 11°, and ends over its start."""
     rng, height, slope = np.random.default_rng(seed), 3.0, math.atan2(3, 15)
     building = [block((20, 12, z), (40, 24, 0.2)) for z in (-0.1, 7.1)]
     building += [block((20, y, 3.5), (40, 0.2, 7)) for y in (0, 24)]
@@ -149,11 +151,16 @@ def drive(
     rng, lidar = np.random.default_rng(seed), lidar or CloudLidar()
     odometry, imu = _readings(scene, wheels, rng)
     blocks, given = np.concatenate([scene.building, scene.goods]), 0
-    person, (phases, radii) = block((0, 0, 0), (0.45, 0.35, 1.75)), rng.uniform((0, 1.2), (math.tau, 4), (people, 2)).T
+    person, (phases, radii) = (
+        block((0, 0, 0), (0.45, 0.35, 1.75)),
+        rng.uniform((0, 1.2), (math.tau, 4), (people, 2)).T,
+    )
     for stamp in np.arange(0, scene.duration - lidar.sweep_time, 1 / lidar.rate).tolist():
         poses = scene.poses(stamp + np.arange(lidar.columns) / lidar.columns * lidar.sweep_time)
         crowd, bearings = np.tile(person, (people, 1)), phases + np.cos(phases) * stamp / radii
-        crowd[:, :3] = poses[0, :3, 3] + np.c_[radii * np.cos(bearings), radii * np.sin(bearings), np.full(people, 0.87)]
+        crowd[:, :3] = (
+            poses[0, :3, 3] + np.c_[radii * np.cos(bearings), radii * np.sin(bearings), np.full(people, 0.87)]
+        )
         cloud = lidar.cloud(np.concatenate([blocks, crowd]), poses, stamp, rng)
         due = slice(given, given := round((stamp + lidar.sweep_time) * RATE) + 1)
         yield CloudSample(cloud, poses[0], odometry[due], imu[due])
@@ -169,9 +176,13 @@ def _readings(
     for time, x, y, yaw in np.column_stack([times[1:], steps[:, :2, 3], turns[:, 2]]).tolist():
         x, y, yaw = compose(odometry[-1].pose, wheels.measure((x, y, yaw), rng))
         odometry.append(OdometryReading(time, (float(x), float(y), float(yaw))))
-    rates = np.gradient(np.vstack([np.zeros(3), turns.cumsum(0)]), axis=0) * RATE + rng.normal(0, GYRO_BIAS, 3)
+    rates = np.gradient(np.vstack([np.zeros(3), turns.cumsum(0)]), axis=0) * RATE + rng.normal(
+        0, GYRO_BIAS, 3
+    )
     forces = np.gradient(np.gradient(poses[:, :3, 3], axis=0), axis=0) * RATE**2 + (0, 0, GRAVITY)
-    forces = np.einsum("nij,ni->nj", poses[:, :3, :3], forces) + rng.normal(0, ACCELEROMETER_NOISE, forces.shape)
+    forces = np.einsum("nij,ni->nj", poses[:, :3, :3], forces) + rng.normal(
+        0, ACCELEROMETER_NOISE, forces.shape
+    )
     rows = zip(times.tolist(), (rates + rng.normal(0, GYRO_NOISE, rates.shape)).tolist(), forces.tolist())
     return odometry, [ImuReading(time, tuple(rate), tuple(force)) for time, rate, force in rows]
 

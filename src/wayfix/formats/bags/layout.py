@@ -11,6 +11,7 @@ from wayfix.formats.bags.links import Link
 from wayfix.formats.bags.recording import Recording
 from wayfix.formats.bags.survey import Series, Survey
 from wayfix.formats.choices import Choices
+from wayfix.formats.cloud_messages import CLOUD_TYPES
 from wayfix.formats.messages import FIX_TYPES, IMU, ODOMETRY, SCAN, TRANSFORMS, frame_of
 from wayfix.formats.rig import LEVEL, Rig
 from wayfix.geometry.planar import Pose, as_pose
@@ -20,6 +21,8 @@ from wayfix.geometry.transforms import TransformTree
 BASE = re.compile(r"base_(footprint|link)$")
 _ODOM = re.compile(r"odom[^/]*$")
 MAP = re.compile(r"(^|[/_])map$")
+_FIXED = re.compile(r"(^|[/_])(map|world|camera_init)$|odom[^/]*$")
+_LIDARS = (SCAN, *CLOUD_TYPES)
 
 Lidar = tuple[str, str]
 """A topic, and a frame on it."""
@@ -58,15 +61,20 @@ class _Finder:
     def __init__(self, recording: Recording, survey: Survey, choices: Choices) -> None:
         self.recording, self.survey, self.choices = recording, survey, choices
         self.notes: list[str] = []
-        topics = [pick_topic(recording, name, SCAN, "--scan-topic") for name in choices.scan_topics or ()]
+        topics = [pick_topic(recording, name, _LIDARS, "--scan-topic") for name in choices.scan_topics or ()]
         self.lidars = [lidar for lidar in survey.lidars if not topics or lidar[0] in topics]
         if not self.lidars:
-            if empty := [name for name, topic in recording.topics.items() if topic.type == SCAN]:
+            if empty := [name for name, topic in recording.topics.items() if topic.type in _LIDARS]:
                 raise InputError(
                     f"no messages were recorded on {_listed(empty)}: check that the lidar's driver was "
                     "running, and that the recorder's QoS fits it"
                 )
-            raise InputError(f"it holds no scans (sensor_msgs/LaserScan), only {_listed(recording.topics)}")
+            raise InputError(
+                f"it holds no scans (LaserScan, PointCloud2 or Livox's CustomMsg), "
+                f"only {_listed(recording.topics)}"
+            )
+        if not topics:
+            self._leave_out_other_clouds()
         self.fixes = choices.fix_topic and pick_topic(recording, choices.fix_topic, FIX_TYPES, "--fix-topic")
         self.frames = self._links_on(self._transform_topics())
         self.wheels = self._links_on(self._odometry_topics())
@@ -91,6 +99,24 @@ class _Finder:
             links[Link("static", base, frame)] = Series(Transform(), 0, 0, 0)
             self.notes.append(f"No transform gives the IMU's frame {frame!r}, so it is taken as {base!r}.")
         return Layout(lidars, base, odometry, links, self.notes, imu, self.fixes, self._transform_topics())
+
+    def _leave_out_other_clouds(self) -> None:
+        """A map or another program's registered clouds are no lidar's. A depth camera is a last resort."""
+        clouds = [lidar for lidar in self.lidars if self._is_cloud(lidar)]
+        if not clouds:
+            return
+        own = [lidar for lidar in clouds if not _FIXED.search(lidar[1])]
+        if not own:
+            raise InputError(
+                f"the clouds on {_listed(topic for topic, _ in clouds)} are in a fixed frame, "
+                f"{clouds[0][1]!r}: record the topic that the lidar's driver publishes"
+            )
+        self.lidars = [lidar for lidar in own if "optical" not in lidar[1]] or own
+        if others := {topic for topic, _ in clouds} - {topic for topic, _ in self.lidars}:
+            self.notes.append(f"{_listed(others)} hold no lidar's clouds, and are left out.")
+
+    def _is_cloud(self, lidar: Lidar) -> bool:
+        return self.recording.topics[lidar[0]].type in CLOUD_TYPES
 
     def _links_on(self, topics: Iterable[str]) -> dict[Link, Series]:
         """These topics' links, but not a recorded map frame's, which hold another localizer's answer."""
@@ -170,7 +196,11 @@ class _Finder:
         """The lidars that are on this base, and level."""
         if self.choices.mount is not None:
             self._mount_by_hand(base, self.choices.mount)
-        faults = {lidar: fault for lidar in self.lidars if (fault := self._fault(base, lidar[1]))}
+        faults = {
+            lidar: fault
+            for lidar in self.lidars
+            if (fault := self._fault(base, lidar[1], self._is_cloud(lidar)))
+        }
         if len(faults) == len(self.lidars):
             raise InputError(faults[self.lidars[0]])
         self.notes += [f"{topic} is left out: {fault}." for (topic, _), fault in faults.items()]
@@ -188,7 +218,7 @@ class _Finder:
         self.frames[link] = Series(Transform.from_planar(mount), 0, 0, 0)
         self.tree = _tree(self.frames)
 
-    def _fault(self, base: str, lidar: str) -> str | None:
+    def _fault(self, base: str, lidar: str, is_cloud: bool) -> str | None:
         mount = self.tree.lookup(base, lidar, 0.0)
         if mount is None:
             return (
@@ -198,7 +228,7 @@ class _Finder:
             )
         if sum(bool(_ODOM.search(frame)) for frame in self.tree.chain(base, lidar) or ()) > 1:
             return f"the lidar {lidar!r} is on another robot than {base!r}"
-        if abs(mount.upness()) < LEVEL:
+        if abs(mount.upness()) < LEVEL and not is_cloud:
             return f"the lidar {lidar!r} is tilted too far to see the walls"
         return None
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from wayfix.clouds.cloud import MAX_POINTS, Cloud
 from wayfix.errors import InputError
 from wayfix.formats.bags.clocks import MAX_DELAY
 from wayfix.formats.bags.layout import Layout, find_layout
@@ -17,9 +18,9 @@ from wayfix.formats.bags.recorded_poses import RecordedLocalizer, amcl_topic, is
 from wayfix.formats.bags.recording import Recording
 from wayfix.formats.bags.survey import Survey
 from wayfix.formats.choices import Choices
-from wayfix.formats.messages import ODOMETRY, TRANSFORMS, frame_of, stamp_of, sweep_time_of
+from wayfix.formats.cloud_messages import is_cloud, sweep_of
+from wayfix.formats.messages import ODOMETRY, TRANSFORMS, frame_of, stamp_of
 from wayfix.formats.rig import Rig
-from wayfix.geometry.planar import Pose
 from wayfix.geometry.spatial import Transform
 from wayfix.geometry.transforms import MAX_GAP, MAX_SAMPLES, REWIND
 from wayfix.lidar.scan import MAX_BEAMS, Scan
@@ -37,9 +38,13 @@ class BagLog:
         self._topics = sorted({topic for topic, _ in layout.lidars})
         self.count = sum(recording.topics[topic].messages for topic in self._topics)
 
-    def __iter__(self) -> Iterator[tuple[Scan, Pose | None]]:
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
         rig = self.layout.rig()
-        return (rig.with_odometry(scan) for scan in self._read(rig) if isinstance(scan, Scan))
+        for scan in self._read(rig):
+            if isinstance(scan, Scan):
+                yield rig.with_odometry(scan)
+            elif isinstance(scan, Cloud):
+                yield scan, (reading := rig.reading(scan.time)) and reading.spatial
 
     def measurements(self, recorded: bool = False) -> Iterator[Any]:
         rig = self.layout.rig()
@@ -106,7 +111,7 @@ class BagLog:
             elif topic in (layout.fixes, poses):
                 waiting.append((stamp_of(message), recorded + MAX_DELAY, topic, message))
             elif chosen.get(frame_of(message), topic) == topic:
-                needed = stamp_of(message) + max(sweep_time_of(message), 0) + LONGEST_DELAY
+                needed = stamp_of(message) + sweep_of(message) + LONGEST_DELAY
                 waiting.append((needed, recorded + MAX_DELAY, topic, message))
             while waiting and (odometry.until >= waiting[0][0] <= imu_until or recorded > waiting[0][1]):
                 yield from release()
@@ -115,8 +120,16 @@ class BagLog:
         for fault, count in faults.items():
             self.recording.note(f"{count:,} of {self.count:,} scans {fault}.")
 
-    def _scan(self, rig: Rig, message: Any, faults: Counter[str]) -> Scan:
+    def _scan(self, rig: Rig, message: Any, faults: Counter[str]) -> Scan | Cloud:
         """The message as a scan. One that cannot be used has no beams, so that it keeps its row."""
+        if is_cloud(message):
+            try:
+                return rig.cloud(message)
+            except InputError as error:
+                if message.height * message.width > MAX_POINTS:
+                    raise InputError(f"{self.recording.path}: {error}") from None
+                faults[f"could not be used: {error}"] += 1
+                return Cloud(np.empty((0, 3)), time=stamp_of(message), lidar=frame_of(message))
         if len(message.ranges) > MAX_BEAMS:
             raise InputError(
                 f"{self.recording.path}: a scan of {frame_of(message)} has {len(message.ranges):,} beams, "
@@ -163,9 +176,9 @@ def open_bag_log(path: Path, choices: Choices) -> BagLog:
     """Find the layout at a glance or, if a part of it may only come later, from the whole bag."""
     recording = Recording(path)
     with suppress(InputError):
-        survey = Survey(recording, whole=False)
+        survey = Survey(recording, False, choices)
         layout = find_layout(recording, survey, choices)
         all_mounted = {frame for _, frame in layout.lidars} == {frame for _, frame in survey.lidars}
         if (layout.odometry and all_mounted) or not recording.of_type(TRANSFORMS, ODOMETRY):
             return BagLog(recording, layout)
-    return BagLog(recording, find_layout(recording, Survey(recording, whole=True), choices))
+    return BagLog(recording, find_layout(recording, Survey(recording, True, choices), choices))

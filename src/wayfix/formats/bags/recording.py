@@ -16,6 +16,7 @@ from typing import Any
 from wayfix.errors import InputError
 from wayfix.formats.bags import mcap, ros1, sqlite
 from wayfix.formats.bags.storage import DAMAGE, ZSTD_MAGIC, Storage, Topic, decompress, unpack_file
+from wayfix.formats.cloud_messages import LIVOX, decode_livox
 from wayfix.formats.messages import TRANSFORMS, typestore
 from wayfix.formats.scratch import temporary_folder
 from wayfix.formats.yaml_files import read_yaml
@@ -177,6 +178,8 @@ class Recording:
     def _decoder(self, topic: Topic) -> Callable[[bytes], Any]:
         if topic.encoding not in ("cdr", "ros1"):
             raise InputError(f"{self.path}: {topic.name} is encoded as {topic.encoding!r}, and not by ROS")
+        if topic.type in LIVOX:
+            return lambda data: decode_livox(data, topic.encoding == "cdr")
         store = typestore(topic.encoding)
         deserialize = store.deserialize_cdr if topic.encoding == "cdr" else store.deserialize_ros1
         return lambda data: deserialize(data, topic.type)

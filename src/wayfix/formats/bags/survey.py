@@ -7,6 +7,8 @@ from typing import Any
 
 from wayfix.formats.bags.links import Link, link_decoder
 from wayfix.formats.bags.recording import Recording
+from wayfix.formats.choices import Choices
+from wayfix.formats.cloud_messages import CLOUD_TYPES
 from wayfix.formats.messages import (
     IMU,
     ODOMETRY,
@@ -43,12 +45,12 @@ class Series:
 class Survey:
     """The `lidars`, by topic and frame, `links` and `imus` of a bag: at a glance, or from the `whole`."""
 
-    def __init__(self, recording: Recording, whole: bool) -> None:
+    def __init__(self, recording: Recording, whole: bool, choices: Choices) -> None:
         self.lidars: dict[tuple[str, str], Series] = {}
         self.links: dict[Link, Series] = {}
         self.imus: dict[str, Series] = {}
         began = -math.inf
-        for topic in recording.of_type(SCAN):
+        for topic in _lidar_topics(recording, choices):
             count = recording.topics[topic].messages
             for _, recorded, scan in islice(recording.messages([topic]), count if whole else GLANCE_SCANS):
                 if _add(self.lidars, (topic, frame_of(scan)), scan, stamp_of(scan), recorded):
@@ -64,6 +66,16 @@ class Survey:
                 break
             for link, stamp, pose in samples:
                 _add(self.links, link, pose, stamp, recorded)
+
+
+def _lidar_topics(recording: Recording, choices: Choices) -> list[str]:
+    """Clouds are slow to read, so beside scans they are looked at only if they are asked for."""
+    scans, clouds = recording.of_type(SCAN), recording.of_type(*CLOUD_TYPES)
+    if names := choices.scan_topics:
+        return scans + [
+            topic for topic in clouds if topic.endswith(tuple(name.lstrip("/") for name in names))
+        ]
+    return clouds if clouds and (choices.clouds or not scans) else scans
 
 
 def _add(series: dict[Any, Series], key: Any, first: Any, stamp: float, recorded: float) -> bool:

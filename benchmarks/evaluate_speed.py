@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from benchmarks.harness import UnavailableError, figures, speedup
 from benchmarks.methods import recording
-from wayfix.evaluation.suite import Run
+from wayfix.evaluation.suite import SuiteRun
 from wayfix.evaluation.workers import on_cluster, on_processes
 
 SEEDS, UNTIMED, TARGET = 80, 16, 1.8
@@ -32,7 +32,7 @@ def measure() -> str:
     except ImportError:
         raise UnavailableError("the extra `cluster` is not installed") from None
     settings = (("particles", 10_000),)
-    jobs = [(Run(recording("intel"), "bootstrap", settings, "track", seed), "") for seed in range(SEEDS)]
+    jobs = [(SuiteRun(recording("intel"), "bootstrap", settings, "track", seed), "") for seed in range(SEEDS)]
     serial = {"one process": seconds_for_one(on_processes(jobs, 1))}
     rows = {"Two local workers": seconds_for_one(on_processes(jobs, 2))}
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}

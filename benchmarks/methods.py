@@ -13,16 +13,16 @@ import numpy as np
 from benchmarks.harness import data_folder, table
 from wayfix.evaluation.ranking import Standing, rank
 from wayfix.evaluation.scoring import execute
-from wayfix.evaluation.suite import Recording, Run
+from wayfix.evaluation.suite import SuiteLog, SuiteRun
 from wayfix.localization.methods import METHODS
 
 BUILDINGS, SCANS = ("intel", "csail", "fr079", "aces"), 450
 SEEDS = {"track": 1, "global": 3, "kidnap": 3}
 
 
-def recording(name: str) -> Recording:
+def recording(name: str) -> SuiteLog:
     folder = data_folder() / "buildings" / name
-    return Recording(name, folder / "map.yaml", folder / "run.log.gz", folder / "reference.tum", SCANS)
+    return SuiteLog(name, folder / "map.yaml", folder / "run.log.gz", folder / "reference.tum", SCANS)
 
 
 def found(standing: Standing, trials: int) -> str:
@@ -32,7 +32,7 @@ def found(standing: Standing, trials: int) -> str:
 
 def measure() -> str:
     runs = [
-        Run(recording(name), method, (), task, seed)
+        SuiteRun(recording(name), method, (), task, seed)
         for name in BUILDINGS
         for method in METHODS
         for task, seeds in SEEDS.items()

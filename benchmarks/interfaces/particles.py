@@ -12,7 +12,7 @@ import wayfix
 from benchmarks.interfaces import Case
 from wayfix.evaluation import pose_error
 from wayfix.evaluation.ranking import rank
-from wayfix.evaluation.suite import Recording, Run
+from wayfix.evaluation.suite import SuiteLog, SuiteRun
 from wayfix.filters import Gaussian, LinearMotion, LinearSensor, Motion, ParticleFilter, Sensor
 from wayfix.filters import particles as parts
 from wayfix.lidar.beam_model import BeamModel
@@ -150,7 +150,7 @@ def pose_errors(count):
 
 
 def ranking(count):
-    first = Run(Recording("log", Path("map"), Path("log"), Path("truth")), "", (), "track", 0)
+    first = SuiteRun(SuiteLog("log", Path("map"), Path("log"), Path("truth")), "", (), "track", 0)
     runs = (replace(first, method=f"method {row % 10}", seed=row // 10) for row in range(count))
     return partial(rank, {run: {"capped_error": run.seed % 7 / 10} for run in runs})
 

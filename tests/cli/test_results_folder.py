@@ -1,11 +1,15 @@
+import errno
 import os
 import signal
+import subprocess
+import sys
 import time
 
 import llvmlite.binding as llvm
 import pytest
 
 from wayfix import InputError
+from wayfix.cli.options import COMMAND
 from wayfix.cli.terminal import job, note
 from wayfix.formats.results import LEDGER
 
@@ -101,3 +105,61 @@ def test_the_users_own_files_are_moved_aside_together(tmp_path, ledger):
 def test_a_name_from_a_file_cannot_command_the_terminal(capsys):
     note("/scan\x1b[2J")
     assert capsys.readouterr().err == "/scan?[2J\n"
+
+
+def test_another_commands_results_are_moved_aside_and_ones_own_replaced(tmp_path):
+    for command, names in [
+        ("map", [*MAP, "report.html"]),
+        ("localize", ["report.html"]),
+        ("localize", ["report.html"]),
+    ]:
+        COMMAND.set(command)
+        run(tmp_path, names, command)
+    assert contents(tmp_path) == dict.fromkeys([*MAP, "earlier-1/report.html"], "map") | {
+        "report.html": "localize"
+    }
+
+
+KILLED = """
+import os, pathlib, sys
+from wayfix.formats.results import scratch_folder
+with scratch_folder(pathlib.Path(sys.argv[1])) as folder:
+    (folder / "half").write_text("")
+    os._exit(9)
+"""
+
+
+def test_what_a_killed_run_left_goes_but_a_running_ones_folder_stays(tmp_path):
+    with job(tmp_path) as running:
+        subprocess.run([sys.executable, "-c", KILLED, tmp_path])
+        assert len(list(tmp_path.glob(".partial-*"))) == 2
+        run(tmp_path, MAP, "new")
+        assert list(tmp_path.glob(".partial-*")) == [running.parent]
+    assert contents(tmp_path) == dict.fromkeys(MAP, "new")
+
+
+def test_a_full_disk_is_named_and_costs_nothing(tmp_path):
+    run(tmp_path, MAP, "earlier")
+    with pytest.raises(InputError, match=f"{tmp_path}: No space"), job(tmp_path):
+        raise OSError(errno.ENOSPC, "No space left on device")
+    assert contents(tmp_path) == dict.fromkeys(MAP, "earlier")
+
+
+INTERRUPTED = """
+import signal, sys
+from wayfix.cli.main import main
+class Interrupt:
+    def find_spec(self, name, *_):
+        if name == module:
+            signal.raise_signal(signal.SIGINT)
+module = sys.argv.pop(1)
+sys.meta_path.insert(0, Interrupt())
+main()
+"""
+
+
+@pytest.mark.parametrize("module", ["typer", "numpy.linalg"])
+def test_ctrl_c_during_imports_shows_no_traceback(tmp_path, module):
+    command = [sys.executable, "-c", INTERRUPTED, module, "demo", "-o", tmp_path / "out"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, "Traceback" in result.stderr, list(tmp_path.iterdir())) == (130, False, [])

@@ -15,7 +15,7 @@ from wayfix.cli.options import COMMAND
 from wayfix.cli.signals import interrupt, on_stop
 from wayfix.errors import printable
 from wayfix.formats.results import publish, scratch_folder
-from wayfix.report.timeline import Timeline
+from wayfix.report.timeline import EventTimeline
 
 NO_ANSWER = 1
 MOST_EVENTS = 20
@@ -96,7 +96,7 @@ def finish(
     facts: Mapping[str, object],
     no_answer: str = "",
     verdict: str = "",
-    timeline: Timeline | None = None,
+    timeline: EventTimeline | None = None,
 ) -> None:
     """After a `job`, print its `Outcome` and where the report is. With `no_answer`, exit with 1."""
     if verdict and not no_answer:

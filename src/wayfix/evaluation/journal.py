@@ -7,10 +7,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-import wayfix
 from wayfix.errors import InputError
 from wayfix.evaluation.scoring import Scores
-from wayfix.evaluation.suite import Recording, Run
+from wayfix.evaluation.suite import SuiteLog, SuiteRun
 from wayfix.formats.maps import map_files
 
 JOURNAL_NAME, JOURNAL_VERSION = ".finished-runs.jsonl", 1
@@ -19,33 +18,33 @@ JOURNAL_NAME, JOURNAL_VERSION = ".finished-runs.jsonl", 1
 class Journal:
     """One line of JSON for each run that succeeded. A line counts only while its inputs are unchanged."""
 
-    def __init__(self, folder: Path, runs: Sequence[Run]) -> None:
+    def __init__(self, folder: Path, runs: Sequence[SuiteRun]) -> None:
         self._path = folder / JOURNAL_NAME
         recordings = {run.recording for run in runs}
         self.stamps = {recording: _code_stamp() + _stamp(input_files(recording)) for recording in recordings}
-        self._finished: dict[str, Scores] = {}
+        self.finished: dict[str, Scores] = {}
         for line in self._path.read_bytes().splitlines() if self._path.exists() else []:
             with suppress(ValueError):  # cut short by the interruption
                 entry = json.loads(line)
                 if entry["format_version"] == JOURNAL_VERSION:
-                    self._finished[entry["run"]] = entry["scores"]
+                    self.finished[entry["run"]] = entry["scores"]
 
-    def get(self, run: Run) -> Scores | None:
+    def get(self, run: SuiteRun) -> Scores | None:
         """The scores of `run`, if it has finished before."""
-        return self._finished.get(self._key(run))
+        return self.finished.get(self._key(run))
 
-    def add(self, run: Run, scores: Scores) -> None:
+    def add(self, run: SuiteRun, scores: Scores) -> None:
         """Keep the scores of `run`. A failure is not kept, so that it is tried again."""
         if "error" not in scores:
             entry = {"format_version": JOURNAL_VERSION, "run": self._key(run), "scores": scores}
             with self._path.open("a", encoding="utf-8") as file:
                 file.write("\n" + json.dumps(entry))
 
-    def _key(self, run: Run) -> str:
+    def _key(self, run: SuiteRun) -> str:
         return _digest((run, self.stamps[run.recording]))
 
 
-def input_files(recording: Recording) -> list[Path]:
+def input_files(recording: SuiteLog) -> list[Path]:
     """Every file that the runs on `recording` read."""
     files = [recording.map, recording.reference, recording.log]
     with suppress(InputError, OSError):  # a broken map is reported by its runs
@@ -58,7 +57,7 @@ def input_files(recording: Recording) -> list[Path]:
 @cache
 def _code_stamp() -> str:
     """Changes with wayfix's source, so that an edited method never shows its old scores."""
-    return _stamp(sorted(Path(wayfix.__file__).parent.rglob("*.py")))
+    return _stamp(sorted(Path(__file__).parents[1].rglob("*.py")))
 
 
 def _stamp(files: Iterable[Path]) -> str:

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from wayfix.arrays import Array
 from wayfix.evaluation.scoring import CAP, Scores
-from wayfix.evaluation.suite import Run
+from wayfix.evaluation.suite import SuiteRun
 
 CONFIDENCE = 0.95
 AVERAGED = ("ape_median", "ape_rmse", "rpe_rmse", "lost", "wrong", "unsure", "found_at", "update_ms")
@@ -47,26 +47,26 @@ def interval(values: Array) -> Interval:
     return Interval(float(values.mean()), float(stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * error))
 
 
-def rank(results: Mapping[Run, Scores]) -> dict[str, list[Standing]]:
+def rank(results: Mapping[SuiteRun, Scores]) -> dict[str, list[Standing]]:
     """For each task, the variants from the least capped error to the most.
 
     A log on which every run of a task failed says nothing about the methods, and is left out.
     """
     usable = {(run.recording, run.task) for run, scores in results.items() if "error" not in scores}
-    tasks: dict[str, dict[str, dict[Run, Scores]]] = defaultdict(lambda: defaultdict(dict))
+    tasks: dict[str, dict[str, dict[SuiteRun, Scores]]] = defaultdict(lambda: defaultdict(dict))
     for run, scores in results.items():
         if (run.recording, run.task) in usable:
             tasks[run.task][run.variant][run] = scores
     return {task: _standings(variants) for task, variants in tasks.items()}
 
 
-def _standings(variants: Mapping[str, Mapping[Run, Scores]]) -> list[Standing]:
+def _standings(variants: Mapping[str, Mapping[SuiteRun, Scores]]) -> list[Standing]:
     errors = {variant: _error_by_seed(results) for variant, results in variants.items()}
     order = sorted(errors, key=lambda variant: errors[variant].mean())
     return [_standing(variant, variants[variant], errors[variant], errors[order[0]]) for variant in order]
 
 
-def _standing(variant: str, results: Mapping[Run, Scores], errors: Array, leader: Array) -> Standing:
+def _standing(variant: str, results: Mapping[SuiteRun, Scores], errors: Array, leader: Array) -> Standing:
     columns = {name: np.array([scores.get(name, np.nan) for scores in results.values()]) for name in AVERAGED}
     known = {name: column[np.isfinite(column)] for name, column in columns.items()}
     return Standing(
@@ -79,7 +79,7 @@ def _standing(variant: str, results: Mapping[Run, Scores], errors: Array, leader
     )
 
 
-def _error_by_seed(results: Mapping[Run, Scores]) -> Array:
+def _error_by_seed(results: Mapping[SuiteRun, Scores]) -> Array:
     """The mean over the logs for each seed: seeds are independent draws, and logs are not."""
     by_seed = defaultdict(list)
     for run, scores in results.items():

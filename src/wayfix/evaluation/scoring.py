@@ -12,8 +12,8 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.errors import InputError
 from wayfix.evaluation.pose_error import absolute_errors, relative_errors, root_mean_square
-from wayfix.evaluation.suite import Recording, Run
-from wayfix.evaluation.trials import Trial, choose_trial, read_trial
+from wayfix.evaluation.suite import SuiteLog, SuiteRun
+from wayfix.evaluation.trials import LogTrial, choose_trial, read_trial
 from wayfix.formats.maps import read_map
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.localization.localizer import Localizer
@@ -34,7 +34,7 @@ WARM_UP = 4
 """Scans that a method gets, untimed, to compile its kernels and build its tables."""
 
 
-def execute(run: Run, stamp: str) -> Scores:
+def execute(run: SuiteRun, stamp: str) -> Scores:
     """Do `run` on one thread. A worker reads the files again when their `stamp` changes."""
     threads = numba.get_num_threads()
     numba.set_num_threads(1)
@@ -84,17 +84,19 @@ def score(poses: Array, tracking: Array, truth: Array) -> Scores:
 
 
 @lru_cache(maxsize=2)
-def _loaded(recording: Recording, stamp: str) -> tuple[OccupancyGrid, Trial, set[str]]:
+def _loaded(recording: SuiteLog, stamp: str) -> tuple[OccupancyGrid, LogTrial, set[str]]:
     """The map, the log, and the variants that have warmed up on them."""
     return read_map(recording.map), read_trial(recording), set()
 
 
-def _warm_up(run: Run, grid: OccupancyGrid, whole: Trial) -> None:
+def _warm_up(run: SuiteRun, grid: OccupancyGrid, whole: LogTrial) -> None:
     for start_known in (True, False):
-        _replay(run, grid, Trial(whole.scans[:WARM_UP], whole.odometry[:WARM_UP], whole.truth, start_known))
+        _replay(
+            run, grid, LogTrial(whole.scans[:WARM_UP], whole.odometry[:WARM_UP], whole.truth, start_known)
+        )
 
 
-def _replay(run: Run, grid: OccupancyGrid, trial: Trial) -> tuple[Array, Array, Array]:
+def _replay(run: SuiteRun, grid: OccupancyGrid, trial: LogTrial) -> tuple[Array, Array, Array]:
     """For each scan: the pose, whether it was "tracking", and the processor's seconds."""
     start = trial.truth[0] if trial.start_known else None
     localizer, count = Localizer(grid, start, run.seed, run.method, **dict(run.settings)), len(trial.scans)

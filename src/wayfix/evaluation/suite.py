@@ -25,7 +25,7 @@ _CHOICES = tuple(field.name for field in fields(Choices))
 
 
 @dataclass(frozen=True)
-class Recording:
+class SuiteLog:
     """A log with its map and reference. `scans` keeps only that many, and `choices` go to `read_log`."""
 
     name: str
@@ -37,10 +37,10 @@ class Recording:
 
 
 @dataclass(frozen=True)
-class Run:
+class SuiteRun:
     """One row of the results. `settings` are keyword arguments of `Localizer`."""
 
-    recording: Recording
+    recording: SuiteLog
     method: str
     settings: tuple[tuple[str, Any], ...]
     task: str
@@ -52,7 +52,7 @@ class Run:
         return " ".join([self.method, *(f"{name}={value}" for name, value in self.settings)])
 
 
-def read_suite(path: Path | str) -> list[Run]:
+def read_suite(path: Path | str) -> list[SuiteRun]:
     """Every combination of the suite's logs, methods, settings, tasks and seeds."""
     path = Path(path)
     content = read_yaml(path)
@@ -62,7 +62,7 @@ def read_suite(path: Path | str) -> list[Run]:
         raise InputError(f"{path}: {error}") from None
 
 
-def _runs(content: dict[Any, Any], folder: Path) -> list[Run]:
+def _runs(content: dict[Any, Any], folder: Path) -> list[SuiteRun]:
     content = {key: value for key, value in content.items() if value is not None}
     if str(version := content.get("format_version", SUITE_VERSION)) != str(SUITE_VERSION):
         raise InputError(f"format_version {version!r:.40} is not {SUITE_VERSION}: it needs a newer wayfix")
@@ -82,12 +82,12 @@ def _runs(content: dict[Any, Any], folder: Path) -> list[Run]:
         raise InputError(f"it asks for {count:,} runs, and the limit is {MAX_RUNS:,}: split it")
     variants = [(method, chosen) for method, grid in grids.items() for chosen in product(*grid)]
     return [
-        Run(recording, method, chosen, task, seed)
+        SuiteRun(recording, method, chosen, task, seed)
         for recording, (method, chosen), task, seed in product(recordings, variants, tasks, seeds)
     ]
 
 
-def _recording(entry: Any, folder: Path) -> Recording:
+def _recording(entry: Any, folder: Path) -> SuiteLog:
     _check_keys(entry, ("name", *_FILES, "scans", *_CHOICES), "each entry of `logs`")
     files = {}
     for key in _FILES:
@@ -102,7 +102,7 @@ def _recording(entry: Any, folder: Path) -> Recording:
     if "scan_topics" in choices:
         choices["scan_topics"] = tuple(topic.strip() for topic in choices["scan_topics"].split(","))
     scans = None if entry.get("scans") is None else _whole(entry["scans"], "scans", 1, 10**9)
-    return Recording(
+    return SuiteLog(
         str(entry.get("name") or entry["log"]), **files, scans=scans, choices=tuple(choices.items())
     )
 

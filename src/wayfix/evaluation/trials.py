@@ -8,7 +8,7 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.errors import InputError
 from wayfix.evaluation.pose_error import associate
-from wayfix.evaluation.suite import TASKS, Recording
+from wayfix.evaluation.suite import TASKS, SuiteLog
 from wayfix.formats.logs import read_log
 from wayfix.formats.trajectories import read_trajectory
 from wayfix.geometry.planar import Pose, between, compose
@@ -24,7 +24,7 @@ JUMP, SHORTEST_JUMP = 10.0, 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class LogTrial:
     """Scans with their odometry, and the (n, 3) reference poses, which are NaN where there is none."""
 
     scans: list[Scan]
@@ -35,7 +35,7 @@ class Trial:
     """The scans at the start that only lead in."""
 
 
-def read_trial(recording: Recording) -> Trial:
+def read_trial(recording: SuiteLog) -> LogTrial:
     """The recording from its first scan that has a reference pose."""
     pairs = list(islice(read_log(recording.log, **dict(recording.choices)), recording.scans))
     reference, times = read_trajectory(recording.reference), np.array([scan.time for scan, _ in pairs])
@@ -47,10 +47,10 @@ def read_trial(recording: Recording) -> Trial:
         )
     first = int(np.isfinite(truth[:, 0]).argmax())
     scans, odometry = zip(*pairs[first:])
-    return Trial(list(scans), list(map(as_reading, odometry)), truth[first:])
+    return LogTrial(list(scans), list(map(as_reading, odometry)), truth[first:])
 
 
-def choose_trial(whole: Trial, task: str, seed: int) -> Trial:
+def choose_trial(whole: LogTrial, task: str, seed: int) -> LogTrial:
     """What `task` replays of the `whole` recording."""
     if task == "track":
         return whole
@@ -59,7 +59,7 @@ def choose_trial(whole: Trial, task: str, seed: int) -> Trial:
     if task == "global":
         chosen = rng.integers(len(firsts))
         rows = slice(firsts[chosen], stops[chosen])
-        return Trial(whole.scans[rows], whole.odometry[rows], whole.truth[rows], start_known=False)
+        return LogTrial(whole.scans[rows], whole.odometry[rows], whole.truth[rows], start_known=False)
     lead = rng.choice(firsts)
     before = slice(lead, lead + LEAD_IN)
     seen = whole.truth[before][np.isfinite(whole.truth[before, 0])]
@@ -70,7 +70,9 @@ def choose_trial(whole: Trial, task: str, seed: int) -> Trial:
     after = slice(firsts[chosen], stops[chosen])
     odometry = _joined(whole.odometry[before], whole.odometry[after])
     truth = np.concatenate([whole.truth[before], whole.truth[after]])
-    return Trial(whole.scans[before] + whole.scans[after], odometry, truth, unscored=len(whole.scans[before]))
+    return LogTrial(
+        whole.scans[before] + whole.scans[after], odometry, truth, unscored=len(whole.scans[before])
+    )
 
 
 def _searches(truth: Array) -> tuple[Array, Array]:

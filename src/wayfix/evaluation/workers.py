@@ -12,11 +12,11 @@ from typing import Any
 
 from wayfix.errors import InputError, needs_extra
 from wayfix.evaluation.scoring import Scores, execute, failure
-from wayfix.evaluation.suite import Run
+from wayfix.evaluation.suite import SuiteRun
 
-Job = tuple[Run, str]
+Job = tuple[SuiteRun, str]
 """The arguments of `execute`."""
-Finished = Iterator[tuple[Run, Scores]]
+Finished = Iterator[tuple[SuiteRun, Scores]]
 CONNECT_SECONDS = 10
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 """The options of glibc's `mallopt`."""
@@ -34,7 +34,7 @@ def on_processes(jobs: Sequence[Job], workers: int) -> Finished:
         return
     waiting, others = list(reversed(jobs)), set(multiprocessing.active_children())
     idle = [_new_worker() for _ in range(min(workers, len(jobs)))]
-    busy: dict[Future[Scores], tuple[Run, ProcessPoolExecutor]] = {}
+    busy: dict[Future[Scores], tuple[SuiteRun, ProcessPoolExecutor]] = {}
     try:
         while waiting or busy:
             while waiting and idle:
@@ -83,7 +83,7 @@ def _gathered(client: Any, jobs: Sequence[Job]) -> Finished:
         ) from None
 
 
-def _execute_on_cluster(run: Run, stamp: str) -> Scores:
+def _execute_on_cluster(run: SuiteRun, stamp: str) -> Scores:
     # Dask starts its workers with glibc returning every array to the system at once, which makes a filter
     # spend a third of its time on page faults. These are the limits that glibc itself would grow to.
     if platform.libc_ver()[0] == "glibc":

@@ -14,7 +14,7 @@ _DAY = timedelta(days=1)
 
 
 @dataclass(frozen=True)
-class Clock:
+class LogClock:
     """`start` is the stamp of the log's first scan. Times of day are in this computer's time zone."""
 
     start: float

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from wayfix.errors import InputError
-from wayfix.formats.clock import Clock
+from wayfix.formats.clock import LogClock
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.scan import Scan
 from wayfix.localization.comparison import RecordedPose
@@ -22,12 +22,12 @@ SAMPLE = 50
 
 
 class Excerpt:
-    """A `Log` with the scans from `since` `until`, each as `Clock.stamp` takes it. `count` is an estimate."""
+    """A `Log` of the scans between two times, as `LogClock.stamp` takes them. `count` is an estimate."""
 
     def __init__(self, log: "Log", since: str | float | None, until: str | float | None) -> None:
         self.whole, self.files, self.notes = log, log.files, log.notes
         stamps = [scan.time for scan, _ in islice(log, SAMPLE)] or [0.0]
-        self.clock = clock = Clock(stamps[0])
+        self.clock = clock = LogClock(stamps[0])
         self._since = -math.inf if since is None else clock.stamp(since, "--from")
         after = None if since is None else self._since
         self._until = math.inf if until is None else clock.stamp(until, "--to", after)

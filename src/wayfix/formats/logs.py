@@ -8,7 +8,7 @@ from wayfix.formats.bags.log import open_bag_log
 from wayfix.formats.bags.recording import is_bag
 from wayfix.formats.carmen import CarmenLog
 from wayfix.formats.choices import Choices
-from wayfix.formats.clock import Clock
+from wayfix.formats.clock import LogClock
 from wayfix.formats.excerpt import Excerpt
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.scan import Scan
@@ -49,6 +49,6 @@ def read_log(
     return log if since is None and until is None else Excerpt(log, since, until)
 
 
-def clock_of(log: Log, first_stamp: float) -> Clock:
+def clock_of(log: Log, first_stamp: float) -> LogClock:
     """The clock of a log whose first scan had this stamp. An excerpt keeps that of the whole."""
-    return log.clock if isinstance(log, Excerpt) else Clock(first_stamp)
+    return log.clock if isinstance(log, Excerpt) else LogClock(first_stamp)

@@ -54,6 +54,8 @@ def publish(
     """
     new = sorted(path.relative_to(scratch).as_posix() for path in scratch.rglob("*") if path.is_file())
     ledger, commands = _read_ledger(out)
+    if ledger and not commands and _is_same_job(out, scratch):
+        commands = {name: command for name in ledger if name in new or name in optional}
     present = [name for name in sorted({*new, *optional, *ledger}) if os.path.lexists(out / name)]
     read = _inputs_among(present, out, inputs)
     for name in new:
@@ -98,6 +100,14 @@ def _read_ledger(out: Path) -> tuple[dict[str, list[int]], dict[str, str]]:
             files = {name: was for name, was in listed if (out / name).exists() and _stamp(out / name) == was}
             return files, dict(ledger.get("commands", {}))
     return {}, {}
+
+
+def _is_same_job(out: Path, scratch: Path) -> bool:
+    """Version 0.2.0 listed no commands, but each has its own keys in the summary, and has kept them."""
+    with suppress(OSError, ValueError, TypeError):
+        old, new = (set(json.loads((folder / "summary.json").read_bytes())) for folder in (out, scratch))
+        return old <= new | {"error"}
+    return False
 
 
 def _stamp(path: Path) -> list[int]:

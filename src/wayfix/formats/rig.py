@@ -108,7 +108,7 @@ class Rig:
         time, covariance = stamp_of(message), np.zeros((3, 3))
         if self.tree.chain(self.base, frame_of(message)):
             raise InputError(f"their frame {frame_of(message)!r} moves with the robot, and is not the map's")
-        given = getattr(message, "pose", None)
+        given: Any = getattr(message, "pose", None)
         if hasattr(given, "covariance"):
             given, covariance = given.pose, np.reshape(given.covariance, (6, 6))[PLANAR_BLOCK]
         place = given.position if given else message.point

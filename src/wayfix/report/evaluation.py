@@ -7,7 +7,7 @@ from typing import Any
 
 from wayfix.evaluation.ranking import CONFIDENCE, Interval, Standing
 from wayfix.evaluation.scoring import CAP, HOLD, NEAR, NEAR_YAW, WRONG_YAW, Scores
-from wayfix.evaluation.suite import Run
+from wayfix.evaluation.suite import SuiteRun
 from wayfix.report.page import Section
 
 HEADINGS = {
@@ -48,7 +48,7 @@ def sections(ranking: Mapping[str, Sequence[Standing]]) -> list[Section]:
     ]
 
 
-def explanations(runs: Sequence[Run]) -> list[Section]:
+def explanations(runs: Sequence[SuiteRun]) -> list[Section]:
     """What was run, and what the rankings' columns mean."""
     seeds = sorted({run.seed for run in runs})
     in_a_row = len(seeds) > 2 and seeds[-1] - seeds[0] == len(seeds) - 1
@@ -83,7 +83,7 @@ def ranked_rows(task: str, standings: Sequence[Standing]) -> list[dict[str, str]
     return [_row(task, place, standing) for place, standing in enumerate(standings, 1)]
 
 
-def failures(results: Mapping[Run, Scores]) -> list[str]:
+def failures(results: Mapping[SuiteRun, Scores]) -> list[str]:
     """The commonest causes, each with its log and its number of runs."""
     causes = Counter(
         (run.recording.name, scores["error"]) for run, scores in results.items() if "error" in scores

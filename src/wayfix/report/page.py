@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from wayfix.report.timeline import Timeline
+from wayfix.report.timeline import EventTimeline
 
 TEMPLATES = Environment(loader=PackageLoader("wayfix.report"), autoescape=True)
 STATUS_COLOURS = {"tracking": "#0f9d78", "ambiguous": "#f59e0b", "lost": "#dc2626"}
@@ -54,7 +54,7 @@ def render_page(
     no_answer: str = "",
     notes: Sequence[str] = (),
     verdict: str = "",
-    timeline: Timeline | None = None,
+    timeline: EventTimeline | None = None,
 ) -> str:
     """The page opens with why the job found `no_answer`, or else with its `verdict`.
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wayfix.formats.clock import Clock
+from wayfix.formats.clock import LogClock
 from wayfix.poses.events import Event
 
 
 @dataclass(frozen=True)
-class Timeline:
+class EventTimeline:
     """A page's plots and map count seconds from the `clock`'s start."""
 
-    clock: Clock
+    clock: LogClock
     events: Sequence[Event] = ()
 
     def rows(self) -> list[dict[str, str]]:

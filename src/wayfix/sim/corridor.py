@@ -24,7 +24,7 @@ SENSOR = Sensor(to_nearest_door, DOOR_SIGMA**2, vectorized=True)
 
 
 @dataclass(frozen=True)
-class Event:
+class CorridorStep:
     """A drive, with the distance that the wheels counted, or a reading of the door sensor."""
 
     action: str
@@ -34,11 +34,13 @@ class Event:
     """Where the robot is afterward."""
 
 
-def simulate(seed: int) -> list[Event]:
+def simulate(seed: int) -> list[CorridorStep]:
     """The robot starts at the first door, and senses at each."""
     rng, events = np.random.default_rng(seed), []
     for index, door in enumerate(DOORS.tolist()):
         if index:
-            events.append(Event("move", float(door - DOORS[index - 1] + rng.normal(0, WHEEL_SIGMA)), door))
-        events.append(Event("sense", rng.normal(0, DOOR_SIGMA), door))
+            events.append(
+                CorridorStep("move", float(door - DOORS[index - 1] + rng.normal(0, WHEEL_SIGMA)), door)
+            )
+        events.append(CorridorStep("sense", rng.normal(0, DOOR_SIGMA), door))
     return events

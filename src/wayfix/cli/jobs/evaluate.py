@@ -12,7 +12,7 @@ from wayfix.evaluation.journal import Journal, input_files
 from wayfix.evaluation.ranking import rank
 from wayfix.evaluation.results import write_results
 from wayfix.evaluation.scoring import Scores
-from wayfix.evaluation.suite import Run, read_suite
+from wayfix.evaluation.suite import SuiteRun, read_suite
 from wayfix.evaluation.workers import Finished, Job, cores, on_cluster, on_processes
 from wayfix.formats.trajectories import read_trajectory
 from wayfix.report.evaluation import HEADINGS, explanations, failures, ranked_rows, sections, verdict
@@ -51,7 +51,7 @@ def evaluate(suite: Path, out: Path, workers: str | int | None, folder: Path, in
     )
 
 
-def _finish(runs: Sequence[Run], journal: Journal, workers: str | int | None) -> dict[Run, Scores]:
+def _finish(runs: Sequence[SuiteRun], journal: Journal, workers: str | int | None) -> dict[SuiteRun, Scores]:
     """The scores of every run, from the journal or else from the workers."""
     results = {run: journal.get(run) or {} for run in runs}
     jobs = [(run, journal.stamps[run.recording]) for run in runs if not results[run]]

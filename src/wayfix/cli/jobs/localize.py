@@ -22,7 +22,7 @@ from wayfix.localization.methods import SETTINGS, settings_of
 from wayfix.localization.replay import Replay
 from wayfix.poses.estimate import STATUSES, Estimate
 from wayfix.report.localization import localization_sections
-from wayfix.report.timeline import Timeline
+from wayfix.report.timeline import EventTimeline
 from wayfix.report.verdict import facts, verdict, why_not
 
 EXPORT = "localized.mcap"
@@ -80,7 +80,7 @@ def localize(request: LocalizeRequest, folder: Path, inputs: list[Path | None]) 
     if request.mcap:
         _export(folder / EXPORT, grid, log, run)
     outcome = Outcome(
-        facts(result), no_answer, no_answer or verdict(result), Timeline(result.clock, result.events)
+        facts(result), no_answer, no_answer or verdict(result), EventTimeline(result.clock, result.events)
     )
     title = f"Localizing {request.log.name} on {request.map.name}" + f" by {method}" * (method != "default")
     return conclude(folder, title, summary, outcome, localization_sections(result))

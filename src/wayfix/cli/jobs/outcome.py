@@ -9,7 +9,7 @@ from wayfix.cli.terminal import note
 from wayfix.evaluation.pose_error import PoseErrors, summarize
 from wayfix.formats.results import write_summary
 from wayfix.report.page import Section, write_page
-from wayfix.report.timeline import Timeline
+from wayfix.report.timeline import EventTimeline
 
 
 class Outcome(NamedTuple):
@@ -18,7 +18,7 @@ class Outcome(NamedTuple):
     facts: Mapping[str, object]
     no_answer: str
     verdict: str = ""
-    timeline: Timeline | None = None
+    timeline: EventTimeline | None = None
 
 
 def conclude(

@@ -62,7 +62,7 @@ class BagLog:
             for topic in {link.topic for link in layout.links} & self.recording.topics.keys()
             | layout.transform_topics
         }
-        poses = localizer and amcl_topic(self.recording, self._topics[0])
+        poses = amcl_topic(self.recording, self._topics[0]) if localizer else None
         topics = {*self._topics, *filter(None, (layout.imu, layout.fixes, poses)), *decoders}
         odometry = _OdometryStream(rig, layout)
         imu_until = -math.inf if layout.imu else math.inf

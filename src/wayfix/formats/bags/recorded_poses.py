@@ -18,6 +18,8 @@ from wayfix.geometry.spatial import Transform
 from wayfix.geometry.transforms import MAX_GAP, TransformTree
 
 _WORLD = re.compile(r"(^|[/_])(map|world)$")
+MAX_TOLERANCE = 1.0
+"""Seconds by which AMCL dates its transform ahead, with its default `transform_tolerance`."""
 
 
 class RecordedLocalizer:
@@ -26,12 +28,13 @@ class RecordedLocalizer:
     def __init__(self, rig: Rig) -> None:
         self._rig, self._tree = rig, TransformTree()
         self._link: Link | None = None
+        self._since = math.inf
         self._correction: Transform | None = None
 
     def add_transform(self, link: Link, stamp: float, pose: Transform) -> None:
         """Take a pose in a map frame, if it is the first link of that kind that leads to this base."""
         if self._link is None and self._base_in(link.child, stamp, math.inf):
-            self._link = link
+            self._link, self._since = link, stamp - MAX_TOLERANCE
         if link == self._link:
             self._tree.add(link.parent, link.child, stamp, pose)
 
@@ -43,7 +46,7 @@ class RecordedLocalizer:
 
     def pose(self, time: float) -> Pose | None:
         """The base in the map frame, as the robot would have looked it up."""
-        if link := self._link:
+        if (link := self._link) and time >= self._since:
             correction = self._tree.lookup(link.parent, link.child, time, MAX_GAP)
             base = correction and self._base_in(link.child, time, MAX_GAP)
             return (correction @ base).planar() if correction and base else None

@@ -22,12 +22,14 @@ STRAYS = 0.01
 """The share of points that may lie further out, and are dropped."""
 FINEST = 0.1
 """Metres between the points that are kept. Closer ones differ by little but a lidar's noise."""
-MOST_SURFELS = 4_000_000
-"""A map with more is thinned further, so that it loads in seconds and a few hundred megabytes."""
+MOST_SURFELS, ROOM = 10_000_000, 11_000_000
+"""A map with more is thinned further, so that it loads in seconds and a gigabyte; and the hard limit."""
 IN_A_CELL = 6.0
 """Points that a point's cell holds on average, so that its neighbours are enough for a plane."""
 COARSER = 2.5
 """The ratio of the cells of one level to those of the next finer."""
+PATCH = 8.0
+"""Metres: the side of the cubes from which a large map's density is judged."""
 _CHUNK = 1 << 20
 
 
@@ -40,17 +42,20 @@ class CloudMap:
 
     def __init__(self, points: ArrayLike) -> None:
         middle, points = _centred(np.asarray(points))
+        sample = _patches(points)
         self.resolution = FINEST
         """Metres between the points that were kept, at the least."""
-        while len(kept := centroids(points, self.resolution, MOST_SURFELS)) == MOST_SURFELS:
-            self.resolution *= 1.5
+        while len(thin := centroids(sample, self.resolution)) * len(points) > MOST_SURFELS * len(sample):
+            self.resolution *= 1.2
+        while len(kept := centroids(points, self.resolution, ROOM)) == ROOM:
+            self.resolution *= 1.2  # the sample was denser than the rest
         del points
         if len(kept) < FEWEST:
             raise InputError(
                 f"the map has only {len(kept)} points that are {FINEST:g} m apart, and needs {FEWEST}:"
                 " is it in metres?"
             )
-        cell = _cell_for(kept, 2.5 * self.resolution)
+        cell = _cell_for(thin, 2.5 * self.resolution)
         coarse = centroids(kept, cell * COARSER / 3)
         tilt = Transform(0.0, 0.0, 0.0, *rotations.level(upward(surfels_of(coarse, cell * COARSER).rows)))
         self.origin = Transform(*middle.tolist()) @ tilt.inverse()
@@ -107,6 +112,13 @@ def _valid(points: Array) -> Array:
         sizes = np.abs(points) @ np.ones(3, np.float32)
     valid = (sizes > 0) & (sizes < np.inf)
     return points if valid.all() else points[valid]
+
+
+def _patches(points: Array) -> Array:
+    """About a million of the points, in whole patches, so that they are as dense as all of them."""
+    if len(points) < 2 * _CHUNK:
+        return points
+    return points[keys_of(points, PATCH) % 1_000_003 % (len(points) // _CHUNK) == 0]
 
 
 def _cell_for(points: Array, cell: float) -> float:

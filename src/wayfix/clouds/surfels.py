@@ -32,10 +32,11 @@ def surfels_of(points: Array, cell: float) -> Surfels:
     """Fit a plane around each of these (n, 3) points. A cell should be about three points wide."""
     keys = keys_of(points, cell)
     order = np.argsort(keys)
-    keys, rows = keys[order], np.zeros((len(points), 8), np.float32)
-    rows[:, :3] = points.take(order, 0)
+    keys, points = keys[order], points.take(order, 0)
     edges = np.flatnonzero(np.diff(keys, prepend=0, append=0))
-    keys, table = keys[edges[:-1]], table_for(len(edges))
+    keys, rows = keys[edges[:-1]], np.zeros((len(points), 8), np.float32)
+    rows[:, :3] = points
+    table = table_for(2 * len(edges))  # most look-ups miss
     _enter(table, keys, edges)
     in_threads(_fit_planes, len(keys), rows, table, keys, edges, cell, grain=1000)
     return Surfels(rows, table, cell)

@@ -31,8 +31,8 @@ def slot_of(table: Array, key: int) -> int:
 
 
 def table_for(keys: int) -> Array:
-    """An empty table, which this many keys fill by half at most. A row is a key and its value."""
-    return np.zeros((2 << keys.bit_length(), 2), np.int64)
+    """An empty table, which this many keys fill by two thirds at most. A row is a key and its value."""
+    return np.zeros((1 << (3 * keys // 2 + 1).bit_length(), 2), np.int64)
 
 
 def centroids(points: Array, side: float, most: int | None = None) -> Array:

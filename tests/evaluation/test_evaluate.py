@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import defaultdict
 from contextlib import ExitStack
 
 import numpy as np
@@ -16,13 +17,14 @@ import yaml
 from tests.localization.rooms import GRID, samples
 from wayfix.evaluation import workers
 from wayfix.evaluation.journal import JOURNAL_NAME, Journal
-from wayfix.evaluation.ranking import interval, rank
+from wayfix.evaluation.ranking import Interval, Standing, interval, rank
 from wayfix.evaluation.scoring import score
 from wayfix.evaluation.suite import read_suite
 from wayfix.evaluation.trials import choose_trial, read_trial
 from wayfix.formats.bags.writer import write_bag
 from wayfix.formats.maps import write_map
 from wayfix.formats.trajectories import write_tum
+from wayfix.report import evaluation as report
 
 ROOMS = {"name": "rooms", "map": "map.yaml", "log": "run.mcap", "reference": "truth.tum"}
 HOSTILE = "=cmd|<img src=x onerror=alert(1)>"
@@ -149,7 +151,7 @@ def test_a_whole_evaluation_with_a_broken_log(suite, cli, tmp_path, browse):
     assert "±" in result.out
     with browse(tmp_path / "out/report.html") as page:
         assert page.locator(".scatterlayer .point").count() == 6
-        assert HOSTILE in page.inner_text("body")
+        assert HOSTILE in page.inner_text("body") and "Seeds: 0" in page.inner_text("body")
 
 
 def test_if_every_run_fails_the_status_is_1(suite, cli, tmp_path):
@@ -254,3 +256,20 @@ def test_a_scheduler_that_does_not_answer_is_bad_input(suite, cli, tmp_path, mon
         result = cli("evaluate", suite(), "-o", tmp_path / "out", "--scheduler", address)
     assert result.status == 2
     assert "no Dask scheduler answers" in result.err
+
+
+@pytest.mark.parametrize("mount", ["0.1, 0, 0.5", [0.1, 0, 0.5]])
+def test_a_logs_mount_is_read_as_numbers(suite, mount):
+    (run,) = read_suite(suite(logs=[ROOMS | {"mount": mount}], seeds=1, methods="default", tasks="track"))
+    assert run.recording.choices == (("mount", (0.1, 0, 0.5)),)
+
+
+def test_the_plot_and_the_verdict_claim_no_more_than_the_table():
+    means = defaultdict(lambda: 1.0)
+    leader = Standing("a", Interval(0.02, 0.01), Interval(0, 0), 1, 0, means)
+    rival = Standing("b", Interval(0.3, 0.5), Interval(0.28, 0.5), 1, 0, means)
+    (section,) = report.sections({"track": [leader, rival]})
+    assert [trace["error_y"] for trace in section.figure["data"]] == [
+        {"array": [margin], "thickness": 1, "width": 0} for margin in (1, 50)
+    ]
+    assert "a leads, but not clearly ahead of b" in report.verdict({"track": [leader, rival]})

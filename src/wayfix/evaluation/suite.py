@@ -10,6 +10,7 @@ from typing import Any
 from wayfix.errors import InputError
 from wayfix.formats.logs import Choices
 from wayfix.formats.yaml_files import number, read_yaml
+from wayfix.geometry.planar import as_pose
 from wayfix.lidar.scan import MAX_BEAMS
 from wayfix.localization.methods import METHODS, SETTINGS, settings_of
 from wayfix.localization.settings import MAX_PARTICLES, MOTIONS, SENSORS, check_choice, check_whole
@@ -21,7 +22,7 @@ MAX_RUNS = 1_000_000
 
 _KEYS = ("format_version", "logs", "methods", "settings", "seeds", "tasks")
 _FILES = ("map", "log", "reference")
-_CHOICES = tuple(field.name for field in fields(Choices))
+_CHOICES = tuple(field.name for field in fields(Choices) if field.name not in ("imu_topic", "fix_topic"))
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,10 @@ def _recording(entry: Any, folder: Path) -> SuiteLog:
     }
     if "scan_topics" in choices:
         choices["scan_topics"] = tuple(topic.strip() for topic in choices["scan_topics"].split(","))
+    if "mount" in choices:
+        choices["mount"] = as_pose(
+            [number(part.strip(), "mount") for part in choices["mount"].split(",")], "mount"
+        )
     scans = None if entry.get("scans") is None else _whole(entry["scans"], "scans", 1, 10**9)
     return SuiteLog(
         str(entry.get("name") or entry["log"]), **files, scans=scans, choices=tuple(choices.items())

@@ -35,24 +35,31 @@ _MEANINGS = {
 }
 
 
-def landmark_sections(solution: Solution, score: LandmarkErrors) -> list[Section]:
-    """The map with the path, its error and uncertainty, the sightings' residuals and the models."""
-    began, covariances = solution.times[0], solution.covariances
+def landmark_sections(solution: Solution, score: LandmarkErrors, learned: bool = True) -> list[Section]:
+    """The map with the path, its error and uncertainty, the sightings' residuals and what was `learned`."""
+    began, tracking = solution.times[0], solution.statuses == "tracking"
+    covariances = np.where(tracking[:, None, None], solution.covariances, np.nan)
     sections = [
         Section("Path and landmarks", "Drag to zoom, and double-click to go back.", _map(solution, score))
     ]
     if np.isfinite(score.position).any():
         curve = over_time(score.times - began, {"position (m)": score.position})
         sections.append(Section("Error", "From the truth, while tracking.", curve))
+    if not tracking.any():
+        return sections
     spreads = {
         "position (m)": np.sqrt(covariances[:, 0, 0] + covariances[:, 1, 1]),
         "heading (°)": np.degrees(np.sqrt(covariances[:, 2, 2])),
     }
-    text = "One standard deviation. It grows with no landmark in sight and, in a new map, far from the start."
+    text = (
+        "One standard deviation, while tracking. It grows with no landmark in sight, and far into a new map."
+    )
     sections.append(Section("Uncertainty", text, over_time(solution.times - began, spreads)))
     if solution.explained.any():
         text = "How each sighting misses the smoothed path, outliers aside. A pattern is an unlearned error."
         sections.append(Section("Residuals", text, _residuals(solution)))
+    if not learned:
+        return sections
     errors = [
         {"Of the": part, "Name": name, "Value": f"{round(value, 3) + 0:.3f}", "Meaning": _MEANINGS[name]}
         for part, model in (("wheels", solution.wheels), ("sensor", solution.sensor))

@@ -65,8 +65,8 @@ def estimate(request: LandmarksRequest, folder: Path, inputs: list[Path | None])
         write_landmarks(folder / LANDMARKS, solution.landmarks)
     title = f"{'Mapping' if mapped else 'Localizing'} {summary['data']}"
     title += f", robot {request.robot}" if request.robot else ""
-    outcome = Outcome(_facts(summary), "" if summary["tracking"] else _why_not(summary))
-    return conclude(folder, title, summary, outcome, landmark_sections(solution, errors))
+    outcome = Outcome(_facts(summary), "" if summary["tracking"] else _why_not(summary), _verdict(summary))
+    return conclude(folder, title, summary, outcome, landmark_sections(solution, errors, request.learn))
 
 
 def solve(run: Run, request: LandmarksRequest) -> tuple[Solution, bool]:
@@ -129,6 +129,12 @@ def _facts(summary: dict[str, Any]) -> dict[str, object]:
         facts["Learned wheels"] = wheels.format(**summary["wheels"])
         facts["Learned sensor"] = sensor.format(**summary["sensor"])
     return facts
+
+
+def _verdict(summary: dict[str, Any]) -> str:
+    share = summary["tracking"] / max(sum(summary[status] for status in STATUSES), 1)
+    done = "Mapped" if summary["mapped"] else "Localized among"
+    return f"{done} {summary['landmarks']:,} landmarks, tracking in {int(1000 * share) / 10:g}% of rows."
 
 
 def _why_not(summary: dict[str, Any]) -> str:

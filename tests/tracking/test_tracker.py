@@ -9,7 +9,8 @@ from wayfix.errors import InputError
 from wayfix.filters.consistency import nees
 from wayfix.sim.tabletop import Ball
 from wayfix.tracking import Tracker
-from wayfix.tracking.manoeuvres import ManoeuvreFilter, transition
+from wayfix.tracking.modes import MultipleModelFilter, transition
+from wayfix.tracking.placement import MODES, RATES
 from wayfix.vision import Camera, Detector, body_pose
 
 ROWS, COLUMNS = np.indices((240, 320))
@@ -158,13 +159,19 @@ def test_time_must_rise():
 
 @pytest.mark.parametrize("density", [3e-4, 0.1, 30])
 def test_the_filter_is_consistent_without_being_told_the_process_noise(density):
-    rng, (F, Q), noise, values = np.random.default_rng(0), transition(1 / 30), 1e-7 * np.eye(2), []
-    state, filter = np.zeros(6), ManoeuvreFilter(np.zeros(2), noise, view=1.0)
+    rng, (F, (_, Q)), noise, values = (
+        np.random.default_rng(0),
+        transition(2, 1 / 30),
+        1e-7 * np.eye(2)[None],
+        [],
+    )
+    state, filter, scales = np.zeros(6), MultipleModelFilter(2, MODES, RATES), np.ones(1)
+    beliefs = filter.start(np.zeros((1, 2)), noise, scales)
     for step in rng.multivariate_normal(np.zeros(6), density * Q, 600):
         state = F @ state + step
-        filter.predict(1 / 30)
-        filter.update(state[:2] + rng.normal(0, 1e-7**0.5, 2), noise)
-        values.append(nees(filter.belief.mean - state, filter.belief.covariance) / 6)
+        filter.predict(beliefs, scales, 1 / 30)
+        filter.update(beliefs, np.array([0]), state[:2] + rng.normal(0, 1e-7**0.5, (1, 2)), noise)
+        values.append(nees(beliefs.means[0, -1] - state, beliefs.covariances[0, -1]) / 6)
     assert 0.5 < np.mean(values) < 2
 
 

@@ -1,36 +1,32 @@
-"""Which blob is which target: global nearest neighbour, by place and size."""
-
-import math
+"""Which detection is which target's: the likeliest one-to-one pairing, or global nearest neighbour."""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from wayfix.tracking.sightings import Sighting
-from wayfix.tracking.target import Target
+from wayfix.arrays import Array
 
-GATE = 16.3
-"""The 99.9% point of chi-square with three degrees of freedom."""
-SIZE_NOISE = 0.5
-"""The standard deviation of the logarithm of a blob's area, about its target's."""
-PICTURE_AREA = 0.45
-"""A picture's area, as a share of its diagonal squared."""
-FEWEST_STRAYS = 0.01
-"""How many stray blobs, which belong to no target, are expected even in a frame that shows none."""
+MOST_DENSE = 20_000
+"""Entries of the table of gains, above which the sparse solver is the quicker."""
+RESOLUTION = 1000
+"""Steps in one unit of gain. The sparse solver can stall on costs that differ by rounding alone."""
 
 
-def assign(targets: list[Target], sightings: list[Sighting], strays: int) -> list[tuple[Target, Sighting]]:
-    """The likeliest pairing. A pair must be in the gate, and likelier than one of the frame's `strays`.
+def assign(rows: Array, columns: Array, gains: Array, shape: tuple[int, int]) -> Array:
+    """Of these pairs, whose gains are positive, those that share no row or column and gain most in all.
 
-    The second test keeps a target whose place has grown vague from seizing whatever else moves.
+    The result indexes the pairs, in the order of their rows.
     """
-    if not (targets and sightings):
-        return []
-    points, areas = np.array([s.point for s in sightings]), np.log([s.blob.area for s in sightings])
-    by_chance = math.log(max(strays, FEWEST_STRAYS) / PICTURE_AREA)
-    odds = np.empty((len(targets), len(sightings)))
-    for row, target in enumerate(targets):
-        distances, log_densities = target.compare(points)
-        sizes = ((areas - math.log(target.area)) / SIZE_NOISE) ** 2
-        odds[row] = (log_densities - sizes / 2 - by_chance) * (distances + sizes < GATE)
-    pairs = zip(*linear_sum_assignment(odds.clip(0), maximize=True))
-    return [(targets[row], sightings[column]) for row, column in pairs if odds[row, column] > 0]
+    height, width = shape
+    if height * width <= MOST_DENSE:
+        table, pairs = np.zeros(shape), np.full(shape, -1)
+        table[rows, columns], pairs[rows, columns] = gains, np.arange(len(gains))
+        chosen = pairs[linear_sum_assignment(table, maximize=True)]
+        return chosen[chosen >= 0]
+    # Each row gets a column of its own with no gain, so that all rows can be matched.
+    own, steps = np.arange(height), np.append(np.ceil(RESOLUTION * gains), np.zeros(height))
+    places = np.append(rows, own), np.append(columns, width + own)
+    costs = coo_matrix((steps.max() + 1 - steps, places), (height, width + height))
+    chosen = np.flatnonzero(min_weight_full_bipartite_matching(costs.tocsr())[1][rows] == columns)
+    return chosen[np.argsort(rows[chosen])]

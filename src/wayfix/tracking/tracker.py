@@ -1,29 +1,57 @@
-"""From frames to tracks: detect, place on the plane, predict, assign, correct."""
+"""Track what moves in a video: the motion detector's blobs are the detections."""
 
 import math
-from itertools import count
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wayfix.arrays import Array
+from wayfix.arrays import Array, frozen
 from wayfix.errors import InputError
-from wayfix.tracking.assignment import assign
-from wayfix.tracking.sightings import Sighting, sight
-from wayfix.tracking.target import Target
-from wayfix.tracking.track import Track
+from wayfix.tracking.association import Detections
+from wayfix.tracking.blobs import BlobHistory, beside_larger, corners, regrouped
+from wayfix.tracking.contracts import ImageObservation, StateEstimator
+from wayfix.tracking.modes import Mode, MultipleModelFilter
+from wayfix.tracking.placement import Placement
+from wayfix.tracking.smoothing import Smoothable
+from wayfix.tracking.targets import SensorModel, Targets
+from wayfix.tracking.track import Track, oldest_first
 from wayfix.vision import Blob, Camera, Detector, MotionDetector, find_blobs
 from wayfix.vision.blobs import MIN_AREA
+from wayfix.vision.matting import refined
+from wayfix.vision.stabilizer import FURTHEST_SHIFT, displacement
 
-MAX_BLOBS = 100
+MAX_BLOBS = 1000
 """Only this many of a frame's largest blobs are followed."""
+MODES = (Mode(0.3, 0.0, 2.0, 0.0), Mode(10.0, 0.0, 8.0, 0.0), Mode(2000.0, 2000.0, 60.0, 300.0, prior=0.3))
+"""How blobs move in the picture, as for boxes."""
+RATES = ((0, 1.0, 0), (0.2, 0, 1.0), (0.01, 0.05, 0))
+MOTION = SensorModel(
+    birth=-2.0,
+    miss=4.0,
+    hidden_miss=1.0,
+    fit_weight=0.25,
+    correlation_time=1e-9,
+    confirm=2.0,
+    drop=-3.0,
+    ceiling=6.0,
+    size_drift=1.0,
+)
+CENTROID_NOISE, SIZE_NOISE = 0.1, 0.15
+"""As shares of a blob's size: how far association expects these to be off, beyond a pixel."""
+USUAL_CLUTTER = 0.002
+"""Of the picture's area. False blobs are about as rare as they are larger than this, so size is evidence."""
+SHOWN_SPREAD = 1.0
+"""Of a target's width: in the open, it coasts unreported once its position is less certain than this."""
+LEAST_CLUTTER = 0.05
+"""How many false or new blobs are expected even in a frame that shows none."""
 
 
-class Tracker:
+class Tracker(Smoothable):
     """Follows what moves on the plane z = `height` of the camera's world, or in pixels with no camera.
 
-    A target that is not seen coasts for `patience` seconds. That clock stands still while the target
-    should be behind the ignored pixels.
+    Targets that are `size` metres across, or `ballistic`, are followed in three dimensions instead. One that
+    is not seen coasts for `patience` seconds. That clock stands still while it is behind the ignored pixels.
     """
 
     def __init__(
@@ -34,23 +62,36 @@ class Tracker:
         detector: Detector | None = None,
         patience: float = 1.0,
         min_area: float = MIN_AREA,
+        size: float | None = None,
+        ballistic: bool = False,
+        smooth: bool = False,
     ) -> None:
-        if not (math.isfinite(height) and patience >= 0):
-            raise InputError(f"height must be finite and patience at least 0, not {height} and {patience}")
+        super().__init__(smooth)
+        if camera is None and (size is not None or ballistic):
+            raise InputError("tracking in three dimensions needs a camera")
+        if not min_area >= 0:
+            raise InputError(f"min_area must be at least 0 pixels, not {min_area}")
         # With no camera, the plane z = 1 before a lens of focal length 1 has the pixels' own coordinates.
-        self._camera, self._height = camera, height if camera else 1.0
-        self._detector = detector or MotionDetector()
-        self._patience, self._min_area = patience, min_area
-        self._targets: list[Target] = []
-        self._ids, self._time = count(1), -math.inf
+        self._placement = Placement(
+            camera or Camera((1, 1), np.eye(3)), height if camera else 1.0, size, ballistic
+        )
+        self._calibrated, self._detector, self._min_area = (
+            camera is not None,
+            detector or MotionDetector(),
+            min_area,
+        )
+        self._targets = Targets(MultipleModelFilter(2, MODES, RATES), MOTION, patience)
+        self._histories: dict[int, BlobHistory] = {}
+        self._estimators: dict[int, StateEstimator] = {}
+        """Both by the targets' serial numbers, in the order of their rows."""
         self._posed = np.eye(3)
         """The map from the first frame's pixels to those of the last frame that came with a pose."""
-        self._shake = np.eye(3)
-        """The map from that frame's pixels to the last frame's."""
         self.mask: Array | None = None
         """The last frame's foreground."""
         self.blobs: list[Blob] = []
         """The last frame's blobs."""
+        self.withheld = False
+        """Whether the last frame's tracks were withheld: the camera was panning, or has left its pose."""
         self.off_plane = 0
         """How many of them gave no position, because their rays miss the plane."""
 
@@ -62,64 +103,162 @@ class Tracker:
         Pixels where `ignore` is not zero, such as the robot's own arm, are neither target nor background.
         `pose` is the camera's from this frame on.
         """
-        if not self._time < time < math.inf:
-            raise InputError(f"frame times must be finite and rise, but {time} follows {self._time}")
+        self._targets.check_time(time)
         self.mask = self._detector.apply(frame, ignore)
-        camera = self._aim((frame.shape[1], frame.shape[0]), pose)
-        dt, self._time = time - self._time, time
+        self.blobs, size = find_blobs(self.mask, self._min_area), (frame.shape[1], frame.shape[0])
+        self._aim(size, pose)
+        hidden = self._predict(time, size, ignore)
 
-        self.blobs = find_blobs(self.mask, self._min_area)
-        sightings = sight(self.blobs[:MAX_BLOBS], camera, self._height, ignore, self._shake)
-        self.off_plane = len(self.blobs[:MAX_BLOBS]) - len(sightings)
-        for target in self._targets:
-            target.predict(dt)
-        pixels = self.pixels([target.position for target in self._targets])
-        newcomers = self._correct(pixels, sightings)
-        self._targets = [t for t, pixel in zip(self._targets, pixels) if self._lives(t, pixel, dt, ignore)]
-        self._targets += [Target(sighting, time, math.hypot(*camera.size)) for sighting in newcomers]
-        for target in self._targets:
-            if not target.id and target.proven:
-                target.id = next(self._ids)
-        return sorted((target.track(time) for target in self._targets if target.id), key=lambda t: t.id)
+        targets, confirmed = self._targets, np.flatnonzero(self._targets.table["id"])
+        histories = list(self._histories.values())
+        areas = np.array([histories[row].area for row in confirmed])
+        blobs, largest = regrouped(self.blobs[:MAX_BLOBS], self._boxes()[confirmed], areas)
+        hidden[confirmed] |= largest
+        if self._placement.axes == 3:
+            blobs = [refined(blob, frame, self.mask) for blob in blobs]
+        observed = self._observe(blobs)
+        clutter = max(len(observed) - max(len(confirmed), 1), LEAST_CLUTTER) / (size[0] * size[1])
+        targets.update(_detections([blob for blob, _ in observed], size), math.log(clutter), hidden)
+        self._correct(observed, size, ignore)
+        new = zip(targets.table["id"] == 0, self._histories.values())
+        targets.confirm(
+            np.array(
+                [is_new and each.has_moved and not beside_larger(each.blob, blobs) for is_new, each in new],
+                bool,
+            )
+        )
+        return self._tracks(ignore)
 
     def pixels(self, positions: ArrayLike) -> Array:
-        """Where positions (n, 2) on the plane are in the last frame."""
-        if self._camera is None:
+        """Where tracks' positions are in the last frame."""
+        if self.mask is None:
             raise InputError("the tracker has seen no frame yet")
-        positions = np.reshape(positions, (-1, 2))
-        pixels = self._camera.project(np.column_stack([positions, np.full(len(positions), self._height)]))
-        return pixels @ self._shake[:2, :2].T + self._shake[:2, 2]
+        return self._placement.pixels(positions)
 
-    def _aim(self, size: tuple[int, int], pose: ArrayLike | None) -> Camera:
-        """The camera for this frame. Only what the picture has moved since the last pose counts as shake."""
-        camera = self._camera or Camera(size, np.eye(3))
-        camera = camera if camera.size == size else camera.resized(size)
+    def _aim(self, size: tuple[int, int], pose: ArrayLike | None) -> None:
+        """Follow the camera. Only what the picture has moved since the last pose counts as shake."""
+        camera = self._placement.camera
+        if camera.size != size:
+            camera = camera.resized(size) if self._calibrated else replace(camera, size=size)
         moved = np.eye(3) if self._detector.shake is None else np.vstack([self._detector.shake, [0, 0, 1]])
         if pose is not None:
             camera, self._posed = camera.at(pose), moved
-        self._camera, self._shake = camera, moved @ np.linalg.inv(self._posed)
-        return camera
+        shake = moved @ np.linalg.inv(self._posed)
+        self.withheld = self._detector.panning or (
+            self._calibrated and displacement(shake, size) > FURTHEST_SHIFT
+        )
+        if camera is not self._placement.camera or (shake != self._placement.shake).any():
+            shifts = self._placement.move(camera, shake, list(self._estimators.values()))
+            self._targets.shift(shifts)
+            for history, shift in zip(self._histories.values(), shifts):
+                history.camera_shift += shift
 
-    def _correct(self, pixels: Array, sightings: list[Sighting]) -> list[Sighting]:
-        """Give each target its sighting, the confirmed ones first. Return those that no target explains."""
-        confirmed = [(target, pixel) for target, pixel in zip(self._targets, pixels) if target.id]
-        # One blob over several targets is a measurement of none of them: they coast until they part.
-        sightings = [each for each in sightings if sum(each.covers(pixel) for _, pixel in confirmed) < 2]
-        strays = len(sightings) - max(len(confirmed), 1)
-        for targets in ([t for t, _ in confirmed], [t for t in self._targets if not t.id]):
-            for target, sighting in assign(targets, sightings, strays):
-                target.update(sighting, self._time)
-                sightings.remove(sighting)
-        return sightings
+    def _predict(self, time: float, size: tuple[int, int], ignore: Array | None) -> Array:
+        """Move the targets on, and drop those that have coasted out of view. Returns which are hidden."""
+        targets, before = self._targets, self._targets.time
+        targets.predict(time)
+        for estimator in self._estimators.values():
+            estimator.predict(time)
+        centres = targets.positions
+        if coasting := [row for row, each in enumerate(self._histories.values()) if each.last_seen < before]:
+            # The estimators know such a target's course better than its boxes do, which shrank as it went.
+            estimators, shifts = list(self._estimators.values()), np.zeros_like(centres)
+            shifts[coasting] = self.pixels([estimators[row].position for row in coasting]) - centres[coasting]
+            targets.shift(np.nan_to_num(shifts))
+            gone = ~((centres >= 0) & (centres < size)).all(axis=1) & (targets.table["detection"] < 0)
+            if gone.any():
+                targets.keep(np.flatnonzero(~gone))
+                self._forget()
+        if ignore is None:
+            return np.zeros(len(targets.table), bool)
+        columns, rows = targets.positions.clip(0, np.subtract(size, 1)).astype(int).T
+        return (np.asarray(ignore)[rows, columns] != 0) & (targets.table["id"] > 0)
 
-    def _lives(self, target: Target, pixel: Array, dt: float, ignore: Array | None) -> bool:
-        """An unseen target coasts if confirmed and in view, for at most twice as long as it was seen."""
-        if target.last_seen == self._time:
-            return True
-        assert self.mask is not None
-        height, width = self.mask.shape
-        if not (target.id and 0 <= pixel[0] < width and 0 <= pixel[1] < height):
+    def _boxes(self) -> Array:
+        centres, halves = self._targets.positions, self._targets.table["size"] / 2
+        return np.hstack([centres - halves, centres + halves])
+
+    def _observe(self, blobs: list[Blob]) -> list[tuple[Blob, ImageObservation]]:
+        """The blobs that can be placed."""
+        centroids, spreads = (
+            np.array([blob.centroid for blob in blobs]),
+            np.array([blob.spread for blob in blobs]),
+        )
+        observed = [
+            (blob, each) for blob, each in zip(blobs, self._placement.observe(centroids, spreads)) if each
+        ]
+        self.off_plane = len(blobs) - len(observed)
+        return observed
+
+    def _correct(
+        self, observed: list[tuple[Blob, ImageObservation]], size: tuple[int, int], ignore: Array | None
+    ) -> None:
+        """Give each estimator its target's blob, unless too little of the target is in it."""
+        targets, time = self._targets, self._targets.time
+        alive = np.ones(len(targets.table), bool)
+        for row, (serial, id, column) in enumerate(targets.table[["serial", "id", "detection"]].tolist()):
+            if column < 0:
+                continue
+            (blob, observation), history = observed[column], self._histories.get(serial)
+            if history is None:
+                history = self._histories[serial] = BlobHistory(blob, time, size, ignore)
+            elif history.comes_clear(blob, ignore) and not id:
+                history.restart(blob, time, ignore)
+            elif history.is_cut_short(blob, ignore) and history.is_near(
+                blob, self.pixels(self._estimators[serial].position)[0]
+            ):
+                continue
+            elif id and history.is_remnant(blob):
+                alive[row] = time - history.last_seen <= targets.patience
+                continue
+            else:
+                history.add(blob, time, ignore, id > 0)
+            if history.count == 1:
+                self._estimators[serial] = self._placement.estimator(time)
+            self._estimators[serial].update(observation, *history.errors())
+        if not alive.all():
+            targets.keep(np.flatnonzero(alive))
+        self._forget()
+
+    def _forget(self) -> None:
+        serials = self._targets.table["serial"].tolist()
+        self._histories = {serial: self._histories[serial] for serial in serials}
+        self._estimators = {serial: self._estimators[serial] for serial in serials}
+
+    def _tracks(self, ignore: Array | None) -> list[Track]:
+        time, tracks, measured = self._targets.time, [], {}
+        for (serial, id), box in zip(self._targets.table[["serial", "id"]].tolist(), frozen(self._boxes())):
+            history = self._histories[serial]
+            blob = history.blob if history.last_seen == time else None
+            if (id or (blob and self._smoother)) and (estimate := self._estimators[serial].estimate()):
+                box = frozen(corners([blob])[0]) if blob else box
+                track = Track(id, time, *estimate, history.last_seen, box, None, blob)
+                if blob and not self.withheld:
+                    measured[serial] = track
+                if id and not self.withheld and (blob or self._is_shown(track, history, ignore)):
+                    tracks.append(track)
+        if self._smoother:
+            self._smoother.add(time, measured)
+        return oldest_first(tracks)
+
+    def _is_shown(self, track: Track, history: BlobHistory, ignore: Array | None) -> bool:
+        """Whether to report a coasting track. If not, it still keeps its id until its patience runs out."""
+        spreads, axes = np.linalg.eigh(track.covariance[: track.axes, : track.axes])
+        pixel, *others = self.pixels([track.position, *(track.position + (axes * np.sqrt(spreads)).T)])
+        if not (
+            0 <= pixel[0] < self._placement.camera.size[0] and 0 <= pixel[1] < self._placement.camera.size[1]
+        ):
             return False
-        if ignore is None or not ignore[int(pixel[1]), int(pixel[0])]:
-            target.coasted += dt
-        return target.coasted <= min(self._patience, 2 * (target.last_seen - target.born))
+        if ignore is not None and (all(history.cuts) or ignore[int(pixel[1]), int(pixel[0])]):
+            return True
+        return not history.is_leaving and np.linalg.norm(others - pixel) < SHOWN_SPREAD * math.sqrt(
+            history.area
+        )
+
+
+def _detections(blobs: list[Blob], size: tuple[int, int]) -> Detections:
+    centroids = np.array([blob.centroid for blob in blobs]).reshape(-1, 2)
+    sizes = np.array([blob.box[2:] for blob in blobs], float).reshape(-1, 2)
+    covariances = (1 + (CENTROID_NOISE * sizes[:, :, None]) ** 2) * np.eye(2)
+    evidence = np.log1p(np.array([blob.area for blob in blobs]) / (USUAL_CLUTTER * size[0] * size[1])) / 2
+    return Detections(centroids, covariances, sizes, SIZE_NOISE**2 + 2 / sizes**2, evidence)

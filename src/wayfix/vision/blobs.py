@@ -7,6 +7,7 @@ import numpy as np
 
 from wayfix.arrays import Array, frozen
 from wayfix.errors import InputError
+from wayfix.filters import GaussianMixture
 from wayfix.vision.regions import outlines_of, painted
 
 MIN_AREA = 12
@@ -39,8 +40,29 @@ def find_blobs(mask: Array, min_area: float = MIN_AREA) -> list[Blob]:
         # The outline runs through the centres of the edge pixels, so its own moments would miss their halves.
         moments = cv2.moments(painted([outline - (left, top)], (height, width)).view(np.uint8))
         if (area := moments["m00"]) >= min_area:
-            centroid = np.array([left + moments["m10"] / area, top + moments["m01"] / area])
-            spread = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / area
-            hu = cv2.HuMoments(moments).ravel()
-            blobs.append(Blob(area, frozen(centroid), frozen(spread), frozen(hu), box))
+            hu = frozen(cv2.HuMoments(moments).ravel())
+            blobs.append(Blob(area, *centroid_and_spread(moments, left, top), hu, box))
     return sorted(blobs, key=lambda blob: -blob.area)
+
+
+def centroid_and_spread(moments: dict[str, float], left: int, top: int) -> tuple[Array, Array]:
+    """From OpenCV's moments of a window with this corner."""
+    area = moments["m00"]
+    centroid = np.array([left + moments["m10"] / area, top + moments["m01"] / area])
+    spread = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / area
+    return frozen(centroid), frozen(spread)
+
+
+def joined(parts: list[Blob]) -> Blob:
+    """Several regions as one. Hu's moments are those of the first."""
+    if len(parts) == 1:
+        return parts[0]
+    areas, centroids = np.array([part.area for part in parts]), np.array([part.centroid for part in parts])
+    whole = GaussianMixture.from_arrays(
+        areas, centroids, np.array([part.spread for part in parts]), ()
+    ).collapse()
+    boxes = np.array([part.box for part in parts])
+    low, high = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
+    return Blob(
+        float(areas.sum()), whole.mean, whole.covariance, parts[0].hu, (*low.tolist(), *(high - low).tolist())
+    )

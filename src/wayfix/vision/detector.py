@@ -17,6 +17,8 @@ class Detector(ABC):
 
     shake: Array | None = None
     """If the camera had moved in the last frame, the 2 x 3 map from the first frame's pixels to its own."""
+    panning = False
+    """Whether the camera was moving on to a new view in the last frame, so that nothing could be detected."""
     _shape: tuple[int, ...] | None = None
     _unseen: Array | None = None
     """The pixels that have been ignored in every frame so far, if there are any."""

@@ -9,7 +9,7 @@ from wayfix.vision.evidence import Evidence, weigh
 from wayfix.vision.ghosts import find_ghosts
 from wayfix.vision.regions import box_around, closed, filled, share_above
 from wayfix.vision.shadows import REACH, without_shadows
-from wayfix.vision.stabilizer import Stabilizer
+from wayfix.vision.stabilizer import FURTHEST_SHIFT, Stabilizer, displacement
 from wayfix.vision.steady_view import SteadyView
 
 SURVEY_EVERY = 12
@@ -18,15 +18,23 @@ FURNITURE = 9000
 """Frames, five minutes at 30 a second, after which a target that has not stirred joins the background."""
 NEW_SCENE = 0.6
 """If this share of the picture has changed and settled, the camera has been moved."""
+PAN, PAN_FRAMES = 0.04, 5
+"""A camera that stays this share of the diagonal away for so many frames has panned. A shake comes back."""
+RELEARNING = 15
+"""Frames after a pan in which the new background is learned, and nothing is detected."""
 
 
 class MotionDetector(Detector):
     """Finds what moves before a fixed or shaking camera. It has no settings, and nothing in it is random."""
 
+    _panned: Array | None = None
+    """The 2 x 3 map from the first frame's pixels to those of the frame that began this background."""
+
     def _start(self, frame: Array) -> None:
         self._view = SteadyView(frame.shape[:2])
         self._background = Background(self._view.planes(frame))
         self._stabilizer = Stabilizer(self._background.picture)
+        self._frames_away = 0
         self._moving = np.zeros_like(self._background.settled)
 
     def _adopt(self, frame: Array, where: Array) -> None:
@@ -40,7 +48,11 @@ class MotionDetector(Detector):
             self._stabilizer.anchor(background.picture)
         planes = view.planes(frame)
         view.motion = self._stabilizer.locate(planes[0])
-        self.shake = view.shake()
+        if self._has_panned(frame):
+            self._start(frame)
+            self._unseen, self.panning = ignore, True
+            return np.zeros(frame.shape[:2], np.uint8)
+        self.panning &= background.frames < RELEARNING
         planes, blind = view.steadied(planes), view.from_frame(ignore, outside=True)
 
         background.relight(planes, self._moving | blind)
@@ -51,7 +63,18 @@ class MotionDetector(Detector):
             background.adopt(planes, stale)
             self._moving &= ~stale
         background.learn(planes, changed, evidence.foreign, self._moving, blind)
-        return view.to_frame(self._moving)
+        return view.to_frame(self._moving & (not self.panning))
+
+    def _has_panned(self, frame: Array) -> bool:
+        """Note the camera's `shake`, and say whether it has left the background's view."""
+        self.shake = shake = self._view.shake()
+        if self._panned is not None:
+            self.shake = self._panned if shake is None else shake @ np.vstack([self._panned, [0, 0, 1]])
+        away = 0.0 if shake is None else displacement(shake, frame.shape[1::-1])
+        self._frames_away = self._frames_away + 1 if away > PAN else 0
+        if panned := away > FURTHEST_SHIFT or self._frames_away >= PAN_FRAMES:
+            self._panned = self.shake
+        return panned
 
     def _judge(self, planes: Array, changed: Array, evidence: Evidence) -> Array:
         """Keep the changes that neither wind nor light explains, and tidy their outlines."""

@@ -1,5 +1,7 @@
 """How far a shaking camera has moved from where it saw the background."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -11,7 +13,7 @@ THUMBNAIL = 256
 """Pictures are halved until their longer side is at most this. Lengths below are in such pixels."""
 CORNERS = 48
 FEWEST_CORNERS = 8
-SENTRIES = 4
+WATCH_EVERY = 4
 """While the camera is at rest, only one corner in this many is watched."""
 AGREEMENT = 0.7
 """Pixels: a corner this near to where a motion puts it votes for that motion."""
@@ -21,8 +23,12 @@ LEAST_SPREAD = 0.08
 """Of the picture: corners that agree but lie closer together than this are one moving thing."""
 MISMATCH = (3, 15)
 """Grey levels: a smaller difference is noise, and a larger one counts no more, since it may be a target."""
-WORTH_MOVING = 0.9
+MOVED_MISMATCH = 0.9
 """A motion must cut the mismatch to this share. Most cameras stand still."""
+GROSS_MISMATCH, ROUGH_MISMATCH = 2.0, 0.7
+"""A shift that no corners confirm is tried above this mean mismatch, and must cut it to this share."""
+FURTHEST_SHIFT = 0.1
+"""Of the picture's diagonal. Beyond this, a similarity is too poor a model of a camera's turn."""
 RECOGNIZED = 0.6
 """A corner is found again if its window's mean miss is under this share of its standard deviation. On plain
 ground the corners are only noise, which misses by 0.8 or more."""
@@ -61,14 +67,18 @@ class Stabilizer:
         gain = medians(((picture[::8, ::8] + 1.0) / (self._reference[::8, ::8] + 1.0)).ravel())
         reference = cv2.convertScaleAbs(self._reference, alpha=float(gain))
         corners, limits = self._corners, RECOGNIZED * gain * self._contrasts
-        sentries = corners[::SENTRIES], limits[::SENTRIES]
-        if self._motion is None and _at_rest(*_flow(reference, picture, *sentries, np.zeros(2))):
+        watched = corners[::WATCH_EVERY], limits[::WATCH_EVERY]
+        if self._motion is None and _at_rest(*_flow(reference, picture, *watched, np.zeros(2))):
             return
-        fit = _fit(*_flow(reference, picture, corners, limits, _shift(reference, picture)), picture.shape)
-        best, least = None, WORTH_MOVING * _mismatch(reference, picture)
+        shift = _shift(reference, picture)
+        fit = _fit(*_flow(reference, picture, corners, limits, shift), picture.shape)
+        best, least = None, MOVED_MISMATCH * _mismatch(reference, picture)
         for motion in (fit, self._motion):
             if motion is not None and (mismatch := _mismatch(reference, steady(picture, motion))) < least:
                 best, least = motion, mismatch
+        if fit is None and least > GROSS_MISMATCH and np.hypot(*shift) > FLOW_WINDOW[0] / 2:  # as in blur
+            rough = np.column_stack([np.eye(2), shift.round()])
+            best = rough if _mismatch(reference, steady(picture, rough)) < ROUGH_MISMATCH * least else best
         self._motion = best
 
 
@@ -78,7 +88,8 @@ def _flow(
     """The corners that were found again, with a miss under their `limits`, before and after."""
     start = corners + guess.astype(np.float32)
     flowed, found, misses = cv2.calcOpticalFlowPyrLK(reference, picture, corners.copy(), start, **FLOW)
-    kept = (found.ravel() > 0) & (misses.ravel() < limits)
+    kept = np.flatnonzero(found)  # the misses of the others are uninitialized
+    kept = kept[misses[kept, 0] < limits[kept]]
     return corners[kept, 0], flowed[kept, 0]
 
 
@@ -100,6 +111,12 @@ def _fit(before: Array, after: Array, shape: tuple[int, ...]) -> Array | None:
 def _mismatch(reference: Array, picture: Array) -> float:
     difference = cv2.absdiff(reference, picture).clip(*MISMATCH)
     return cv2.mean(difference)[0] - MISMATCH[0]
+
+
+def displacement(motion: Array, size: tuple[int, ...]) -> float:
+    """How far a motion takes the middle of a picture of this width and height, as a share of its diagonal."""
+    middle = np.divide(size, 2)
+    return math.dist(motion[:2, :2] @ middle + motion[:2, 2], middle) / math.hypot(*size)
 
 
 def enlarged(motion: Array, scale: int) -> Array:

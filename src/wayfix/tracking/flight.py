@@ -1,0 +1,138 @@
+"""A target in free flight, seen by one camera. Gravity gives its parabola a scale, and so a depth.
+
+A few bearings say too little about depth for a Kalman filter to linearize about, so the whole flight is
+fitted again at each frame, by Gauss-Newton from a linear solution.
+"""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from wayfix.arrays import Array
+from wayfix.filters import Gaussian
+from wayfix.filters.stacks import symmetric, times, whitening
+from wayfix.tracking.contracts import ImageObservation
+from wayfix.tracking.modes import transition
+
+GRAVITY = np.array([0.0, 0.0, -9.81])
+DRAG = 0.01
+"""Per metre: the standard deviation of k, where air slows a target by k v². A tennis ball has 0.02."""
+SIZE_ERROR = 0.02
+"""The share by which a given size may be off."""
+FEWEST, MOST = 4, 120
+"""Observations in a fit."""
+ITERATIONS = 4
+MOST_NIS = 4.0
+"""Per degree of freedom. A worse fit spans a throw or a bounce, and loses its oldest observations."""
+MOST_SPREAD = 0.2
+"""Of the range: a position that is less certain than this is not reported."""
+_SIZE, _OUTLINE, _DRAG = 6, 7, 8
+"""The unknowns after position and velocity: the size, the width's bias in standard deviations, and k."""
+
+
+class _Bearing(NamedTuple):
+    time: float
+    value: Array
+    """The target's x, y and width on the optical plane z = 1."""
+    noise: Array
+    bias: Array
+    pose: Array
+
+
+class FlightEstimator:
+    """A `StateEstimator` in a world whose z is up. `size` is the target's in metres, if it is known."""
+
+    def __init__(self, time: float, size: float | None) -> None:
+        self._time, self._size = time, size
+        self._bearings: deque[_Bearing] = deque(maxlen=MOST)
+        self._belief: Gaussian | None = None
+        self._stale = False
+
+    def predict(self, time: float) -> None:
+        if self._belief is not None:
+            F = transition(3, time - self._time)[0]
+            covariance = symmetric(F @ self._belief.covariance @ F.T)
+            self._belief = Gaussian.from_arrays(F @ self._belief.mean, covariance)
+        self._time = time
+
+    def update(self, observation: ImageObservation, noise: Array, bias: Array) -> None:
+        value, J, pose, _ = observation
+        self._bearings.append(_Bearing(self._time, value, J @ noise @ J.T, J @ bias @ J.T, pose))
+        self._stale = True
+
+    @property
+    def position(self) -> Array:
+        return np.full(3, np.nan) if self._belief is None else self._belief.mean[:3]
+
+    def estimate(self) -> tuple[Gaussian, Array] | None:
+        if self._stale:
+            self._belief, self._stale = None, False
+            while len(self._bearings) >= FEWEST:
+                belief, nis = _fit(self._bearings, self._time, self._size)
+                if nis <= MOST_NIS:
+                    distance = math.dist(belief.mean[:3], self._bearings[-1].pose[:3, 3])
+                    if belief.covariance[:3, :3].trace() < (MOST_SPREAD * distance) ** 2:
+                        self._belief = belief
+                    break
+                for _ in range(len(self._bearings) // 4):
+                    self._bearings.popleft()
+        return None if self._belief is None else (self._belief, np.zeros(2))
+
+
+def _fit(bearings: deque[_Bearing], now: float, size: float | None) -> tuple[Gaussian, float]:
+    """The state at `now`, and the mean squared residual, in standard deviations, per degree of freedom."""
+    stamps, values, noises, biases, poses = map(np.array, zip(*bearings))
+    ages, whiten, outline = (stamps - now)[:, None], whitening(noises), np.sqrt(biases[:, 2, 2])
+    inward = poses[:, :3, :3].swapaxes(1, 2)
+    # In each optical frame, the target is at `motion @ unknowns + fall`.
+    motion, fall = np.zeros((len(ages), 3, 9)), times(inward, GRAVITY * ages**2 / 2 - poses[:, :3, 3])
+    motion[:, :, :3], motion[:, :, 3:6] = inward, inward * ages[:, None]
+    prior, strengths = np.zeros(9), np.zeros(9)
+    prior[_SIZE], strengths[_SIZE:] = size or 0, [(SIZE_ERROR * size) ** -2 if size else 0, 1, DRAG**-2]
+
+    # Multiplied by the depth, the equations are linear.
+    linear = -values[:, :, None] * motion[:, 2:]
+    linear[:, :2] += motion[:, :2]
+    linear[:, 2, _SIZE] = 1
+    known = values * fall[:, 2:] - fall * [1, 1, 0]
+    with np.errstate(all="ignore"):
+        unknowns, _, _ = _solve(whiten @ linear, times(whiten, known), prior, strengths)
+        for _ in range(ITERATIONS):
+            velocity = unknowns[3:6] + GRAVITY * ages / 3  # where drag acts, on the mean, over that time
+            braking = -np.linalg.norm(velocity, axis=1, keepdims=True) * velocity
+            motion[:, :, _DRAG] = times(inward, braking * ages**2 / 2)
+            local = motion @ unknowns + fall
+            depths = local[:, 2:].copy()
+            local[:, 2] = unknowns[_SIZE]
+            jacobian = -(local / depths)[:, :, None] * motion[:, 2:]
+            jacobian[:, :2] += motion[:, :2]
+            jacobian[:, 2, _SIZE] = 1
+            jacobian /= depths[:, None]
+            jacobian[:, 2, _OUTLINE] = outline
+            residuals = values - local / depths - np.outer(outline * unknowns[_OUTLINE], [0, 0, 1])
+            step, spread, cost = _solve(
+                whiten @ jacobian, times(whiten, residuals), prior - unknowns, strengths
+            )
+            unknowns = unknowns + step
+    nis = cost / (values.size - 6 - (not size)) if depths.min() > 0 and unknowns[_SIZE] > 0 else math.inf
+
+    to_state = np.diag([1.0] * 6 + [0.0] * 3)
+    to_state[6:, _DRAG] = -np.linalg.norm(unknowns[3:6]) * unknowns[3:6]
+    covariance = max(nis, 1) * to_state @ spread @ to_state.T if nis < math.inf else np.eye(9)
+    sideways = inward[-1, :2] * depths[-1]
+    covariance[:3, :3] += sideways.T @ biases[-1, :2, :2] @ sideways
+    return Gaussian.from_arrays(to_state @ unknowns + np.pad(GRAVITY, (6, 0)), symmetric(covariance)), nis
+
+
+def _solve(jacobian: Array, residuals: Array, prior: Array, strengths: Array) -> tuple[Array, Array, float]:
+    """Least squares on whitened rows, with a prior of this information: the result, covariance and cost."""
+    jacobian, residuals = jacobian.reshape(-1, len(prior)), residuals.ravel()
+    try:
+        covariance = np.linalg.inv(jacobian.T @ jacobian + np.diag(strengths))
+    except np.linalg.LinAlgError:
+        covariance = np.full((len(prior), len(prior)), np.nan)
+    result = covariance @ (jacobian.T @ residuals + strengths * prior)
+    cost = np.sum((jacobian @ result - residuals) ** 2) + strengths @ (result - prior) ** 2
+    return result, covariance, float(cost)

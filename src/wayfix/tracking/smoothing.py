@@ -1,0 +1,155 @@
+"""With the whole recording in hand: join broken tracks, fill their gaps, and smooth them."""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import solveh_banded
+
+from wayfix.arrays import Array, frozen
+from wayfix.errors import InputError
+from wayfix.filters import Gaussian
+from wayfix.filters.equations import smooth_back
+from wayfix.filters.stacks import symmetric
+from wayfix.tracking.assignment import assign
+from wayfix.tracking.track import Track
+
+LONGEST_GAP = 4.0
+"""Seconds across which two tracks may be joined."""
+JOIN_GATE = 16.0
+"""The highest cost of a join: the NIS of position, velocity and size across the gap, and the gap's own."""
+GAP_COST = 2.0
+"""For each second."""
+SIZE_NOISE = 0.15
+"""The standard deviation of the log of a target's size, from one side of a gap to the other."""
+END = 0.5
+"""Seconds at each end of a track over which its size is taken."""
+CENTRE_TIME, SIZE_TIME = 0.15, 0.4
+"""Seconds over which a box's centre and size are smoothed."""
+FEWEST = 3
+"""Measurements that a track must have."""
+
+
+class TrackSmoother:
+    """Keeps each target's measured states, from before it was confirmed too, with the boxes as detected."""
+
+    def __init__(self) -> None:
+        self._frames: dict[float, int] = {}
+        self._pieces: dict[int, list[Track]] = defaultdict(list)
+
+    def add(self, time: float, measured: dict[int, Track]) -> None:
+        """Note a frame, and the targets that were measured in it, by their serial numbers."""
+        self._frames[time] = len(self._frames)
+        for serial, track in measured.items():
+            self._pieces[serial].append(track)
+
+    def smoothed(self) -> list[list[Track]]:
+        times, frames = list(self._frames), [[] for _ in self._frames]
+        pieces = [piece for piece in self._pieces.values() if piece[-1].id and len(piece) >= FEWEST]
+        for id, chain in enumerate(_joined(pieces), 1):
+            first, last = self._frames[chain[0].time], self._frames[chain[-1].time]
+            tracks = _smoothed(_filled(chain, times[first : last + 1]))
+            for frame, track, box in zip(frames[first : last + 1], tracks, _boxes(tracks)):
+                frame.append(replace(track, id=id, box=box))
+        return frames
+
+
+class Smoothable:
+    """What every tracker offers, if it is made with `smooth=True`."""
+
+    def __init__(self, smooth: bool) -> None:
+        self._smoother = TrackSmoother() if smooth else None
+
+    def smoothed(self) -> list[list[Track]]:
+        """For each update so far, its tracks as judged from all updates. They are numbered afresh."""
+        if self._smoother is None:
+            raise InputError("this tracker has kept no history: make it with smooth=True")
+        return self._smoother.smoothed()
+
+
+def _joined(pieces: list[list[Track]]) -> list[list[Track]]:
+    """Link the ends of pieces to the starts of later ones, by the likeliest assignment."""
+    pieces = sorted(pieces, key=lambda piece: piece[0].time)
+    starts = np.array([piece[0].time for piece in pieces])
+    heads = [
+        _smoothed([track for track in piece if track.time < start + 2 * END])[0]
+        for piece, start in zip(pieces, starts)
+    ]
+    first_sizes = np.array([_log_size(piece, piece[0].time) for piece in pieces])
+    pairs = []
+    for row, piece in enumerate(pieces):
+        end, size = piece[-1], _log_size(piece, piece[-1].time)
+        for column in range(*starts.searchsorted([end.time, end.time + LONGEST_GAP], "right")):
+            gap, kept = starts[column] - end.time, 2 * end.axes
+            ahead, head = end.predict(gap), heads[column].belief
+            offset, spread = (
+                (head.mean - ahead.mean)[:kept],
+                (head.covariance + ahead.covariance)[:kept, :kept],
+            )
+            cost = offset @ np.linalg.solve(spread, offset) + ((first_sizes[column] - size) / SIZE_NOISE) ** 2
+            if (gain := JOIN_GATE - cost - GAP_COST * gap) > 0:
+                pairs.append((row, column, gain))
+    rows, columns, gains = np.reshape(pairs, (-1, 3)).T
+    rows, columns = rows.astype(int), columns.astype(int)
+    chosen = assign(rows, columns, gains, (len(pieces), len(pieces)))
+    earlier, chains, chain_of = dict(zip(columns[chosen].tolist(), rows[chosen].tolist())), [], {}
+    for index, piece in enumerate(pieces):
+        if index not in earlier:
+            chains.append([])
+        chain_of[index] = chain_of[earlier[index]] if index in earlier else chains[-1]
+        chain_of[index] += piece
+    return chains
+
+
+def _log_size(piece: list[Track], time: float) -> float:
+    """The log of its boxes' height about that time, which an occluder changes less than their width."""
+    heights = [
+        track.box[3] - track.box[1]
+        for track in piece
+        if track.box is not None and abs(track.time - time) < END
+    ]
+    return math.log(np.median(heights)) if heights else 0.0
+
+
+def _filled(measured: list[Track], times: list[float]) -> list[Track]:
+    """A track for each of the times: the measured one, or the prediction from the one before."""
+    known, tracks = {track.time: track for track in measured}, measured[:1]
+    for time in times[1:]:
+        last = tracks[-1]
+        tracks.append(
+            known.get(time) or Track(0, time, last.predict(time - last.time), last.densities, last.last_seen)
+        )
+    return tracks
+
+
+def _smoothed(tracks: list[Track]) -> list[Track]:
+    """The Rauch-Tung-Striebel pass, with each step's own process noise."""
+    smoothed = tracks[-1:]
+    for track in tracks[-2::-1]:
+        (F, Q), later = track.motion(round(smoothed[-1].time - track.time, 9)), smoothed[-1].belief
+        mean, P = track.belief.mean.copy(), track.covariance.copy()
+        smooth_back(mean, P, F, Q, later.mean - F @ mean, later.covariance.copy(), np.empty_like(P))
+        smoothed.append(replace(track, belief=Gaussian.from_arrays(mean, symmetric(P))))
+    return smoothed[::-1]
+
+
+def _boxes(tracks: list[Track]) -> list[Array | None]:
+    """Smoothing splines through the detected boxes' centres and log sizes."""
+    seen = np.array([track.box is not None for track in tracks])
+    if not seen.any():
+        return [None] * len(tracks)
+    boxes = np.array([(0, 0, 1, 1) if track.box is None else track.box for track in tracks])
+    dt = (tracks[-1].time - tracks[0].time) / (len(tracks) - 1)
+    centres = _spline((boxes[:, :2] + boxes[:, 2:]) / 2, seen, CENTRE_TIME / dt)
+    sizes = np.exp(_spline(np.log(boxes[:, 2:] - boxes[:, :2]), seen, SIZE_TIME / dt))
+    return list(frozen(np.hstack([centres - sizes / 2, centres + sizes / 2])))
+
+
+def _spline(values: Array, seen: Array, frames: float) -> Array:
+    """Whittaker's smoother: least squares on residuals and second differences, over so many frames."""
+    count, bands = len(values), np.zeros((3, len(values)))
+    for lag, products in enumerate(([1, 4, 1], [-2, -2], [1])):
+        bands[lag, : count - lag] = frames**4 * np.convolve(np.ones(count - 2), products)
+    bands[0] += seen
+    return solveh_banded(bands, values * seen[:, None], lower=True)

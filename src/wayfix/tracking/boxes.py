@@ -13,7 +13,7 @@ from wayfix.errors import InputError
 from wayfix.tracking.association import Detections
 from wayfix.tracking.contracts import StateEstimator
 from wayfix.tracking.modes import Mode, MultipleModelFilter
-from wayfix.tracking.placement import Placement
+from wayfix.tracking.placement import Placement, Projection
 from wayfix.tracking.smoothing import Smoothable
 from wayfix.tracking.targets import SensorModel, Targets
 from wayfix.tracking.track import Track, oldest_first
@@ -41,8 +41,11 @@ CENTRE_NOISE, SIZE_NOISE = (0.12, 0.07), (0.3, 0.08)
 """Standard deviations across and down, as shares of a sure box's width and height."""
 UNSURE_NOISE = 2.7
 """They grow by this many times the score's shortfall from 1."""
-EVEN_LOGIT, LOGITS = 2.5, (0.0, 8.5)
-"""The logit of a score that is no evidence either way, and the range of logits that are believed."""
+LOGITS = (-3.0, 8.5)
+"""The range in which a score's logit is believed."""
+EVEN_LOGITS, EVEN_MARGIN = (-1.0, 2.5), 1.0
+"""Detectors' scores are not calibrated. The logit that is no evidence either way lies this far under the mean
+of the detector's own, and within this range."""
 CLUTTER = 3.0
 """False and new boxes are taken to be this many times as dense in the picture as all of a frame's boxes."""
 SHOWN_SCORE, SHOWN_SPREAD = 2.0, 0.35
@@ -82,6 +85,8 @@ class BoxTracker(Smoothable):
         self._estimators: dict[int, StateEstimator] = {}
         self._extent = np.array([math.inf, -math.inf, 1.0, 1.0])
         """The leftmost and rightmost edges so far, and the least width and height that the picture has."""
+        self._logits = np.zeros(2)
+        """The sum of the scores' logits so far, and their count."""
         self.off_plane = 0
         """How many of the last frame's boxes gave no position, because their rays miss the plane."""
 
@@ -92,7 +97,7 @@ class BoxTracker(Smoothable):
         frame on.
         """
         targets, boxes = self._targets, _checked(boxes)
-        *measured, rows, wrong = _measure(boxes, self._extent)
+        *measured, rows, wrong = _measure(boxes, self._extent, self._logits)
         if wrong >= 0:
             raise InputError(
                 f"a box must be finite, with left <= right and top <= bottom, not {boxes[wrong].tolist()}"
@@ -115,9 +120,14 @@ class BoxTracker(Smoothable):
             self._placed(targets.tracks(shown, frozen(filtered.take(shown, 0)), rows)).values()
         )
 
-    def pixels(self, positions: ArrayLike) -> Array:
-        """Where tracks' positions are in the last frame."""
-        return self._placement.pixels(positions) if self._placement else np.reshape(positions, (-1, 2))
+    @property
+    def pixels(self) -> Projection:
+        """The function from tracks' positions to where they are in the last frame."""
+        return (
+            self._placement.projection
+            if self._placement
+            else lambda positions: np.reshape(positions, (-1, 2))
+        )
 
     def _aim(self, pose: ArrayLike) -> None:
         """Move the camera, and the boxes with it."""
@@ -172,7 +182,9 @@ def _checked(boxes: ArrayLike) -> Array:
 
 
 @kernel
-def _measure(boxes: Array, extent: Array) -> tuple[Array, Array, Array, Array, Array, Array, int]:
+def _measure(
+    boxes: Array, extent: Array, logits: Array
+) -> tuple[Array, Array, Array, Array, Array, Array, int]:
     """The `Detections` of the boxes that have an area, their rows, and a row that is no box or -1."""
     rows, count, wrong = np.empty(len(boxes), np.int64), 0, -1
     for row, box in enumerate(boxes):
@@ -193,8 +205,11 @@ def _measure(boxes: Array, extent: Array) -> tuple[Array, Array, Array, Array, A
             covariances[j, axis, axis] = (unsure * CENTRE_NOISE[axis] * sizes[j, axis]) ** 2
             variances[j, axis] = (unsure * SIZE_NOISE[axis]) ** 2
             extent[2 + axis] = max(extent[2 + axis], abs(box[axis + 2]), sizes[j, axis])
-        evidence[j] = min(max(np.log(score / (1 - score)), LOGITS[0]), LOGITS[1]) - EVEN_LOGIT
+        evidence[j] = min(max(np.log(score / (1 - score)), LOGITS[0]), LOGITS[1])
+        logits[0], logits[1] = logits[0] + evidence[j], logits[1] + 1
         extent[0], extent[1] = min(extent[0], box[0]), max(extent[1], box[2])
+    for j in range(count):
+        evidence[j] -= min(max(logits[0] / logits[1] - EVEN_MARGIN, EVEN_LOGITS[0]), EVEN_LOGITS[1])
     return centres, covariances, sizes, variances, evidence, rows[:count], wrong
 
 

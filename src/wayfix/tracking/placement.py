@@ -1,7 +1,8 @@
 """From the picture to a target's state in the world: on a plane, by its known size, or in free flight."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from wayfix.arrays import Array
 from wayfix.errors import InputError
 from wayfix.filters import Gaussian
-from wayfix.filters.stacks import flipped
+from wayfix.filters.stacks import transposed
 from wayfix.tracking.contracts import ImageObservation, StateEstimator
 from wayfix.tracking.flight import FlightEstimator
 from wayfix.tracking.modes import Mode, MultipleModelFilter
@@ -29,6 +30,7 @@ SWITCH_RATE = 0.1
 """Per second: how often a target moves on to the next mode, up or down."""
 RATES = SWITCH_RATE * (np.eye(len(MODES), k=1) + np.eye(len(MODES), k=-1))
 _FIRST = np.zeros(1, np.int64)
+Projection = Callable[[ArrayLike], Array]
 
 
 class Placement:
@@ -44,6 +46,11 @@ class Placement:
         self.shake = np.eye(3)
         """The map from the camera's pixels to those of the last frame."""
         self._filter = MultipleModelFilter(self.axes, MODES, RATES)
+
+    @property
+    def projection(self) -> Projection:
+        """`pixels`, for this view even after the camera has moved."""
+        return copy(self).pixels
 
     def pixels(self, positions: ArrayLike) -> Array:
         """Where positions (n, axes) are in the last frame."""
@@ -72,7 +79,9 @@ class Placement:
         else:
             points, slopes = self.camera.undistort(pixels)
             # Perspective and motion blur stretch a ball along one axis only, so the other gives its width.
-            widths = 4 * np.sqrt(np.linalg.eigvalsh(np.nan_to_num(slopes @ spreads @ flipped(slopes)))[:, 0])
+            widths = 4 * np.sqrt(
+                np.linalg.eigvalsh(np.nan_to_num(slopes @ spreads @ transposed(slopes)))[:, 0]
+            )
             values, jacobians[:, :2, :2] = (
                 np.column_stack([points, np.where(widths > 0, widths, np.nan)]),
                 slopes,
@@ -81,7 +90,7 @@ class Placement:
             if self._size and not self._ballistic:
                 values, jacobians = _in_space(values, jacobians, self._size, pose)
         sides = np.nan_to_num(jacobians[:, :, :2])
-        scales = math.hypot(*self.camera.size) * np.abs(np.linalg.det(flipped(sides) @ sides)) ** 0.25
+        scales = math.hypot(*self.camera.size) * np.abs(np.linalg.det(transposed(sides) @ sides)) ** 0.25
         return [
             ImageObservation(value, jacobian, pose, scale) if math.isfinite(value.sum()) else None
             for value, jacobian, scale in zip(values, jacobians, scales.tolist())

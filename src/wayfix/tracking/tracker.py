@@ -12,7 +12,7 @@ from wayfix.tracking.association import Detections
 from wayfix.tracking.blobs import BlobHistory, beside_larger, corners, regrouped
 from wayfix.tracking.contracts import ImageObservation, StateEstimator
 from wayfix.tracking.modes import Mode, MultipleModelFilter
-from wayfix.tracking.placement import Placement
+from wayfix.tracking.placement import Placement, Projection
 from wayfix.tracking.smoothing import Smoothable
 from wayfix.tracking.targets import SensorModel, Targets
 from wayfix.tracking.track import Track, oldest_first
@@ -129,11 +129,12 @@ class Tracker(Smoothable):
         )
         return self._tracks(ignore)
 
-    def pixels(self, positions: ArrayLike) -> Array:
-        """Where tracks' positions are in the last frame."""
+    @property
+    def pixels(self) -> Projection:
+        """The function from tracks' positions to where they are in the last frame."""
         if self.mask is None:
             raise InputError("the tracker has seen no frame yet")
-        return self._placement.pixels(positions)
+        return self._placement.projection
 
     def _aim(self, size: tuple[int, int], pose: ArrayLike | None) -> None:
         """Follow the camera. Only what the picture has moved since the last pose counts as shake."""
@@ -163,7 +164,9 @@ class Tracker(Smoothable):
         if coasting := [row for row, each in enumerate(self._histories.values()) if each.last_seen < before]:
             # The estimators know such a target's course better than its boxes do, which shrank as it went.
             estimators, shifts = list(self._estimators.values()), np.zeros_like(centres)
-            shifts[coasting] = self.pixels([estimators[row].position for row in coasting]) - centres[coasting]
+            shifts[coasting] = (
+                self._placement.pixels([estimators[row].position for row in coasting]) - centres[coasting]
+            )
             targets.shift(np.nan_to_num(shifts))
             gone = ~((centres >= 0) & (centres < size)).all(axis=1) & (targets.table["detection"] < 0)
             if gone.any():
@@ -205,7 +208,7 @@ class Tracker(Smoothable):
             elif history.comes_clear(blob, ignore) and not id:
                 history.restart(blob, time, ignore)
             elif history.is_cut_short(blob, ignore) and history.is_near(
-                blob, self.pixels(self._estimators[serial].position)[0]
+                blob, self._placement.pixels(self._estimators[serial].position)[0]
             ):
                 continue
             elif id and history.is_remnant(blob):
@@ -244,7 +247,9 @@ class Tracker(Smoothable):
     def _is_shown(self, track: Track, history: BlobHistory, ignore: Array | None) -> bool:
         """Whether to report a coasting track. If not, it still keeps its id until its patience runs out."""
         spreads, axes = np.linalg.eigh(track.covariance[: track.axes, : track.axes])
-        pixel, *others = self.pixels([track.position, *(track.position + (axes * np.sqrt(spreads)).T)])
+        pixel, *others = self._placement.pixels(
+            [track.position, *(track.position + (axes * np.sqrt(spreads)).T)]
+        )
         if not (
             0 <= pixel[0] < self._placement.camera.size[0] and 0 <= pixel[1] < self._placement.camera.size[1]
         ):

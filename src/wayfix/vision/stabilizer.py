@@ -76,7 +76,8 @@ class Stabilizer:
         for motion in (fit, self._motion):
             if motion is not None and (mismatch := _mismatch(reference, steady(picture, motion))) < least:
                 best, least = motion, mismatch
-        if fit is None and least > GROSS_MISMATCH and np.hypot(*shift) > FLOW_WINDOW[0] / 2:  # as in blur
+        far = FLOW_WINDOW[0] / 2 < np.hypot(*shift) < max(picture.shape) / 3
+        if fit is None and far and least > GROSS_MISMATCH:  # a quick pan blurs the corners
             rough = np.column_stack([np.eye(2), shift.round()])
             best = rough if _mismatch(reference, steady(picture, rough)) < ROUGH_MISMATCH * least else best
         self._motion = best

@@ -1,5 +1,6 @@
 """How kernels are compiled and cached, and how a large job is shared among threads."""
 
+import gc
 import hashlib
 import os
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import extending
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import register_jitable
 
@@ -21,6 +23,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Everything in LLVM's fast-math but the promises that no number is NaN or infinite.
 _REORDER = {"reassoc", "contract", "arcp", "nsz", "afn"}
+# Numba gives each helper, its own too, an entry for C that nothing calls. That is a twentieth of compiling.
+vars(extending).get("_overload_default_jit_options", {})["no_cfunc_wrapper"] = True
 
 
 def kernel(function: Function) -> Function:
@@ -44,9 +48,7 @@ def compiled(function: Function, **options: Any) -> Function:
 
 def inlined(function: Function) -> Function:
     """A helper that is compiled into the kernels that call it, so the call is free. Python can call it."""
-    return cast(
-        Function, register_jitable(error_model="numpy", forceinline=True, no_cfunc_wrapper=True)(function)
-    )
+    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
 
 
 class _Cache(FunctionCache):
@@ -62,6 +64,9 @@ class _Cache(FunctionCache):
     def locked(self, compile: Callable[[Any], Any], signature: Any) -> Any:
         """While another process compiles this kernel, wait, so as to load its result."""
         with ExitStack() as stack:
+            if gc.isenabled():  # collecting as the compiler goes would add a tenth to its time
+                gc.disable()
+                stack.callback(gc.enable)
             with suppress(OSError, AttributeError):  # where there are no locks, both compile
                 lock = stack.enter_context(open(f"{self._cache_file._index_path}.lock", "a"))
                 os.lockf(lock.fileno(), os.F_LOCK, 0)

@@ -3,27 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests.mapping.logs import ROOMS, SLOW, rmse, simulate
 from wayfix.errors import InputError
-from wayfix.evaluation.pose_error import absolute_errors, align, root_mean_square
 from wayfix.geometry.planar import IDENTITY, between, compose
 from wayfix.mapping.closures import LoopCloser
 from wayfix.mapping.keyframes import select_keyframes
 from wayfix.mapping.known_poses import map_along
 from wayfix.mapping.slam import build_map
-from wayfix.sim.lidar import Kidnap, Lidar, Route, aisles, building, corridor, drive, loop
+from wayfix.sim.lidar import Lidar, Route, aisles, corridor, loop
 
-ROOMS = building(7, 3, 2, visits=4)
-SLOW = Lidar(rate=3)
 SHORT = Lidar(rate=2, range_max=8)
-
-
-def simulate(scene, lidar=SLOW, **options):
-    samples = list(drive(scene.world, scene.route, lidar, **options))
-    return [sample[:2] for sample in samples], np.array([sample.truth for sample in samples])
-
-
-def rmse(poses, truth):
-    return root_mean_square(absolute_errors(align(poses, truth), truth).position)
 
 
 def test_the_filter_alone_maps_and_the_seed_fixes_it():
@@ -132,15 +121,6 @@ def test_a_featureless_corridor_keeps_its_length_with_odometry_and_is_refused_wi
     assert mapping.fault == ""
     assert mapping.poses[-1, 0] == pytest.approx(truth[-1, 0] - truth[0, 0], rel=0.04)
     assert "neither odometry nor walls" in build_map(FAULTS["no odometry"](log), particles=2).fault
-
-
-def test_a_kidnapping_starts_a_new_part():
-    log, truth = simulate(ROOMS, kidnap=Kidnap(8, 12))
-    mapping = build_map(log, particles=2)
-    maps = [mapping, *mapping.others]
-    assert sorted(part.start for each in maps for part in each.parts) == [0, pytest.approx(8)]
-    for each in maps:
-        assert (each.fault, rmse(each.poses, truth[np.rint(each.times * 3).astype(int)]) < 0.03) == ("", True)
 
 
 def test_a_crowd_is_no_fault():

@@ -50,14 +50,23 @@ def map_files(path: Path | str) -> list[Path]:
 
 def write_map(path: Path | str, grid: OccupancyGrid) -> None:
     """Write the YAML file `path`, and beside it the image, with the suffix `.pgm`."""
-    image = Path(path).with_suffix(".pgm")
     grey = np.full(256, UNKNOWN_GREY, np.uint8)
     grey[[FREE, OCCUPIED]] = 254, 0
-    Image.fromarray(grey[grid.cells[::-1].view(np.uint8)]).save(image)
+    _write(Path(path), grid, grey[grid.cells.view(np.uint8)], "trinary")
+
+
+def write_mask(path: Path | str, grid: OccupancyGrid) -> None:
+    """As `write_map`, but in the "raw" mode, so that a map server publishes each cell's own value."""
+    _write(Path(path), grid, grid.cells.view(np.uint8), "raw")
+
+
+def _write(path: Path, grid: OccupancyGrid, grey: Array, mode: str) -> None:
+    image = path.with_suffix(".pgm")
+    Image.fromarray(grey[::-1]).save(image)
     # Grey 205 stands for 0.19608: under the 0.25 that some savers write, unknown space would load as free.
-    fields = {"image": image.name, "mode": "trinary", "resolution": grid.resolution, "origin": [*grid.origin]}
+    fields = {"image": image.name, "mode": mode, "resolution": grid.resolution, "origin": [*grid.origin]}
     fields |= {"negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196}
-    Path(path).write_text(yaml.safe_dump(fields, sort_keys=False, default_flow_style=None), encoding="utf-8")
+    path.write_text(yaml.safe_dump(fields, sort_keys=False, default_flow_style=None), encoding="utf-8")
 
 
 def _read_fields(path: Path) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from wayfix.lidar.scan import Beams
 from wayfix.mapping.drawing import draw_map
 from wayfix.mapping.finishing import cropped, without_stray_rays
 from wayfix.mapping.glass import glints_of, panes, with_panes
-from wayfix.mapping.result import Mapping, Part
+from wayfix.mapping.result import MapChange, Mapping, Part
 from wayfix.mapping.soundness import Fault, conflicts_with, fault_of_scans
 from wayfix.mapping.updating import Looks, updated
 
@@ -49,12 +49,10 @@ def assemble(
     if not len(rows):
         return replace(mapping, fault="no scan has enough ranges within the lidar's limits")
 
-    conflicts, points = conflicts_with(grid, list(keyframes.values()), local[rows])
+    conflicts, points = _conflicts(grid, keyframes, local, parts)
     path = local[np.isfinite(local).all(axis=1)]
-    grid, changes = (
-        cropped(without_stray_rays(with_panes(grid, panes(np.concatenate(glints), path)), path)),
-        [],
-    )
+    grid = cropped(without_stray_rays(with_panes(grid, panes(np.concatenate(glints), path)), path))
+    changes: list[MapChange] = []
     if old and looks:
         grid, changes = updated(old, grid, looks)
     points = np.column_stack(transform(frame, *points.T))
@@ -62,3 +60,17 @@ def assemble(
     reason, row = fault or fault_of_scans(rows, conflicts) or Fault("")
     when = f"at {mapping.elapsed(row):,.0f} s, " if row >= 0 else ""
     return replace(mapping, fault=when + reason, fault_row=int(row))
+
+
+def _conflicts(
+    grid: OccupancyGrid, keyframes: dict[int, Beams], poses: Array, parts: tuple[Part, ...]
+) -> tuple[Array, Array]:
+    """Several parts are each held against their own map, since furniture moves from one day to the next."""
+    found = []
+    for part in parts:
+        rows = [row for row in keyframes if part.rows.start <= row < part.rows.stop]
+        beams = [keyframes[row] for row in rows]
+        own = grid if len(parts) == 1 else draw_map(zip(beams, poses[rows]), grid.resolution)
+        found.append(conflicts_with(own, beams, poses[rows]))
+    conflicts, points = map(np.concatenate, zip(*found))
+    return conflicts, points

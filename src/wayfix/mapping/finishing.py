@@ -21,8 +21,8 @@ WINDOW, LEAST_SEEN = 0.35, 0.8
 
 def wall_direction(beams: list[Beams], poses: Array) -> float:
     """The angle, within 45 degrees of zero, that most walls follow or are square to; 0 if there is none."""
-    patches = [fit_patches(own) for own in beams]
-    yaws, patches = np.repeat(poses[:, 2], [len(own) for own in patches]), np.concatenate(patches)
+    each = [fit_patches(own) for own in beams]
+    yaws, patches = np.repeat(poses[:, 2], [len(own) for own in each]), np.concatenate(each)
     angles = np.arctan2(patches[:, NORMAL_Y], patches[:, NORMAL_X]) + yaws
     lengths = patches[:, HALF_LENGTH]
     counts, edges = np.histogram(angles % (np.pi / 2), 90, (0, np.pi / 2), weights=lengths)
@@ -44,9 +44,9 @@ def without_stray_rays(grid: OccupancyGrid, path: Array) -> OccupancyGrid:
     """Keep the free space that was seen as an area, and that the (n, 3) `path` is connected to."""
     window, free = 2 * max(round(WINDOW / grid.resolution) // 2, 1) + 1, grid.cells == FREE
     seen = ndimage.uniform_filter((grid.cells != UNKNOWN) * np.uint8(100), window) >= 100 * LEAST_SEEN
-    columns, rows, _ = grid.to_cells(path.T)
+    columns, rows, _ = np.array(grid.to_cells(path.T), int)
     driven = np.zeros_like(free)
-    driven[rows.astype(int).clip(0, len(free) - 1), columns.astype(int).clip(0, free.shape[1] - 1)] = True
+    driven[rows.clip(0, len(free) - 1), columns.clip(0, free.shape[1] - 1)] = True
     driven = ndimage.maximum_filter(driven, 3 * window)
     regions, count = ndimage.label(free & ndimage.maximum_filter(seen | driven, window))
     reached = np.bincount(regions[driven], minlength=count + 1) > 0

@@ -82,8 +82,8 @@ def panes(glints: Array, path: Array) -> Array:
 def with_panes(grid: OccupancyGrid, lines: Array) -> OccupancyGrid:
     """`grid` with the lines of `panes` drawn as wall."""
     along = np.linspace(lines[:, 0], lines[:, 1], round(4 * GAP / grid.resolution) + 2)
-    columns, rows, _ = grid.to_cells((along[..., 0], along[..., 1], 0.0))
-    cells, rows, columns = grid.cells.copy(), rows.astype(int), columns.astype(int)
+    columns, rows = np.array(grid.to_cells((along[..., 0], along[..., 1], 0.0))[:2], int)
+    cells = grid.cells.copy()
     # The second mark closes the corner between two diagonal cells, where free space would leak through.
     cells[rows, columns] = cells[rows[1:], columns[:-1]] = OCCUPIED
     return OccupancyGrid(cells, grid.resolution, grid.origin)

@@ -14,9 +14,9 @@ from wayfix.mapping.placement import Placement, place
 from wayfix.mapping.result import Progress
 from wayfix.poses.graph import Edges
 
-LEAST_AGREEMENT = 0.8
+LEAST_AGREEMENT = 0.82
 """The share of their common walls on which two parts must agree."""
-LEAST_AGREEMENT_WITH_OLD, LEAST_AGREEMENT_FROM_START = 0.75, 0.55
+LEAST_AGREEMENT_WITH_OLD, LEAST_AGREEMENT_FROM_START = 0.77, 0.6
 """And a part with a map to update, which is expected to be out of date; and if its start is given, too."""
 
 

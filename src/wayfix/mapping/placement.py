@@ -4,7 +4,7 @@ A whole-map search from a few key frames proposes places. From each, the part is
 by frame, since both may be a little bent. A wrong answer ruins a map, so the whole overlap must agree.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -39,6 +39,8 @@ PATIENCE = 15
 """Frames that may fail to match, beyond the number that did, before a place is followed no further."""
 PATCH = 0.25
 """Metres. The side of a square whose wall counts once, however often it was seen."""
+ONE_WAY = 1 / 3
+"""The weight of conflicts that go one way only, as of things set down. A wrong place has both kinds."""
 LEAST_OVERLAP = 25.0
 """Metres of agreeing wall, less the cost of conflicts: two rooms. Half of a smaller part or map will do."""
 LEAST_CROSSWISE = 0.08
@@ -73,9 +75,9 @@ def place(
                 tried.append(follower.follow(frame, pose))
         if any(placement.overlap > 2 * follower.least_overlap for placement in tried):
             break
-    best, *others = sorted(tried, key=lambda placement: -placement.overlap) or [None]
-    if not best or best.overlap <= (follower.least_overlap if start is None else 0):
+    if all(placement.overlap <= (follower.least_overlap if start is None else 0) for placement in tried):
         return "too little of it fits there"
+    best, *others = sorted(tried, key=lambda placement: -placement.overlap)
     frames = best.anchors.pairs[:, 1]
     for other in others:
         alike = other.overlap > best.overlap / 2 and other.agreement > best.agreement - CLEAR_LEAD
@@ -189,6 +191,8 @@ class _Follower:
     def _judged(self, poses: Array, anchors: Edges) -> Placement:
         outcomes = self._check.outcomes(self._rays, poses)
         agreed, conflict = self._lengths @ outcomes.on_wall, self._lengths @ outcomes.conflicts
+        missing = self._lengths @ (outcomes.conflicts & outcomes.through_wall)
+        conflict -= (1 - ONE_WAY) * abs(conflict - 2 * missing)
         weak, strong = np.linalg.eigvalsh(anchors.information[:, :2, :2].sum(axis=0))
         overlap = (agreed - self._conflict_cost * conflict) * (weak > LEAST_CROSSWISE * strong)
         poses, steps = (np.column_stack(compose(self._origin, own.T)) for own in (poses, anchors.steps))
@@ -196,7 +200,7 @@ class _Follower:
         return Placement(poses, anchors, overlap, agreed / max(agreed + conflict, PATCH))
 
 
-def _anchors(matches: dict[int, tuple[Array, Array] | None]) -> Edges:
+def _anchors(matches: Mapping[int, tuple[Array, Array] | None]) -> Edges:
     """An edge from the origin to each frame that has a match."""
     found = {frame: own for frame, own in matches.items() if own}
     information = np.reshape([own[1] for own in found.values()], (-1, 3, 3))

@@ -114,7 +114,7 @@ class _Builder:
             path = np.column_stack(between(path[ordered[0][1].start], path.T))
             path = np.column_stack(between((0.0, 0.0, wall_direction(graph.beams, path)), path.T))
 
-        rows, parts, poses, drafts, fault = np.empty(len(path), np.int64), [], [], [], None
+        rows, parts, poses, drafts, fault = np.empty(len(path), np.int64), [], list[Array](), [], None
         for part, frames in ordered:
             first = sum(map(len, poses))
             rows[frames] = first + part.rows

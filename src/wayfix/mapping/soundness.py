@@ -48,7 +48,7 @@ def fault_of_scans(rows: Array, conflicts: Array) -> Fault | None:
 
 def too_few_overlap(frames: Keyframes) -> bool:
     """Whether the front end failed to match too many key frames."""
-    return np.count_nonzero(frames.fits[frames.rows[1:]] < LEAST_FIT) > MOST_GUESSED * len(frames.rows)
+    return int(np.sum(frames.fits[frames.rows[1:]] < LEAST_FIT)) > MOST_GUESSED * len(frames.rows)
 
 
 def fault_of_path(frames: Keyframes) -> Fault | None:

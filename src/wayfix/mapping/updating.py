@@ -1,6 +1,7 @@
 """Bring an old map up to date: clear what is gone, draw what is new, and leave every other cell as it was."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -16,6 +17,8 @@ EPOCH = 20
 """Drawn scans that make one look at a place: a few metres of driving."""
 LEAST_MAJORITY = 0.75
 """The share of the looks at a cell that must agree on a change."""
+LEAST_CROSSED = 0.8
+"""The share of the cells around an obstacle that beams must have crossed for it to be gone."""
 PERSON, LEAST_LOOKS = 0.65, 3
 """Anything under this many metres across may be someone standing, unless so many looks saw it."""
 DOOR_WIDTHS, DOOR_THICKNESS = (0.5, 1.3), 0.05
@@ -101,8 +104,9 @@ def _differences(before: Array, seen: OccupancyGrid, occupied: Array, open_: Arr
 
     gone = walls & crossed & ~now.near_wall
     gone &= (open_ >= LEAST_MAJORITY * (open_ + occupied)) | (occupied < LEAST_LOOKS - 1)
-    # Beams nick the corners of a wall that stands. What is gone has open space in it or beside it.
-    gone &= near(ndimage.uniform_filter(crossed * np.uint8(100), 2 * reach + 1) > 60)
+    # Beams graze a wall that stands, on one side. Where it is gone, they have crossed the cells on both.
+    around = ndimage.uniform_filter(ndimage.binary_closing(crossed, _AROUND) * np.uint8(100), 2 * reach + 1)
+    gone = ndimage.binary_dilation(gone & (around > 100 * LEAST_CROSSED), _AROUND, 2 * reach, mask=gone)
     # What stood against a wall is cleared right up to it.
     gone = ndimage.binary_dilation(gone, _AROUND, reach, mask=walls & crossed)
     kept = walls & ~gone
@@ -116,7 +120,7 @@ def _differences(before: Array, seen: OccupancyGrid, occupied: Array, open_: Arr
         _pieces(mask, lambda points, _: _is_leaf(points), seen.resolution)
         for mask in (new & (before == FREE), gone)
     ]
-    doors = _doors(*leaves, near(kept, reach + 2), near(before == UNKNOWN, 1), reach)
+    doors = _doors(leaves[0], leaves[1], near(kept, reach + 2), near(before == UNKNOWN, 1), reach)
     new, gone = new & ~doors, gone & ~doors
     # A new wall runs right up to the old one that it meets.
     new = ndimage.binary_dilation(new, _AROUND, reach, mask=drawn & ~walls)
@@ -124,7 +128,7 @@ def _differences(before: Array, seen: OccupancyGrid, occupied: Array, open_: Arr
     return {"gone": gone, "new": new, "added": added, "door": doors}
 
 
-def _pieces(mask: Array, test, resolution: float) -> Array:
+def _pieces(mask: Array, test: Callable[[Array, Any], bool], resolution: float) -> Array:
     """The connected pieces of `mask` that pass `test(points in metres, their indices)`."""
     pieces, _ = ndimage.label(ndimage.maximum_filter(mask, 3), _AROUND)
     passed = np.zeros_like(mask)

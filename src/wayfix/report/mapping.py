@@ -87,14 +87,18 @@ def _map(mapping: Mapping, reference: Array | None, logs: Sequence[str], heading
         ring = np.exp(1j * np.linspace(0, 2 * np.pi, 33)).view(float).reshape(-1, 2)
         name = f"the robot at {mapping.elapsed(mapping.fault_row):,.0f} s"
         layers.append(Layer(name, _RED, places[mapping.fault_row] + ring, size=3))
-    return Section(heading, _verdict(mapping), html=map_view(mapping.grid, layers))
+    return Section(heading, verdict_of(mapping) if mapping.apart else "", html=map_view(mapping.grid, layers))
 
 
-def _verdict(mapping: Mapping) -> str:
+def verdict_of(mapping: Mapping) -> str:
+    """Whether the map can be trusted, in a sentence."""
     if mapping.fault:
-        return f"Unsound, so do not drive by it: {mapping.fault}."
+        return f"The map is unsound, so do not drive by it: {mapping.fault}."
     worst, when = mapping.conflicts.max(), mapping.elapsed(mapping.keyframes[mapping.conflicts.argmax()])
-    return "Sound. " + f"The most conflict is {worst:.0%}, at {when:,.0f} s." * bool(worst >= 0.01)
+    return (
+        "The map is sound: its scans agree with each other and with the path."
+        + f" The most conflict is {worst:.0%}, at {when:,.0f} s." * bool(worst >= 0.01)
+    )
 
 
 def _changes(mapping: Mapping, old: OccupancyGrid) -> list[Section]:

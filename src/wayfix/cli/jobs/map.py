@@ -24,7 +24,7 @@ from wayfix.mapping.result import Mapping
 from wayfix.mapping.settings import Settings
 from wayfix.mapping.slam import build_map
 from wayfix.report.curves import error_facts
-from wayfix.report.mapping import CHANGES, mapping_sections
+from wayfix.report.mapping import CHANGES, mapping_sections, verdict_of
 
 MOST_LOGS = 100
 OPTIONAL = (
@@ -63,7 +63,7 @@ def make_map(request: MapRequest, folder: Path, inputs: list[Path | None]) -> Ou
         limit = "--poses is the path of one log" if request.poses else f"the limit is {MOST_LOGS}"
         raise InputError(f"there are {len(logs)} logs, and {limit}")
     names, notes = _names([path for path, _ in logs]), list[str]()
-    saved = request.update and SavedMap(request.update)
+    saved = SavedMap(request.update) if request.update else None
     old = saved.grid if saved else None
     reference = read_trajectory(request.reference, notes) if request.reference else None
     inputs += [*(file for _, log in logs for file in log.files), *(saved.files if saved else [])]
@@ -91,7 +91,7 @@ def make_map(request: MapRequest, folder: Path, inputs: list[Path | None]) -> Ou
     why_not = mapping.fault and f"No sound map: {mapping.fault}. The attempt is in {files[0]}."
     title = f"Updating {request.update.name} from" if request.update else "Mapping"
     outcome, sections = (
-        Outcome(_facts(summary), why_not),
+        Outcome(_facts(summary), why_not, verdict_of(mapping)),
         mapping_sections(mapping, truth, errors, old, names),
     )
     return conclude(folder, f"{title} {', '.join(names):.200}", summary, outcome, sections)

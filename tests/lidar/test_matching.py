@@ -13,8 +13,8 @@ from wayfix.lidar.clutter_model import ClutterModel
 from wayfix.lidar.correspondences import TYPICAL, RangeErrors, correspondences_for, find_correspondences
 from wayfix.lidar.downsampling import MAX_RAYS, OPEN, downsample
 from wayfix.lidar.matcher import match
-from wayfix.lidar.scan_odometry import ScanOdometry
 from wayfix.lidar.surfaces import fit_surfaces, principal_axes, surfaces_of
+from wayfix.odometry import Odometry
 from wayfix.sim.lidar import World, box, building
 
 SCENE = building(5)
@@ -100,8 +100,9 @@ def test_a_view_is_bounded_and_ignores_dropouts():
 
 
 def test_scan_odometry_recovers_each_step():
-    poses, odometry = SCENE.route.at(np.arange(20) * 0.2).T, ScanOdometry()
-    steps = [odometry.step(view_at(pose))[0] for pose in poses]
+    poses, odometry = SCENE.route.at(np.arange(20) * 0.2).T, Odometry()
+    sweep = {"angle_min": -np.pi, "angle_increment": np.pi / 180, "range_max": 30}
+    steps = [odometry.update(Scan(WORLD.cast(x, y, yaw + ANGLES), **sweep)).step.mean for x, y, yaw in poses]
     assert max(apart(step, between(a, b)) for step, a, b in zip(steps[1:], poses, poses[1:])) < 0.02
 
 

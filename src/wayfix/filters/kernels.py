@@ -56,6 +56,19 @@ def propagator(n: int) -> Kernel:
 
 
 @cache
+def back_smoother(n: int) -> Kernel:
+    """`equations.smooth_back` for a state of n entries: it changes `mean` and P."""
+
+    def smooth_back(mean: Array, P: Array, F: Array, Q: Array, residual: Array, next_P: Array) -> None:
+        motion, after = (fixed(F, n, n), fixed(Q, n, n)), (fixed(residual, n), fixed(next_P, n, n))
+        equations.smooth_back(
+            fixed(mean, n), fixed(P, n, n), motion[0], motion[1], after[0], after[1], blank(n, n)
+        )
+
+    return kernel(named(smooth_back, n))
+
+
+@cache
 def sampler(n: int) -> Kernel:
     """Replaces `mean` with a draw from its Gaussian, made from n standard `normals`."""
 

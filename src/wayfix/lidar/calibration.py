@@ -23,7 +23,7 @@ class RangeCalibration:
     """`errors` is the current estimate. It starts at what a map of this cell size suggests."""
 
     def __init__(self, surfaces: Surfaces) -> None:
-        self._surfaces, self.views = surfaces, 0
+        self._surfaces, self.scans = surfaces, 0
         self.errors = RangeErrors(noise=0.02, shared=surfaces.grain / math.sqrt(12), depth=0.4)
 
     def observe(self, points: Array, pose: Array) -> None:
@@ -31,8 +31,8 @@ class RangeCalibration:
         if len(points) < MIN_POINTS:
             return
         within, between, shift = _residuals(self._surfaces, correspondences_for(points), pose, self.errors)
-        self.views += 1
-        rate = max(3 / (self.views + 4), 1 / MEMORY)
+        self.scans += 1
+        rate = max(3 / (self.scans + 4), 1 / MEMORY)
         noise, shared, depth = self.errors
         self.errors = RangeErrors(
             _clip(noise * math.sqrt(1 + rate * (within / TRIMMED - 1)), NOISE_LIMITS),

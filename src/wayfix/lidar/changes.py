@@ -30,11 +30,12 @@ class MapChanges:
     def __init__(self, grid: OccupancyGrid) -> None:
         self._origin = grid.origin
         self._shape = 2, *(math.ceil(side * grid.resolution / CHANGE_CELL) for side in grid.cells.shape)
-        self.forget()
+        self.counts, self._counted = np.zeros(self._shape, np.int8), False
 
     def forget(self) -> None:
         """Undo everything that was learned."""
-        self.counts = np.zeros(self._shape, np.int8)
+        if self._counted:
+            self.counts, self._counted = np.zeros(self._shape, np.int8), False
 
     def count(self, pose: Array, rays: Array) -> None:
         """Add one view from `pose`, in the origin's frame.
@@ -43,6 +44,7 @@ class MapChanges:
         or NaN if it met nothing; and the x and y at which it crossed a wall, or NaN.
         """
         _count(self.counts, pose[0], pose[1], rays)
+        self._counted = True
 
     def believed(self) -> Changes:
         """The centres of the cells that have changed."""

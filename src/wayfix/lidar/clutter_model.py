@@ -15,7 +15,7 @@ from wayfix.compiled import fast_kernel, inlined
 from wayfix.lidar.changes import BELIEVED, CHANGE_CELL, GONE, NEW, MapChanges
 from wayfix.lidar.correspondences import RangeErrors, correspondences_for, find_correspondences
 from wayfix.lidar.downsampling import KIND, OPEN, SPACING, WALL, DownsampledScan
-from wayfix.lidar.grid import OccupancyGrid
+from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.surfaces import Surfaces, surfaces_of
 from wayfix.lidar.tracing import PATH, entry_at, is_known, trace
 
@@ -68,6 +68,16 @@ class ClutterModel:
         silent, walls, *details = kinds.tolist()
         hits = SCORES[ON_WALL] * walls + SCORES[ON_DETAIL] * sum(details)
         return float(SCORES[ONCE] + hits + SCORES[CLEAR] * _saturated(silent))
+
+    def mapped_part(self, scan: DownsampledScan, pose: Array, errors: RangeErrors) -> DownsampledScan:
+        """`scan` without the rays that leave the map at `pose` and pass through no wall on their way."""
+        x, y, on_surface, crossing, _ = self.tallies(scan, pose[None], errors)[1].T
+        rows, columns = (np.floor(axis / self._surfaces.grain).astype(np.int64) for axis in (y, x))
+        inside = (rows >= 0) & (rows < len(self._cells)) & (columns >= 0) & (columns < self._cells.shape[1])
+        states = self._cells[rows * inside, columns * inside]
+        known = inside & ((states == FREE) | (states == OCCUPIED))
+        rays = scan.rays[known | (on_surface > 0.02) | ~np.isnan(crossing)]
+        return DownsampledScan(rays, rays).thinned(len(rays))
 
     def learn(self, scan: DownsampledScan, pose: Array, errors: RangeErrors) -> None:
         """Count what `scan`, seen from a trusted pose, says has appeared and gone."""

@@ -63,6 +63,11 @@ def downsample(beams: Beams, spacing: float = SPACING) -> DownsampledScan:
     return DownsampledScan(rays, rays).thinned(MAX_RAYS)
 
 
+def outline_of(beams: Beams, spacing: float) -> Array:
+    """(n, 2): one point for each `spacing` metres of what the beams met, however many that makes."""
+    return _ends(_thin(beams.rays, spacing, OPEN_RANGE), WALL, FOREGROUND)
+
+
 def evenly(rows: Array, most: int) -> Array:
     """At most `most` rows, evenly chosen."""
     if len(rows) <= most:

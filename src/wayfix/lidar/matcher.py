@@ -65,6 +65,11 @@ def match(
     return found
 
 
+def fit_at(surfaces: Surfaces, points: Array, pose: Array) -> float:
+    """The share of the points that lie on a surface at this very pose."""
+    return float(match(surfaces, points, pose, scales=FINE[:1]).fits[0])
+
+
 @fast_kernel
 def _gauss_newton(
     surfaces: Surfaces,

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -61,6 +62,12 @@ class Scan:
         """Seconds from the first beam to the last."""
         return self.time_increment * (len(self.ranges) - 1)
 
+    def altered(self, **fields: Any) -> "Scan":
+        """`dataclasses.replace`, ten times as fast, for fields that are known to be sound."""
+        scan = object.__new__(Scan)
+        vars(scan).update(vars(self), **fields)
+        return scan
+
     def beams(self, sweep: Pose = IDENTITY, backward: bool = False) -> "Beams":
         """The valid readings, de-skewed by the scan's own `sweep` or, if it has none, by this one.
 
@@ -92,6 +99,14 @@ class Beams:
         """Where the beams that met something ended, with shape (returns, 2)."""
         rays = self.rays[np.isfinite(self.rays[:, RANGE])]
         return rays[:, :2] + rays[:, 2:4] * rays[:, RANGE, None]
+
+    def seen_from(self, pose: Pose) -> "Beams":
+        """The same rays in the frame of `pose`."""
+        rays = self.rays.copy()
+        origins_and_directions = rays.view(np.complex128)[:, :2]
+        origins_and_directions[:, 0] -= complex(pose[0], pose[1])
+        origins_and_directions *= complex(math.cos(pose[2]), -math.sin(pose[2]))
+        return Beams(rays, self.returns, self.range_max)
 
 
 @kernel

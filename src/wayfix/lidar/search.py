@@ -12,13 +12,14 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
-from wayfix.geometry.angles import TURN, wrap
+from wayfix.geometry.angles import TURN
 from wayfix.lidar.correspondences import TYPICAL, RangeErrors
 from wayfix.lidar.distance import map_distance
 from wayfix.lidar.downsampling import DownsampledScan, evenly
 from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid, once_per_grid
 from wayfix.lidar.matcher import COARSE, match
 from wayfix.lidar.surfaces import surfaces_of
+from wayfix.poses.mixture import distinct
 
 STEP = 0.4
 """Metres between lattice positions: the matcher converges from half of that. Tables are twice as fine."""
@@ -39,8 +40,6 @@ STARTS, START_POINTS = 3000, 32
 """Lattice poses that are matched in each part, and the points that they are matched with."""
 KEY_COST, BARRED = 128, 0xFFFF
 """A pose's 16-bit key is `cost * KEY_COST + heading`, or `BARRED` where no robot can stand."""
-SAME_PLACE, SAME_HEADING = 0.2, 0.1
-"""Metres and radians within which two poses are one."""
 
 
 class Search:
@@ -144,24 +143,6 @@ def _cheapest(keys: Array, most: int) -> Array:
     chosen = np.flatnonzero(keys < min(tie + KEY_COST, BARRED))
     cheaper, tied = chosen[keys[chosen] < tie], chosen[keys[chosen] >= tie]
     return np.concatenate([cheaper, evenly(tied, max(most - len(cheaper), 1))])
-
-
-@kernel
-def distinct(poses: Array, order: Array, most: int) -> Array:
-    """The first `most` indices in `order` whose pose is not the same as that of an earlier one."""
-    kept, count = np.empty(most, np.int64), 0
-    for index in order:
-        if count == most:
-            break
-        for earlier in range(count):
-            other = kept[earlier]
-            apart = (poses[index, 0] - poses[other, 0]) ** 2 + (poses[index, 1] - poses[other, 1]) ** 2
-            if apart < SAME_PLACE**2 and abs(wrap(poses[index, 2] - poses[other, 2])) < SAME_HEADING:
-                break
-        else:
-            kept[count] = index
-            count += 1
-    return kept[:count]
 
 
 def _pooled(cells: Array, pool: int) -> tuple[Array, Array]:

@@ -72,7 +72,7 @@ def fit_surfaces(points: Array, cell: float = CELL, grain: float = 0.0) -> Surfa
     if len(centres) > ID_MASK:
         raise InputError(f"the map's obstacles have more than {ID_MASK:,} cells of outline: is it noise?")
     segments = _fit_lines(centres, table)
-    _spread(centres, table, _CLOSENESS)
+    stamp_segments(centres, table, _CLOSENESS)
     segments *= np.array([cell, cell, 1, 1, cell], np.float32)
     segments[:, :2] += np.array([left, bottom], np.float32)
     return Surfaces(segments, table, float(cell), float(left), float(bottom), float(grain))
@@ -157,16 +157,21 @@ def principal_axes(xx: float, xy: float, yy: float) -> tuple[float, float, float
     return middle - half_gap, middle + half_gap, x, y
 
 
-_SQUARES = np.arange(-REACH, REACH + 1) ** 2
-_CLOSENESS = np.maximum(TOUCHING - _SQUARES[:, None] - _SQUARES, 0).astype(np.uint32) << ID_BITS
+def closeness_within(reach: int) -> Array:
+    """A disc of table entries, `reach` cells in radius, without their segment."""
+    squares = np.arange(-reach, reach + 1) ** 2
+    return np.maximum(reach**2 + 1 - squares[:, None] - squares, 0).astype(np.uint32) << ID_BITS
+
+
+_CLOSENESS = closeness_within(REACH)
 
 
 @kernel
-def _spread(centres: Array, table: Array, closeness: Array) -> None:
+def stamp_segments(centres: Array, table: Array, closeness: Array) -> None:
     """Stamp a disc around every segment. The greatest entry wins, and that is the nearest segment's."""
-    size = 2 * REACH + 1
+    size = len(closeness)
     for index in range(1, len(centres)):
-        row, column = int(centres[index, 1]) - REACH, int(centres[index, 0]) - REACH
+        row, column = int(centres[index, 1]) - size // 2, int(centres[index, 0]) - size // 2
         for step in range(size):
             line, stamp = table[row + step, column:], closeness[step]
             for place in range(size):

@@ -1,4 +1,4 @@
-"""The localizer: scans and odometry in, poses out."""
+"""The localizer: stamped measurements in, poses out."""
 
 import math
 from dataclasses import replace
@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wayfix.arrays import Array, floats
 from wayfix.errors import InputError
-from wayfix.geometry.planar import IDENTITY, Pose, as_pose, between, compose
-from wayfix.lidar.beam_order import BeamOrder
+from wayfix.geometry.planar import as_pose
+from wayfix.lidar.changes import Changes
 from wayfix.lidar.grid import NO_OBSTACLES, OCCUPIED, OccupancyGrid
 from wayfix.lidar.scan import MAX_BEAMS, Beams, Scan
-from wayfix.lidar.surfaces import surfaces_of
+from wayfix.localization.contracts import FullMethod, Method, Requestable
+from wayfix.localization.events import StatusEvents
+from wayfix.localization.fixes import FixQueue
 from wayfix.localization.methods import METHODS, build
 from wayfix.localization.settings import (
     MAX_PARTICLES,
@@ -23,25 +24,30 @@ from wayfix.localization.settings import (
     check_choice,
     check_whole,
 )
-from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief
-from wayfix.wheels.odometer import Odometer, as_reading
-
-START_VARIANCES = (0.25**2, 0.25**2, math.radians(10) ** 2)
-"""Of x, y and yaw: about as well as a person can point at a map."""
+from wayfix.localization.start import START_VARIANCES, as_covariance, fault_of_start, is_off_map
+from wayfix.localization.warm_up import compile_kernels
+from wayfix.odometry import ImuReading, Odometry, OdometryReading, PoseFix, ScanMotion
+from wayfix.odometry.measurements import Measurement
+from wayfix.odometry.motion import NO_STEP
+from wayfix.poses.algebra import predict
+from wayfix.poses.estimate import Estimate, PoseBelief
+from wayfix.poses.events import Event
+from wayfix.wheels.odometer import as_reading
 
 
 class Localizer:
     """Finds and follows a robot on `grid`, from `start` (x, y, yaw) or, with none, from anywhere.
 
-    `method` is a name in `wayfix.localization.methods.METHODS`. The default needs no settings, and
-    like any method ignores those that it has no use for:
+    `method` is a name in `wayfix.localization.methods.METHODS`, or an object that is a `Method`. The
+    default needs no settings, and like any method ignores those that it has no use for:
 
     - `particles` and `beams`: how many to use, where the method's own choice will not do.
     - `sensor`: "likelihood-field" or "beam".
     - `motion`: "differential" or "omnidirectional".
     - `amcl`: Nav2's parameters. The arguments above override them.
 
-    `skipped` counts the scans in which no beam met anything, and `beams` is the latest scan, de-skewed.
+    `odometry` is another localizer's, to keep its calibration over a change of map. `skipped` counts the
+    scans that were of no use, `motion` is the odometry's account of the latest, and `notes` are for the user.
     """
 
     def __init__(
@@ -49,7 +55,7 @@ class Localizer:
         grid: OccupancyGrid,
         start: ArrayLike | None = None,
         seed: int = 0,
-        method: str = "default",
+        method: str | Method = "default",
         particles: int | None = None,
         beams: int | None = None,
         sensor: str = "likelihood-field",
@@ -57,67 +63,119 @@ class Localizer:
         start_covariance: ArrayLike | None = None,
         motion: str | None = None,
         amcl: AmclSettings | None = None,
+        odometry: Odometry | None = None,
     ) -> None:
         _check_grid(grid)
-        check_choice(method, tuple(METHODS), "method")
+        if isinstance(method, str) or not isinstance(method, Method):
+            check_choice(method, tuple(METHODS), "method")
         check_choice(sensor, SENSORS, "sensor")
         if motion is not None:
             check_choice(motion, MOTIONS, "motion")
         seed = check_whole(seed, "seed", 0, 2**64)
         particles = None if particles is None else check_whole(particles, "particles", 1, MAX_PARTICLES)
         beams = None if beams is None else check_whole(beams, "beams", 1, MAX_BEAMS)
-        self.grid, self.skipped, self.beams = grid, 0, Beams(np.empty((0, 6)), 0, 0.0)
-        self.method = build(method, Setup(grid, seed, particles, beams, sensor, motion, amcl))
-        self._amcl, self._odometer, self._order = amcl, Odometer(), BeamOrder()
+        self.odometry = odometry or Odometry(checks=method == "default" or not isinstance(method, str))
+        setup = Setup(grid, seed, particles, beams, sensor, motion, amcl, self.odometry)
+        self.method = build(method, setup) if isinstance(method, str) else method
+        self.grid, self.skipped, self.motion = grid, 0, ScanMotion(math.nan, NO_STEP)
+        self.notes: list[str] = []
+        self._full = self.method if isinstance(self.method, FullMethod) else None
+        self._amcl, self._events, self._fixes = amcl, StatusEvents(), FixQueue()
+        self._compiled = method != "default"
         self.reset(start, start_covariance)
 
     def reset(self, start: ArrayLike | None = None, covariance: ArrayLike | None = None) -> None:
         """Believe that the next scan is taken at `start` or, with none, anywhere on the map.
 
-        `covariance` is 3 x 3, or the three variances.
+        `covariance` is 3 x 3, or the three variances. A start that is off the map counts as none.
         """
         pose = None if start is None else as_pose(start, "start")
-        self.method.reset(pose, _as_covariance(START_VARIANCES if covariance is None else covariance))
-        self._latest = self._at_last_reading = NO_GUESS
-        self._fresh = True
+        covariance = as_covariance(
+            START_VARIANCES if covariance is None else covariance, "the start's covariance"
+        )
+        if pose is not None and is_off_map(self.grid, pose):
+            self.notes.append(f"The start {fault_of_start(self.grid, pose)}, so the whole map was searched.")
+            pose = None
+        self.method.reset(pose, covariance)
+        self._events.restart()
+        self._first = True
+
+    def add(self, measurement: Measurement) -> Estimate | None:
+        """Take in any measurement.
+
+        A scan, which should follow the readings that reach past it, is answered.
+        """
+        if isinstance(measurement, OdometryReading | ImuReading):
+            self.odometry.add(measurement)
+        elif isinstance(measurement, PoseFix):
+            self._fixes.add(measurement)
+        else:
+            return self.update(measurement)
+        return None
 
     def update(self, scan: Scan, odometry: ArrayLike | None = None) -> Estimate:
         """Where the base was at the scan's stamp, given its pose (x, y, yaw) in the odometry's frame then."""
         if not isinstance(scan, Scan):
             raise InputError(f"scan must be a wayfix.Scan, not {type(scan).__name__}")
-        reading = as_reading(odometry)
-        step = self._step(reading)
-        sweep = self._odometer.sweep(scan.time, scan.duration, reading)
-        scan = self._within_limits(scan)
-        if self._latest.status != "lost" and self._order.can_learn(scan, sweep):
-            expected = between(self.grid.origin, compose(self._latest.pose, step or IDENTITY))
-            self._order.observe(scan, sweep, surfaces_of(self.grid), expected)
-        self.beams = beams = self._order.beams(scan, sweep)
-        self.skipped += not beams.returns
-        self._latest = self.method.update(beams if beams.returns else None, step)
-        if reading is not None:
-            self._at_last_reading = self._latest
-        return self._latest
+        if not self._compiled:
+            self.compile_kernels()
+        motion = self.odometry.update(self._within_limits(scan), as_reading(odometry))
+        self.motion = motion = motion._replace(step=NO_STEP, alternatives=()) if self._first else motion
+        self.skipped += not motion.beams.returns
+        if self._full is not None:
+            for fix in self._fixes.due(motion, self.odometry, self._first):
+                self._full.add_fix(*fix)
+        estimate, self._first = _completed(self.method.update(motion), motion), False
+        self._events.observe(estimate, motion.step.mean)
+        return estimate
+
+    def compile_kernels(self) -> None:
+        """Compile, or load from the cache, all that any later update may need. The first update does so."""
+        self._compiled = True
+        compile_kernels()
+
+    def request_update(self) -> None:
+        """Have the next scan matched, and the map searched if in doubt, though the robot has not moved."""
+        if isinstance(self.method, Requestable):
+            self.method.request_update()
+
+    def fit(self, pose: ArrayLike) -> float:
+        """The share of the latest scan that lies on the map's walls with the base at `pose`, or NaN."""
+        return self._full.fit(np.array(as_pose(pose, "pose"))) if self._full else math.nan
 
     @property
     def belief(self) -> PoseBelief:
         """The particles or hypotheses: `poses` with shape (n, 3), and their `weights`."""
         return self.method.belief
 
-    def _step(self, reading: Pose | None) -> Pose | None:
-        """The base's step since the last scan, or None if the odometry cannot tell."""
-        step = None if reading is None else self._odometer.step(reading)
-        if self._fresh:
-            self._fresh = False
-            return IDENTITY
-        before, latest = self._at_last_reading, self._latest
-        if step is None or before is latest:
-            return step
-        # The step spans scans that had no odometry, and the method has already made part of it.
-        if before.status == latest.status == "tracking":
-            x, y, yaw = between(latest.pose, compose(before.pose, step))
-            return float(x), float(y), float(yaw)
-        return None
+    @property
+    def beams(self) -> Beams:
+        """The latest scan in the base frame, de-skewed."""
+        return self.motion.beams
+
+    @property
+    def events(self) -> list[Event]:
+        """What has happened, in order."""
+        return sorted(self._events.log.events + self.odometry.events)
+
+    @property
+    def event_count(self) -> int:
+        """How many have begun, which is quick to ask at every scan."""
+        return self._events.log.count + self.odometry.event_count
+
+    @property
+    def current_events(self) -> list[Event]:
+        """Those that still last."""
+        return self._events.log.current + self.odometry.current_events
+
+    @property
+    def learned(self) -> dict[str, float | None]:
+        """What self-calibration has found, by name, with None for what has not been measured."""
+        return self.odometry.learned | (self._full.learned if self._full else {})
+
+    def changes(self) -> Changes:
+        """Where the building is known to differ from its map."""
+        return self._full.changes() if self._full else Changes(*np.empty((2, 0, 2)))
 
     def _within_limits(self, scan: Scan) -> Scan:
         if self._amcl is None:
@@ -135,13 +193,15 @@ def _check_grid(grid: OccupancyGrid) -> None:
         raise InputError(NO_OBSTACLES)
 
 
-def _as_covariance(value: ArrayLike) -> Array:
-    given = floats(value, "the start's covariance")
-    covariance = np.diag(given) if given.shape == (3,) else given
-    if covariance.shape != (3, 3) or not np.isfinite(covariance).all():
-        raise InputError(f"the start's covariance must be 3 x 3 or three variances, not {value!r:.80}")
-    covariance = (covariance + covariance.T) / 2
-    least, *_, most = np.linalg.eigvalsh(covariance)
-    if least < -1e-9 * most:
-        raise InputError(f"the start's covariance has a negative variance along some direction: {least:.3g}")
-    return covariance
+def _completed(estimate: Estimate, motion: ScanMotion) -> Estimate:
+    """With its time, and with what the odometry part knows against it."""
+    if estimate.time != motion.time:
+        estimate = replace(estimate, time=motion.time)
+    if motion.fault and estimate.status == "tracking":
+        estimate = replace(estimate, status="ambiguous", reason=motion.fault)
+    if motion.calibration_covariance is not None:
+        unsure = NO_STEP._replace(covariance=motion.calibration_covariance)
+        estimate = replace(
+            estimate, covariance=predict(estimate.pose[None], estimate.covariance[None], unsure)[1][0]
+        )
+    return estimate

@@ -7,6 +7,7 @@ from wayfix.localization.settings import Setup
 if TYPE_CHECKING:
     from wayfix.lidar.grid import OccupancyGrid
     from wayfix.localization.contracts import Method
+    from wayfix.odometry import Odometry
 
 METHODS = {
     "default": "searches the map, tracks by scan matching and keeps rivals; needs no settings",
@@ -65,17 +66,18 @@ def settings_of(name: str) -> tuple[str, ...]:
     return _FEWER_SETTINGS.get(name, SETTINGS)
 
 
-def default_method(grid: "OccupancyGrid", seed: int) -> "Method":
+def default_method(grid: "OccupancyGrid", seed: int, odometry: "Odometry | None" = None) -> "Method":
     """The method that needs no settings."""
     from wayfix.localization.default.tracker import HypothesisTracker
+    from wayfix.localization.grid_parts import grid_parts
 
-    return HypothesisTracker(grid, seed)
+    return HypothesisTracker(grid_parts(grid), seed, odometry)
 
 
 def build(name: str, setup: Setup) -> "Method":
     """The method called `name`."""
     if name == "default":
-        return default_method(setup.grid, setup.seed)
+        return default_method(setup.grid, setup.seed, setup.odometry)
     from wayfix.localization.classic.recipes import RECIPES
 
     return RECIPES[name](setup)

@@ -9,6 +9,7 @@ from wayfix.errors import InputError
 
 if TYPE_CHECKING:
     from wayfix.lidar.grid import OccupancyGrid
+    from wayfix.odometry import Odometry
 
 SENSORS = ("likelihood-field", "beam")
 MOTIONS = ("differential", "omnidirectional")
@@ -103,6 +104,7 @@ class Setup:
     sensor: str
     motion: str | None
     amcl: AmclSettings | None
+    odometry: "Odometry | None" = None
 
 
 def _check_number(name: str, value: object, whole: bool) -> None:

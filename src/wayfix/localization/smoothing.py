@@ -1,6 +1,5 @@
 """Smoothing a recording: later scans settle earlier ones."""
 
-import math
 from array import array
 from collections.abc import Iterator
 
@@ -9,118 +8,118 @@ from numpy.typing import ArrayLike
 
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
-from wayfix.filters.equations import smooth_back
-from wayfix.filters.fixed import blank, fixed
+from wayfix.filters.kernels import back_smoother
 from wayfix.geometry.angles import wrap
-from wayfix.geometry.planar import Pose, as_pose, between, invert
+from wayfix.geometry.planar import IDENTITY
 from wayfix.lidar.downsampling import DownsampledScan, downsample
 from wayfix.lidar.scan import Scan
-from wayfix.localization.default.hypotheses import linearize_step
-from wayfix.localization.default.motion import MotionSource
-from wayfix.localization.default.tracker import HypothesisTracker
 from wayfix.localization.localizer import Localizer
-from wayfix.poses.estimate import Estimate, Status
-from wayfix.wheels.odometer import Odometer, as_reading
+from wayfix.localization.methods import default_method
+from wayfix.odometry import ScanMotion
+from wayfix.odometry.measurements import Measurement
+from wayfix.poses.algebra import PoseStep, between_one, congruent, invert, linearize
+from wayfix.poses.estimate import Estimate, Reason, Status
 
 GATE = 16.3
 """A squared error of a step past this (chi-square, 3 degrees, 99.9%) is a slip or a jump, not noise."""
-NO_STEP = (math.nan,) * 3
+_smooth_back = back_smoother(3)
 
 
 class Smoother:
-    """Wraps a localizer. Call `update` for every scan, as on the localizer, and then `estimates`.
+    """Wraps a localizer. Call `add` or `update` as on the localizer, and then `estimates`.
 
     Where the localizer was not tracking, it is run again backward from where it found itself. Then a
     Rauch-Tung-Striebel pass sharpens the poses. Only the scans of untracked stretches are kept.
     """
 
     def __init__(self, localizer: Localizer) -> None:
-        self._localizer, self._odometer, self._has_reading = localizer, Odometer(), False
-        self._numbers, self._statuses = array("d"), list[Status]()
-        self._untracked: dict[int, DownsampledScan | None] = {}
+        self._localizer, self._times, self._numbers = localizer, array("d"), array("d")
+        self._statuses: list[tuple[Status, Reason]] = []
+        self._untracked: dict[int, ScanMotion] = {}
+
+    def add(self, measurement: Measurement) -> Estimate | None:
+        """The localizer's own estimate, if this is a scan."""
+        estimate = self._localizer.add(measurement)
+        return estimate and self._keep(estimate)
 
     def update(self, scan: Scan, odometry: ArrayLike | None = None) -> Estimate:
         """The localizer's own estimate."""
-        estimate, reading = self._localizer.update(scan, odometry), as_reading(odometry)
-        step = None if reading is None else self._odometer.step(reading)
+        return self._keep(self._localizer.update(scan, odometry))
+
+    def _keep(self, estimate: Estimate) -> Estimate:
+        motion = self._localizer.motion
         if estimate.status != "tracking":
-            beams = self._localizer.beams
-            self._untracked[len(self._statuses)] = downsample(beams) if beams.returns else None
-        self._numbers.extend(step if step and self._has_reading else NO_STEP)
-        self._numbers.frombytes(estimate.pose.tobytes() + estimate.covariance.tobytes())
-        self._statuses.append(estimate.status)
-        self._has_reading = reading is not None
+            scan: DownsampledScan | None = downsample(motion.beams) if motion.beams.returns else None
+            kept = ScanMotion(motion.time, motion.step, downsampled=scan, continuity=motion.continuity)
+            self._untracked[len(self._statuses)] = kept._replace(fault=motion.fault)
+        self._times.append(estimate.time)
+        self._numbers.extend(motion.step.mean[:3])
+        for part in (motion.step.covariance[:3, :3], estimate.pose, estimate.covariance):
+            self._numbers.frombytes(part.tobytes())
+        self._statuses.append((estimate.status, estimate.reason))
         return estimate
 
     def estimates(self) -> Iterator[Estimate]:
         """One for each scan so far, given all of them."""
-        numbers, statuses = np.array(self._numbers).reshape(-1, 5, 3), self._statuses.copy()
-        steps, poses, covariances = numbers[:, 0], numbers[:, 1].copy(), numbers[:, 2:].copy()
+        numbers, statuses = np.array(self._numbers).reshape(-1, 8, 3), self._statuses.copy()
+        steps, noises, poses, covariances = (numbers[:, rows].copy() for rows in (0, [1, 2, 3], 4, [5, 6, 7]))
         if self._untracked:
-            motion = MotionSource()
-            _calibrated(motion, steps, poses, covariances, statuses)
-            tracker = HypothesisTracker(self._localizer.grid, motion=motion)
-            self._retrace(tracker, steps, poses, covariances, statuses)
-        _smooth(poses, covariances, *_calibrated(MotionSource(), steps, poses, covariances, statuses))
-        return map(Estimate, poses, covariances, statuses)
+            self._retrace(steps, noises, poses, covariances, statuses)
+        _smooth(
+            poses,
+            covariances,
+            steps,
+            noises,
+            np.array([status == "tracking" for status, _ in statuses], bool),
+        )
+        rows = zip(poses, covariances, statuses, self._times)
+        return (
+            Estimate(pose, covariance, status, time, why) for pose, covariance, (status, why), time in rows
+        )
 
     def _retrace(
         self,
-        tracker: HypothesisTracker,
         steps: Array,
+        noises: Array,
         poses: Array,
         covariances: Array,
-        statuses: list[Status],
+        statuses: list[tuple[Status, Reason]],
     ) -> None:
         """Track backward through each untracked stretch, from the tracked pose that ends it."""
-        under_way = False
-        for row in reversed(self._untracked):
+        tracker, under_way = default_method(self._localizer.grid, 0), False
+        for row, motion in reversed(self._untracked.items()):
             if row + 1 not in self._untracked and row + 1 < len(statuses):
-                tracker.reset(as_pose(poses[row + 1], "pose"), covariances[row + 1])
+                tracker.reset(poses[row + 1], covariances[row + 1])
                 under_way = True
             if under_way:
-                step = _known(steps[row + 1])
-                estimate = tracker.follow(self._untracked[row], step and invert(step))
-                if estimate.status != "lost":
+                back = PoseStep(between_one(tuple(steps[row + 1].tolist()), IDENTITY), noises[row + 1])
+                estimate = tracker.update(motion._replace(step=back))
+                better = estimate.status == "tracking" or not np.trace(covariances[row]) < np.trace(
+                    estimate.covariance
+                )
+                if estimate.status != "lost" and (
+                    better or statuses[row][1] not in ("off-map", "loose", "scans")
+                ):
                     poses[row], covariances[row] = estimate.pose, estimate.covariance
-                    statuses[row] = estimate.status
-
-
-def _known(step: Array) -> Pose | None:
-    x, y, yaw = step.tolist()
-    return None if math.isnan(x) else (x, y, yaw)
-
-
-def _calibrated(
-    motion: MotionSource, steps: Array, poses: Array, covariances: Array, statuses: list[Status]
-) -> tuple[Array, Array]:
-    """Each step as `motion` learns to correct it, and its covariance. NaN unless it joins tracked poses."""
-    means, noises = np.full((len(steps), 3), np.nan), np.zeros((len(steps), 3, 3))
-    for row in range(1, len(steps)):
-        reported = _known(steps[row])
-        if reported and statuses[row - 1] == statuses[row] == "tracking":
-            mean, noises[row], _ = motion.step(reported, None)
-            error = np.subtract(between(poses[row - 1], poses[row]), mean)
-            error[2] = wrap(error[2])
-            spread = np.linalg.eigvalsh(covariances[row - 1, :2, :2])[1]
-            variances = noises[row].diagonal() + np.array([spread, spread, covariances[row - 1, 2, 2]])
-            if (error**2 / variances).sum() < GATE:
-                means[row] = mean
-                motion.trust(poses[row], covariances[row])
-                continue
-        motion.distrust()
-    return means, noises
+                    statuses[row] = estimate.status, estimate.reason
 
 
 @kernel
-def _smooth(poses: Array, covariances: Array, steps: Array, noises: Array) -> None:
-    F, Q, gain, surprise = blank(3, 3), blank(3, 3), blank(3, 3), blank(3)
+def _smooth(poses: Array, covariances: Array, steps: Array, noises: Array, tracked: Array) -> None:
+    by_pose, by_step, residual, next_pose = np.empty((3, 3)), np.empty((3, 3)), np.empty(3), poses[-1:].copy()
     for row in range(len(poses) - 1, 0, -1):
-        if not math.isnan(steps[row, 0]):
-            step = steps[row, 0], steps[row, 1], steps[row, 2]
-            x, y, yaw = linearize_step(poses[row - 1], step, noises[row], F, Q)
-            surprise[0], surprise[1] = poses[row, 0] - x, poses[row, 1] - y
-            surprise[2] = wrap(poses[row, 2] - yaw)
-            before, after = fixed(covariances[row - 1], 3, 3), fixed(covariances[row], 3, 3)
-            smooth_back(fixed(poses[row - 1], 3), before, F, Q, surprise, after, gain)
-            poses[row - 1, 2] = wrap(poses[row - 1, 2])
+        if tracked[row - 1] and tracked[row]:
+            predicted = next_pose[0]
+            predicted[0], predicted[1], predicted[2] = poses[row - 1, 0], poses[row - 1, 1], poses[row - 1, 2]
+            linearize(predicted, (steps[row, 0], steps[row, 1], steps[row, 2]), by_pose, by_step)
+            residual[0], residual[1] = poses[row, 0] - predicted[0], poses[row, 1] - predicted[1]
+            residual[2] = wrap(poses[row, 2] - predicted[2])
+            noise, nis = congruent(by_step, noises[row]), 0.0
+            information = congruent(by_pose, covariances[row - 1]) + noise
+            invert(information)
+            for i in range(3):
+                for j in range(3):
+                    nis += residual[i] * information[i, j] * residual[j]
+            if nis < GATE:
+                _smooth_back(poses[row - 1], covariances[row - 1], by_pose, noise, residual, covariances[row])
+                poses[row - 1, 2] = wrap(poses[row - 1, 2])

@@ -7,14 +7,13 @@ both de-skewed one way and then both the other.
 import numpy as np
 
 from wayfix.geometry.planar import Pose, between
-from wayfix.lidar.beam_order import TRUST, TURN
 from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.matcher import match
 from wayfix.lidar.scan import RANGE, Beams, Scan
 from wayfix.lidar.surfaces import fit_surfaces
 from wayfix.mapping.tiles import MAX_RANGE
 
-SETTLED = 2.0
+TRUST, TURN, SETTLED = 0.03, 0.02, 2.0
 """Learning stops once one order leads by this much, in shares of points that fit, summed over the pairs."""
 
 

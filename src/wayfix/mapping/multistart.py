@@ -9,8 +9,8 @@ from wayfix.arrays import Array
 from wayfix.geometry.angles import wrap
 from wayfix.lidar.downsampling import evenly
 from wayfix.lidar.matcher import COARSE, FULL, match
-from wayfix.lidar.search import distinct
 from wayfix.lidar.surfaces import Surfaces
+from wayfix.poses.mixture import distinct
 
 START_SHIFT, START_TURN = 0.3, 0.08
 """Metres and radians between starts. The matcher converges from half as far."""

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 Kind = Literal["ambiguous", "lost", "jump", "off-map", "odometry", "scans", "clock", "mount", "disagreement"]
 MOST = 10_000
 """Events kept. Older ones go, so that a robot's memory stays flat."""
+PAUSE = 2.0
+"""Seconds. A condition that comes back sooner is still the same event."""
 
 
 class Event(NamedTuple):
@@ -23,17 +25,28 @@ class EventLog:
     def __init__(self) -> None:
         self._ended: deque[Event] = deque(maxlen=MOST)
         self._open: dict[str, Event] = {}
+        self._paused: dict[str, Event] = {}
+        self.count = 0
+        """How many have begun."""
 
     def report(self, name: str, time: float, kind: Kind, message: str, since: float | None = None) -> None:
         """The condition `name` holds at `time`, perhaps `since` earlier. With no `message`, it ended."""
-        if message:
-            began = self._open[name].time if name in self._open else time if since is None else since
-            self._open[name] = Event(began, time, kind, message)
-        elif name in self._open:
-            self._ended.append(self._open.pop(name))
+        if not message:
+            if name in self._open:
+                self._paused[name] = self._open.pop(name)
+            return
+        earlier = self._open.get(name) or self._paused.pop(name, None)
+        if earlier and name not in self._open and not 0 <= time - earlier.until < PAUSE:
+            self._ended.append(earlier)
+            earlier = None
+        self.count += earlier is None
+        self._open[name] = Event(
+            earlier.time if earlier else time if since is None else since, time, kind, message
+        )
 
     def add(self, time: float, kind: Kind, message: str) -> None:
         """Something that took no time."""
+        self.count += 1
         self._ended.append(Event(time, time, kind, message))
 
     @property
@@ -44,4 +57,4 @@ class EventLog:
     @property
     def events(self) -> list[Event]:
         """All of them, in order."""
-        return sorted([*self._ended, *self._open.values()])
+        return sorted([*self._ended, *self._paused.values(), *self._open.values()])

@@ -12,7 +12,8 @@ from wayfix.formats.parameters import Parameters
 from wayfix.geometry.planar import Pose, between, compose
 from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.scan import Scan
-from wayfix.localization.localizer import START_VARIANCES, Localizer
+from wayfix.localization.localizer import Localizer
+from wayfix.localization.start import START_VARIANCES
 from wayfix.poses.estimate import Estimate, Status
 from wayfix.ros.gate import Gate
 

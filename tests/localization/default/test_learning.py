@@ -9,8 +9,9 @@ import pytest
 import wayfix
 from tests.localization.default.runs import inside_ellipse, inside_heading_interval, localize, scored
 from wayfix.localization.smoothing import Smoother
+from wayfix.odometry.calibration import Calibration, travel_of
+from wayfix.odometry.model import TURN
 from wayfix.sim.lidar import Kidnap, Lidar, Wheels, aisles, building, drive, warehouse
-from wayfix.wheels.calibration import OdometryCalibration
 
 SLOW = Lidar(rate=4)
 
@@ -48,10 +49,10 @@ def test_an_odd_time_increment_does_no_harm(time_increment):
 
 @pytest.mark.parametrize(("in_the_report", "in_the_motion"), [(0.02, 0), (0, 0.02), (0.014, 0.014)])
 def test_a_long_straight_leaves_the_turn_scale_alone(in_the_report, in_the_motion):
-    calibration, noise = OdometryCalibration(), np.random.default_rng(0).normal(size=(400, 2))
+    calibration, noise = Calibration(), np.random.default_rng(0).normal(size=(400, 2))
     for reported, measured in noise * (in_the_report, in_the_motion):
-        calibration.observe((0.5, 0, reported), (0.5, 0, measured), np.array([1e-4, 1e-4, 4e-6]))
-    assert calibration.learned["turn_scale"] == pytest.approx(1, abs=0.06)
+        calibration.observe(travel_of((0.5, 0, reported)), (0.5, 0, measured), np.diag([1e-4, 1e-4, 4e-6]))
+    assert calibration.errors[TURN] == pytest.approx(0, abs=0.06)
 
 
 def test_odometry_errors_are_learned():

@@ -13,11 +13,12 @@ from wayfix.lidar.likelihood_field import WORTH
 from wayfix.lidar.locator import Locator
 from wayfix.lidar.scan import Beams
 from wayfix.localization.classic.checks import POINTS, ModeChecks, same_place
-from wayfix.localization.classic.driving import MODELS
+from wayfix.localization.classic.driving import MODELS, usable_beams
 from wayfix.localization.classic.free_space import FreeSpace
 from wayfix.localization.classic.monte_carlo import MonteCarlo
 from wayfix.localization.classic.nav2_sensors import nav2_sensor
 from wayfix.localization.settings import AmclSettings
+from wayfix.odometry import ScanMotion
 from wayfix.poses.estimate import NO_GUESS, Estimate
 from wayfix.poses.integrity import IntegrityLimits
 
@@ -73,18 +74,20 @@ class Amcl(MonteCarlo):
         """Run the filter at the next scan, even if the robot has not moved."""
         self._requested = True
 
-    def update(self, beams: Beams | None, step: Pose | None) -> Estimate:
+    def update(self, motion: ScanMotion) -> Estimate:
+        beams = usable_beams(motion)
         if self._uninitialized and beams is None:
             return NO_GUESS
+        step = motion.step.mean if motion.by_wheels else None
         self._odometry = compose(self._odometry, step or IDENTITY)
         pending = between(self._at_update, self._odometry)
         if step is None or self._requested or (beams is not None and self._has_moved(pending)):
             if step is None:  # make the known part of the way before the guessed one
                 self.filter.predict(pending)
-            self._advance(beams, None if step is None else pending)
+            self._advance(beams, motion._replace(step=motion.step._replace(mean=pending)) if step else motion)
             self._at_update, self._requested, pending = self._odometry, beams is None, IDENTITY
         carried = self._mode._replace(pose=np.array(compose(self._mode.pose, pending)))
-        return self._checks(carried, beams, step)
+        return self._checks(carried, motion)
 
     def _has_moved(self, pending: Pose) -> bool:
         x, y, _ = (abs(now - then) for now, then in zip(self._odometry, self._at_update))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.geometry.planar import Pose, between
+from wayfix.geometry.planar import between
 from wayfix.lidar.grid import OccupancyGrid, once_per_grid
 from wayfix.lidar.likelihood_field import hit_deviation
 from wayfix.lidar.scan import Beams
@@ -13,6 +13,8 @@ from wayfix.lidar.score_field import ScoreField
 from wayfix.localization.classic.mode import Mode
 from wayfix.localization.contracts import Method
 from wayfix.localization.default.tracker import HypothesisTracker
+from wayfix.localization.grid_parts import grid_parts
+from wayfix.odometry import ScanMotion
 from wayfix.poses.estimate import Estimate, Reason
 from wayfix.poses.integrity import IntegrityLimits, IntegrityMonitor
 
@@ -61,17 +63,20 @@ class ModeChecks:
         """Whether the scans have refuted the mode."""
         return self._shortfall > MOST_SHORTFALL or self._contradicted
 
-    def __call__(self, mode: Mode, beams: Beams | None, step: Pose | None) -> Estimate:
-        self._check_jump(mode.pose, step)
-        if beams is not None:
-            self._check_fit(mode.pose, beams)
+    def __call__(self, mode: Mode, motion: ScanMotion) -> Estimate:
+        self._check_jump(mode.pose, motion.step.mean if motion.by_wheels else None)
+        if motion.beams.returns:
+            self._check_fit(mode.pose, motion.beams)
         if not self._confirmed and (self._reference or self._worth_checking(mode)):
-            self._cross_check(mode.pose, beams, step)
+            self._cross_check(mode.pose, motion)
         fault: Reason = "no-fit" if self._shortfall or self.lost else "" if self._confirmed else "unchecked"
         status = self._monitor.judge(mode.share, not self.lost, mode.covariance, fault)
         if status == "tracking":
             self._usual_fit += LEARNING_RATE * (self._fit - self._usual_fit)
-        return Estimate(mode.pose, mode.covariance + self._floor, status, reason=self._monitor.reason)
+        followed = self._confirmed and not self._shortfall
+        return Estimate(
+            mode.pose, mode.covariance + self._floor, status, motion.time, self._monitor.reason, followed
+        )
 
     def _worth_checking(self, mode: Mode) -> bool:
         """Whether the mode would be tracked if it were confirmed."""
@@ -81,7 +86,7 @@ class ModeChecks:
     def _good_fit(self) -> float:
         return max(GOOD_SHARE * self._usual_fit, LEAST_FIT)
 
-    def _check_jump(self, pose: Array, step: Pose | None) -> None:
+    def _check_jump(self, pose: Array, step: tuple[float, ...] | None) -> None:
         before, self._place = self._place, pose.tolist()[:2]
         if before and step and math.dist(before, self._place) > math.hypot(step[0], step[1]) + JUMP:
             self._confirmed = False
@@ -95,11 +100,11 @@ class ModeChecks:
         self._shortfall = min(max(self._shortfall + short, 0.0), 2 * MOST_SHORTFALL)
         self._confirmed = self._confirmed and not self.lost
 
-    def _cross_check(self, pose: Array, beams: Beams | None, step: Pose | None) -> None:
+    def _cross_check(self, pose: Array, motion: ScanMotion) -> None:
         if self._reference is None:
-            self._reference = HypothesisTracker(self._grid, self._seed)
+            self._reference = HypothesisTracker(grid_parts(self._grid), self._seed)
             self._reference.reset(None, self._floor)
-        reference = self._reference.update(beams, step)
+        reference = self._reference.update(motion)
         agrees = same_place(reference.pose, pose)
         self._contradicted = reference.status == "tracking" and not agrees
         if reference.status == "tracking" and agrees:

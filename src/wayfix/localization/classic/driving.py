@@ -1,9 +1,8 @@
 """The motion model that needs no tuning, and what stands in for it when there is no odometry."""
 
 from wayfix.geometry.planar import Pose
-from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.scan import Beams
-from wayfix.lidar.scan_odometry import ScanOdometry
+from wayfix.odometry import ScanMotion
 from wayfix.wheels.odometry import DifferentialOdometry, OdometryModel, OmnidirectionalOdometry
 
 MODELS: dict[str, type[DifferentialOdometry | OmnidirectionalOdometry]] = {
@@ -26,17 +25,16 @@ def untuned_motion(name: str | None) -> OdometryModel:
 
 
 class Driving:
-    """Chooses the motion model and the control for each scan."""
+    """Chooses the motion model for each step."""
 
     def __init__(self, motion: OdometryModel) -> None:
-        self.motion, self._scans = motion, ScanOdometry()
-        self._previous: tuple[Beams | None, Pose] | None = None
+        self.motion = motion
 
-    def __call__(self, beams: Beams | None, step: Pose | None) -> tuple[OdometryModel, Pose]:
-        if step is not None:
-            self._previous = beams, step
-            return self.motion, step
-        if self._previous is not None:
-            (before, last_step), self._previous = self._previous, None
-            self._scans.skip(downsample(before) if before else None, last_step)
-        return BLIND, self._scans.step(downsample(beams) if beams else None)[0]
+    def __call__(self, motion: ScanMotion) -> tuple[OdometryModel, Pose]:
+        x, y, yaw = motion.step.mean
+        return self.motion if motion.by_wheels else BLIND, (x, y, yaw)
+
+
+def usable_beams(motion: ScanMotion) -> Beams | None:
+    """None for a scan that is of no use."""
+    return motion.beams if motion.beams.returns else None

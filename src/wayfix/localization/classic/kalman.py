@@ -19,11 +19,12 @@ from wayfix.lidar.likelihood_field import WORTH
 from wayfix.lidar.locator import Locator
 from wayfix.lidar.matcher import Matches
 from wayfix.lidar.scan import Beams
-from wayfix.lidar.search import distinct
 from wayfix.localization.classic.checks import ModeChecks
-from wayfix.localization.classic.driving import Driving
+from wayfix.localization.classic.driving import Driving, usable_beams
 from wayfix.localization.classic.mode import Mode, strongest_mode
+from wayfix.odometry import ScanMotion
 from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief
+from wayfix.poses.mixture import distinct
 from wayfix.wheels.odometry import OdometryModel
 
 STARTS, BRANCHES = 12, 3
@@ -55,8 +56,9 @@ class KalmanHypotheses:
         self.mixture = None if start is None else GaussianMixture([1.0], [start], [covariance], angles=[2])
         self._checks.reset(known=start is not None)
 
-    def update(self, beams: Beams | None, step: Pose | None) -> Estimate:
-        branches, control = [], self._driving(beams, step)
+    def update(self, motion: ScanMotion) -> Estimate:
+        beams = usable_beams(motion)
+        branches, control = [], self._driving(motion)
         for weight, hypothesis in zip(self.mixture.weights, self.mixture) if self.mixture else ():
             kalman = ExtendedKalmanFilter(hypothesis, WHEELS, POSE_SENSOR)
             kalman.predict(control)
@@ -70,7 +72,7 @@ class KalmanHypotheses:
         mixture = GaussianMixture.of(np.exp(np.array(scores) - max(scores)), beliefs, angles=(2,))
         self.mixture = mixture.prune(PRUNING, 2 * self._most).merge(MERGE_DISTANCE).prune(most=self._most)
         share = strongest_mode(self.mixture.means, self.mixture.weights, self._rng).share
-        return self._checks(Mode(self.mixture.means[0], self.mixture.covariances[0], share), beams, step)
+        return self._checks(Mode(self.mixture.means[0], self.mixture.covariances[0], share), motion)
 
     @property
     def belief(self) -> PoseBelief:

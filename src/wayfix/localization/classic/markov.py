@@ -15,11 +15,11 @@ from wayfix.geometry.angles import TURN, wrap
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.likelihood_field import LikelihoodField, hit_deviation
-from wayfix.lidar.scan import Beams
 from wayfix.localization.classic.checks import ModeChecks
-from wayfix.localization.classic.driving import Driving
+from wayfix.localization.classic.driving import Driving, usable_beams
 from wayfix.localization.classic.free_space import FreeSpace
 from wayfix.localization.classic.mode import strongest_mode
+from wayfix.odometry import ScanMotion
 from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief
 from wayfix.wheels.odometry import OdometryModel
 
@@ -47,14 +47,15 @@ class Markov:
         self._variances, self._uninitialized = covariance.diagonal(), start is None
         self._checks.reset(known=start is not None)
 
-    def update(self, beams: Beams | None, step: Pose | None) -> Estimate:
-        motion, control = self._driving(beams, step)
+    def update(self, motion: ScanMotion) -> Estimate:
+        beams = usable_beams(motion)
+        model, control = self._driving(motion)
         if self._uninitialized and beams is None:
             return NO_GUESS
-        noise = motion.step_covariance(control)
+        noise = model.step_covariance(control)
         drive = np.linalg.eigvalsh(noise[:2, :2])[-1]  # the wider axis, as one blur serves all headings
         deviations = np.sqrt(self._variances + np.array([drive, drive, noise[2, 2]]))
-        moved = motion.expected(self.belief.poses, control)
+        moved = model.expected(self.belief.poses, control)
         histogram = HistogramFilter(_blurred(moved, self.belief.weights, deviations))
         cells = histogram.belief.cells
         histogram.update(beams, sensor=self._sensor(cells))
@@ -62,7 +63,7 @@ class Markov:
         self._variances, self._uninitialized = cells.widths**2 / 12, False
         mode = strongest_mode(*self.belief, self._rng)
         widened = mode._replace(covariance=mode.covariance + np.diag(self._variances))
-        estimate = self._checks(widened, beams, step)
+        estimate = self._checks(widened, motion)
         if self._checks.lost and mode.share == 1:
             self.reset(None, np.diag(FINEST**2))
         return estimate

@@ -11,9 +11,10 @@ from wayfix.geometry.planar import Pose
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Beams
 from wayfix.localization.classic.checks import ModeChecks
-from wayfix.localization.classic.driving import Driving
+from wayfix.localization.classic.driving import Driving, usable_beams
 from wayfix.localization.classic.free_space import FreeSpace
 from wayfix.localization.classic.mode import strongest_mode
+from wayfix.odometry import ScanMotion
 from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief
 
 
@@ -48,18 +49,19 @@ class MonteCarlo:
         self._uninitialized = start is None
         self._checks.reset(known=start is not None)
 
-    def update(self, beams: Beams | None, step: Pose | None) -> Estimate:
+    def update(self, motion: ScanMotion) -> Estimate:
+        beams = usable_beams(motion)
         if self._uninitialized and beams is None:
             return NO_GUESS
-        self._advance(beams, step)
-        return self._checks(self._mode, beams, step)
+        self._advance(beams, motion)
+        return self._checks(self._mode, motion)
 
-    def _advance(self, beams: Beams | None, step: Pose | None) -> None:
-        motion, control = self._driving(beams, step)
+    def _advance(self, beams: Beams | None, motion: ScanMotion) -> None:
+        model, control = self._driving(motion)
         if self._uninitialized and self._scattered is None:
             self._begin(self._sensor.sample_states(self._particles, beams, rng=self._rng))
         else:
-            self.filter.predict(control, motion=motion)
+            self.filter.predict(control, motion=model)
             if beams is not None:
                 self.filter.update(*self._reading(beams))
         self._uninitialized, belief = False, self.filter.belief

@@ -13,9 +13,11 @@ from wayfix.filters.noise import standard_normal
 from wayfix.filters.particles import Particles
 from wayfix.filters.particles.kalman_rows import corrected, roots, row_times
 from wayfix.geometry.planar import Pose, compose
-from wayfix.wheels.calibration import SPREADS, effects_on
 from wayfix.wheels.odometry import SLIP_SHARES, OdometryModel
 
+SPREADS = np.array([0.06, 0.03, 0.06, 0.04, 0.05, 0.05])
+"""Deviations of the distance scale, a sideways skew, the turn scale, drift in radians a metre, and the
+offset in metres, ahead and to the left, of the point that the robot really turns about."""
 PRIOR = np.vstack([np.zeros(len(SPREADS)), np.diag(SPREADS**2)])
 """A Kalman filter before any step: its mean, and under that its covariance."""
 DRIFT = np.diag(SPREADS**2) / 1000
@@ -44,3 +46,12 @@ class LearningWheels:
 def _projected(H: Array, P: Array) -> Array:
     """H P H' for each P of a stack, as one matrix product."""
     return (P.reshape(len(P), -1) @ np.kron(H, H).T).reshape(len(P), len(H), len(H))
+
+
+def effects_on(step: Pose) -> Array:
+    """How each of the errors moves the end of `step`, with shape (3, 6)."""
+    x, y, yaw = step
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    return np.array(
+        [[x, -y, 0, 0, 1 - cos, sin], [y, x, 0, 0, -sin, 1 - cos], [0, 0, yaw, x, 0, 0]], np.float64
+    )

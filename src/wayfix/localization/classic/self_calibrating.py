@@ -3,13 +3,15 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from wayfix.arrays import Array
 from wayfix.geometry.planar import IDENTITY, Pose, between, compose
-from wayfix.lidar.scan import Beams
-from wayfix.localization.classic.driving import POSITION_FLOOR, YAW_FLOOR
+from wayfix.localization.classic.driving import POSITION_FLOOR, YAW_FLOOR, usable_beams
 from wayfix.localization.classic.monte_carlo import MonteCarlo
+from wayfix.odometry import ScanMotion
+from wayfix.odometry.calibration import Calibration, travel_of
 from wayfix.poses.estimate import Estimate
-from wayfix.wheels.calibration import OdometryCalibration
 
 CALIBRATION_INTERVAL = 0.5
 """Metres or radians of motion that make one observation."""
@@ -20,18 +22,21 @@ class SelfCalibrating(MonteCarlo):
 
     def reset(self, start: Pose | None, covariance: Array) -> None:
         super().reset(start, covariance)
-        self.calibration = OdometryCalibration()
+        self.calibration = Calibration()
         self._anchor: Estimate | None = None
         self._driven = IDENTITY
 
-    def update(self, beams: Beams | None, step: Pose | None) -> Estimate:
+    def update(self, motion: ScanMotion) -> Estimate:
+        x, y, yaw = motion.step.mean
+        step, beams = (x, y, yaw) if motion.by_wheels else None, usable_beams(motion)
         if step is not None:
-            position, yaw = self.calibration.variances(step)
-            position_floor, yaw_floor = math.sqrt(position + POSITION_FLOOR**2), math.sqrt(yaw + YAW_FLOOR**2)
+            motion = motion._replace(step=self.calibration.correct(travel_of(step)).step)
+            position, _, turn = motion.step.covariance.diagonal()
+            floors = math.sqrt(position + POSITION_FLOOR**2), math.sqrt(turn + YAW_FLOOR**2)
             self._driving.motion = replace(
-                self._driving.motion, alphas=(0,) * 5, position_floor=position_floor, yaw_floor=yaw_floor
+                self._driving.motion, alphas=(0,) * 5, position_floor=floors[0], yaw_floor=floors[1]
             )
-        estimate = super().update(beams, None if step is None else self.calibration.correct(step))
+        estimate = super().update(motion)
         if step is None or estimate.status != "tracking":
             self._anchor = None
         elif beams is None:
@@ -46,5 +51,7 @@ class SelfCalibrating(MonteCarlo):
             if max(math.hypot(x, y), abs(yaw)) < CALIBRATION_INTERVAL:
                 return
             variances = (self._anchor.covariance + estimate.covariance).diagonal()
-            self.calibration.observe(self._driven, between(self._anchor.pose, estimate.pose), variances)
+            self.calibration.observe(
+                travel_of(self._driven), between(self._anchor.pose, estimate.pose), np.diag(variances)
+            )
         self._anchor, self._driven = estimate, IDENTITY

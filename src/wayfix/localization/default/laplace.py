@@ -6,13 +6,9 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
-from wayfix.filters.factors import square_root
-from wayfix.filters.fixed import assign, blank, fixed
 from wayfix.geometry.angles import wrap
-from wayfix.localization.default.hypotheses import Hypotheses
+from wayfix.poses.algebra import invert, product
 
-BASIN = 0.1, 0.1, 0.05
-"""Metres and radians. A prior no wider than this needs one start."""
 SPAN = 2.2
 """Standard deviations that the starts cover, to either side."""
 STARTS_PER_BASIN, MOST_STARTS, ALL_STARTS = 2, 200, 2000
@@ -22,95 +18,97 @@ _LATTICE = 1.2207440846057596 ** -np.arange(1, 4)
 
 
 @kernel
-def scatter(means: Array, covariances: Array, points: Array, chance: float) -> tuple[Array, Array, Array]:
-    """Poses to start matching from, which cover each prior evenly and begin with its mean.
+def scatter(
+    means: Array, covariances: Array, basin: Array, points: Array, chance: float
+) -> tuple[Array, Array, Array]:
+    """Poses to start matching from, which cover each prior evenly in x, y and yaw and begin with its mean.
 
     Returns the index of each start's prior, the starts, and the priors' information matrices.
     """
-    most = max(min(MOST_STARTS, ALL_STARTS // len(means)), 1)
-    parents, starts = np.empty(most * len(means), np.int64), np.empty((most * len(means), 3))
-    information, root, count = np.empty((len(means), 3, 3)), blank(3, 3), 0
-    reach = 0.0
+    most, size = max(min(MOST_STARTS, ALL_STARTS // len(means)), 1), means.shape[1]
+    parents, starts = np.empty(most * len(means), np.int64), np.empty((most * len(means), size))
+    information, count, reach = covariances.copy(), 0, 0.0
     for i in range(len(points)):
         reach += math.sqrt(points[i, 0] ** 2 + points[i, 1] ** 2) / len(points)
-    basin = BASIN[0], BASIN[1], min(BASIN[2], 2 * BASIN[0] / reach)  # a turn moves far points far
+    turn_basin = min(basin[2], 2 * basin[0] / reach)  # a turn moves far points far
     for prior in range(len(means)):
-        _invert(covariances[prior], information[prior])
-        square_root(fixed(covariances[prior], 3, 3), root)
-        basins = 1.0
-        for axis in range(3):
-            basins *= max(root[axis, axis] / basin[axis], 1.0)
-        for turn in range(min(math.ceil(STARTS_PER_BASIN * (basins - 1)) + 1, most)):
-            parents[count] = prior
-            for axis in range(3):
-                starts[count, axis] = means[prior, axis]
-                for other in range(3 if turn else 0):
-                    share = (turn + 1000 * chance) * _LATTICE[other] % 1
-                    starts[count, axis] += SPAN * (2 * share - 1) * root[other, axis]
-            count += 1
+        invert(information[prior])
+        P = covariances[prior]  # its Cholesky factor is [[a, 0, 0], [b, c, 0], [d, e, f]]
+        a = math.sqrt(P[0, 0])
+        b, d = P[1, 0] / a, P[2, 0] / a
+        c = math.sqrt(abs(P[1, 1] - b * b)) + 1e-12
+        e = (P[2, 1] - b * d) / c
+        f = math.sqrt(abs(P[2, 2] - d * d - e * e))
+        basins = max(a / basin[0], 1.0) * max(c / basin[1], 1.0) * max(f / turn_basin, 1.0)
+        for turn in range(int(min(STARTS_PER_BASIN * (basins - 1) + 2 - 1e-9, 1.0 * most))):
+            span, place, start = SPAN * (turn > 0), turn + 1000 * chance, starts[count]
+            u, v, w = (
+                place * _LATTICE[0] % 1 - 0.5,
+                place * _LATTICE[1] % 1 - 0.5,
+                place * _LATTICE[2] % 1 - 0.5,
+            )
+            for entry in range(size):
+                start[entry] = means[prior, entry]
+            start[0] += 2 * span * a * u
+            start[1] += 2 * span * (b * u + c * v)
+            start[2] += 2 * span * (d * u + e * v + f * w)
+            parents[count], count = prior, count + 1
     return parents[:count], starts[:count], information
 
 
 @kernel
-def log_priors(poses: Array, parents: Array, priors: Hypotheses) -> Array:
-    """The log weight of each pose under its parent, up to a constant."""
-    means, covariances, past, _ = priors
-    out, inverse, last, log_determinant = np.empty(len(poses)), np.empty((3, 3)), -1, 0.0
+def log_densities(poses: Array, parents: Array, means: Array, covariances: Array, basin: Array) -> Array:
+    """Of each pose under its parent, up to a constant.
+
+    The parent is widened by the `basin`: the scorer cannot tell closer poses apart, so nor may a prior.
+    """
+    out, size, last = np.empty(len(poses)), len(basin), -1
+    inverse, offset, log_determinant = np.empty((size, size)), np.empty(size), 0.0
     for i in range(len(poses)):
         if parents[i] != last:
-            last = parents[i]
-            log_determinant = math.log(_invert(_blurred(covariances[last]), inverse))
-        gap = poses[i, 0] - means[last, 0], poses[i, 1] - means[last, 1], wrap(poses[i, 2] - means[last, 2])
-        out[i] = past[last] - log_determinant / 2
-        for row in range(3):
-            for column in range(3):
-                out[i] -= gap[row] * inverse[row, column] * gap[column] / 2
+            last, inverse = parents[i], _widened(covariances[parents[i]], basin)
+            log_determinant = invert(inverse)
+        out[i] = -log_determinant / 2
+        for entry in range(size):
+            offset[entry] = poses[i, entry] - means[last, entry]
+        offset[2] = wrap(offset[2])
+        for row in range(size):
+            for column in range(size):
+                out[i] -= offset[row] * inverse[row, column] * offset[column] / 2
     return out
 
 
 @kernel
-def posterior(priors: Array, scans: Array, novelty: float) -> tuple[Array, Array]:
+def posterior(priors: Array, scans: Array, share: float, basin: Array) -> tuple[Array, Array]:
     """Each prior's information plus its scan's, as a covariance and the log of its volume.
 
-    A map's errors do not average out by looking again, so only the `novelty` share of a scan counts in
-    full. The rest counts by K³(2K - 1), where K is the Kalman gain: wholly if the prior knows nothing, and
-    hardly at all once it knows as much as the scan.
+    A map's errors do not average out by looking again, so only this `share` of a scan counts in full. The
+    rest counts by K³(2K - 1), where K is the Kalman gain: wholly if the prior knows nothing, and hardly at
+    all once it knows as much as the scan.
     """
-    covariances, log_volumes, total = np.empty((len(priors), 3, 3)), np.empty(len(priors)), np.empty((3, 3))
+    covariances, log_volumes, size = priors.copy(), np.empty(len(priors)), len(basin)
     for i in range(len(priors)):
-        prior, scan = fixed(priors[i], 3, 3), fixed(scans[i], 3, 3)
-        assign(fixed(total, 3, 3), prior + scan)
-        _invert(total, covariances[i])
-        gain = fixed(covariances[i], 3, 3) @ scan
-        cubed = scan @ gain @ gain @ gain
-        fourth = cubed @ gain
-        for row in range(3):
-            for column in range(3):
-                unknown = 2 * fourth[row, column] - cubed[row, column]
-                total[row, column] += (1 - novelty) * (unknown - scan[row, column])
-        _invert(total, covariances[i])
-        log_volumes[i] = math.log(_invert(_blurred(covariances[i]), total)) / 2
+        prior, scan, total = priors[i], scans[i], covariances[i]
+        for row in range(size):
+            for column in range(size):
+                total[row, column] += scan[row, column]
+        invert(total)
+        gain = product(total, scan)
+        cubed = product(product(product(scan, gain), gain), gain)
+        fourth = product(cubed, gain)
+        for row in range(size):
+            for column in range(row + 1):
+                repeated = 2 * fourth[row, column] - cubed[row, column]
+                total[row, column] = prior[row, column] + share * scan[row, column] + (1 - share) * repeated
+                total[column, row] = total[row, column]
+        invert(total)
+        log_volumes[i] = invert(_widened(total, basin)) / 2
     return covariances, log_volumes
 
 
 @kernel
-def _blurred(covariance: Array) -> Array:
-    """Widened by the `BASIN`. The sensor model cannot tell closer poses apart, so nor may a prior."""
+def _widened(covariance: Array, basin: Array) -> Array:
     wider = covariance.copy()
-    for axis in range(3):
-        wider[axis, axis] += BASIN[axis] ** 2
+    for entry in range(len(basin)):
+        wider[entry, entry] += basin[entry] ** 2
     return wider
-
-
-@kernel
-def _invert(matrix: Array, out: Array) -> float:
-    """Invert a symmetric 3 x 3 matrix by cofactors, and return its determinant."""
-    a, d, f = matrix[0, 0], matrix[1, 1], matrix[2, 2]
-    b, c, e = matrix[0, 1], matrix[0, 2], matrix[1, 2]
-    determinant = a * (d * f - e * e) + b * (c * e - b * f) + c * (b * e - c * d)
-    out[0, 0], out[1, 1] = (d * f - e * e) / determinant, (a * f - c * c) / determinant
-    out[2, 2] = (a * d - b * b) / determinant
-    out[0, 1] = out[1, 0] = (c * e - b * f) / determinant
-    out[0, 2] = out[2, 0] = (b * e - c * d) / determinant
-    out[1, 2] = out[2, 1] = (b * c - a * e) / determinant
-    return determinant

@@ -1,155 +1,214 @@
-"""The default method's loop: predict, match, search if in doubt, straighten, judge, learn.
+"""The default method: a mixture of Gaussian hypotheses, moved by odometry and matched to the map."""
 
-Progress is counted in *views*: a metre of driving, or a radian of turning, brings a whole new one, and a
-step's `novelty` is the share that it brings. Evidence is counted in nats, as natural logarithms of odds.
-"""
+import math
+from typing import Any
 
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.geometry.planar import Pose, between, compose
+from wayfix.geometry.planar import Pose, compose
 from wayfix.lidar.changes import Changes
-from wayfix.lidar.downsampling import DownsampledScan, downsample
-from wayfix.lidar.grid import OccupancyGrid
-from wayfix.lidar.scan import Beams
-from wayfix.lidar.skew import took_time
-from wayfix.lidar.surfaces import principal_axes
-from wayfix.localization.default.belief import Belief
-from wayfix.localization.default.doubt import Doubt
-from wayfix.localization.default.hypotheses import NONE, Step, hypotheses_at, joined, moved
-from wayfix.localization.default.motion import MotionSource, compose_quickly, mishaps, novelty_of
+from wayfix.localization.contracts import ChangeDetector, Learner, MapParts, PartialScorer, Points
+from wayfix.localization.default.belief import MapBelief
+from wayfix.localization.default.fixes import take_fix
 from wayfix.localization.default.proposal import ScanMatchedProposal
-from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief, Status
+from wayfix.localization.default.settings import TrackerSettings
+from wayfix.localization.default.trigger import SearchTrigger
+from wayfix.odometry import Odometry, ScanMotion
+from wayfix.poses.algebra import new_evidence
+from wayfix.poses.estimate import Estimate, PoseBelief, Reason
+from wayfix.poses.frames import LocalFrame
+from wayfix.poses.integrity import IntegrityMonitor
+from wayfix.poses.mixture import Hypotheses, hypotheses_at, joined
 
-SURE, STILL_SURE = 0.99, 0.98
-"""The probability that the best place needs to become "tracking", and to stay so, lest the status flicker."""
-VAGUE = 0.3
-"""Metres of standard deviation past which a pose is no longer good to drive by."""
-SHARPEST = np.diag([1e-3, 1e-3, 1e-3]) ** 2
-"""Added to a start's covariance, which may be zero."""
-MISDRAWN = np.diag([0.35, 0.35, 0.0])
-"""The share of a wall's offset variance that no number of scans removes: the same few walls stay in view."""
-SLIP_CHECK, LEADERS = 0.5, 3
-"""Views between routine checks for a slip, and how many hypotheses are checked."""
-USUAL_COST = 4.0
-"""Nats that an ordinary step may cost a hypothesis. It is given back, since any other place pays it too."""
-AT_REST = 1e-4
-"""Views. A robot that moves less between two scans does not skew them."""
-LESSON, FIRST_LESSONS = 0.4, 10
-"""Views between lessons about the lidar and the map. The first few about the lidar need no motion."""
+SHARPEST = 1e-6
+"""Added to the variances of a start, which may be zero."""
 
 
 class HypothesisTracker:
-    """Works in the frame of the grid's origin, and answers in the map frame."""
+    """Works in the frame of the parts' origin, and answers in the map frame.
 
-    def __init__(self, grid: OccupancyGrid, seed: int = 0, motion: MotionSource | None = None) -> None:
-        self._origin, self._to_map = grid.origin, grid.axes
-        self._proposal = ScanMatchedProposal(grid, np.random.default_rng(seed))
-        self._motion, self._doubt = motion or MotionSource(), Doubt(self._proposal.whole_map.parts)
-        self.reset(None, SHARPEST)
+    `odometry`, if given, is the one that its motions come from, and is calibrated by its trusted poses.
+    """
 
-    def reset(self, start: Pose | None, covariance: Array) -> None:
-        local = self._to_map.T @ covariance @ self._to_map + SHARPEST
-        self._belief = Belief(NONE if start is None else hypotheses_at(between(self._origin, start), local))
-        self._status: Status = "lost"
-        self._has_seen = False
-        self._unchecked = self._unlearned = 1.0  # views since a check for slips, and since a lesson
-        self._doubt.restart()
-        self._motion.distrust()
-        self._proposal.sensor.changes.forget()
+    def __init__(
+        self,
+        parts: MapParts,
+        seed: int = 0,
+        odometry: Odometry | None = None,
+        settings: TrackerSettings | None = None,
+    ) -> None:
+        self.parts, self.settings, self._odometry = parts, settings or TrackerSettings(), odometry
+        self._frame, self._monitor = LocalFrame(parts.origin), IntegrityMonitor(self.settings.integrity)
+        self._proposal = ScanMatchedProposal(parts, self.settings, np.random.default_rng(seed))
+        self._trigger = SearchTrigger(parts.search.parts, self.settings)
+        self._learners = [part for part in (parts.registration, parts.scorer) if isinstance(part, Learner)]
+        self._partial = parts.scorer if isinstance(parts.scorer, PartialScorer) else None
+        self.reset(None, np.zeros((3, 3)))
 
-    def update(self, beams: Beams | None, step: Pose | None) -> Estimate:
-        return self.follow(downsample(beams) if beams else None, step)
-
-    def follow(self, view: DownsampledScan | None, step: Pose | None) -> Estimate:
-        """`update`, for a scan that is already thinned."""
-        belief, motion = self._belief, self._motion.step(step, view)
-        novelty = novelty_of(motion.mean)
-        belief.move_on(novelty, self._status == "tracking")
-        if view is None or not len(view.points):
-            belief.hypotheses = moved(belief.hypotheses, motion)
-            return self._estimate()
-        self._has_seen, perfect = True, self._proposal.sensor.best_score(view)
-        self._unchecked, self._unlearned = self._unchecked + novelty, self._unlearned + novelty
-        if len(belief.hypotheses.poses):
-            self._match(view, motion, novelty, perfect)
-        self._search_if_in_doubt(view, novelty, perfect)
-        if (belief.leads or belief.probability >= SURE) and novelty > AT_REST and took_time(view):
-            spreads = self._motion.sweep_spreads()
-            belief.hypotheses, view = self._proposal.straighten(belief.hypotheses, view, spreads)
-        estimate = self._estimate()
-        self._learn(view, novelty, perfect)
+    def update(self, motion: ScanMotion) -> Estimate:
+        """Predict, match, search if in doubt, take in fixes, judge and learn."""
+        scan, before, views = self.parts.prepare(motion), self._belief, new_evidence(motion.step.mean)
+        before.commit(views, self._monitor.status == "tracking")
+        predicted = before.hypotheses.moved(motion.step)
+        self._views, self._scan = min(self._views + views, 1.0), scan
+        if scan is None or self._follows_closely(motion):
+            before.hypotheses, matched = predicted, None
+        else:
+            perfect = self.parts.scorer.best_score(scan)
+            if len(predicted.poses):
+                self._match(predicted, scan, motion, perfect)
+            self._search_if_in_doubt(scan, perfect)
+            matched = perfect
+        while self._fixes:
+            tracking = self._monitor.status == "tracking"
+            take_fix(self._belief, self._proposal, scan, self._fixes.pop(0), tracking, self.settings)
+        estimate, scan, pose = self._judge(scan, motion)
+        if matched is not None:
+            self._learn(scan, pose, estimate, matched)
+            self._views, self._matched_at = 0.0, motion.time
         return estimate
 
-    def _match(self, view: DownsampledScan, motion: Step, novelty: float, perfect: float) -> None:
-        """Move and match every hypothesis, and now and then ask whether the wheels slipped."""
-        old, follow = self._belief.hypotheses, self._proposal.follow
-        new = follow(moved(old, motion), view, novelty, 2 + len(old.poses) * 3 // 2)
-        usual_cost = min(old.past.max() - new.past.max(), USUAL_COST)
-        if self._unchecked >= SLIP_CHECK or self._doubt.uneasy(perfect - new.scores.max()):
-            leaders = old.take(slice(LEADERS))
-            slipped = joined(*(moved(leaders, *mishap) for mishap in mishaps(motion)))
-            best = new.poses[new.log_weights.argmax()]
-            others = follow(slipped, view, novelty, 2 + len(leaders.poses), to_beat=best)
-            new, self._unchecked = joined(new, others) if len(others.poses) else new, 0.0
-        self._belief.replace(new._replace(past=new.past + usual_cost))
+    def reset(self, start: Any, covariance: Array) -> None:
+        hypotheses = self._proposal.nothing
+        if start is not None:
+            pose, covariance = self._frame.to_local(start, covariance)
+            hypotheses = hypotheses_at(pose, covariance + SHARPEST * np.eye(len(pose)))
+        self._belief, self._scan = MapBelief(hypotheses, self.settings), None
+        self._fixes: list[tuple[Array, Array, float]] = []
+        self._followed, self._tracked, self._broken, self._unmapped = start is not None, False, False, 0.0
+        self._matched_at, self._views = math.nan, 0.0
+        self._since_slip_check = self._since_learning = 1.0
+        self._monitor.reset()
+        self._trigger.restart()
+        self._distrust(forget=True)
 
-    def _search_if_in_doubt(self, view: DownsampledScan, novelty: float, perfect: float) -> None:
-        """Search one part of the map, if the view scores too far under the `perfect` one."""
-        belief, doubt = self._belief, self._doubt
-        score = belief.hypotheses.scores[0] if len(belief.hypotheses.poses) else 0.0
-        settled = belief.probability >= SURE
-        if doubt.should_search(score, perfect - score, novelty, settled):
-            found = self._proposal.search(view, doubt.next_part(), thorough=score <= 0 or not settled)
-            belief.add(found, finished=not doubt.unsearched)
+    def add_fix(self, pose: Pose, covariance: Array, share: float) -> None:
+        self._fixes.append((*self._frame.to_local(pose, covariance), share))
 
-    def _estimate(self) -> Estimate:
-        belief = self._belief
-        if not len(belief.hypotheses.poses):
-            return NO_GUESS
-        (x, y, yaw), covariance = belief.hypotheses.poses[0].tolist(), belief.hypotheses.covariances[0]
-        (xx, xy, _), (_, yy, _), _ = covariance.tolist()
-        needed = STILL_SURE if self._status == "tracking" and belief.leads else SURE
-        if self._has_seen and belief.probability >= needed and principal_axes(xx, xy, yy)[1] < VAGUE**2:
-            self._status = "tracking"
-        else:
-            self._status = "ambiguous" if belief.on_map > 0 else "lost"
-        covariance = self._to_map @ covariance @ self._to_map.T
-        covariance += self._proposal.calibration.errors.shared**2 * MISDRAWN
-        return Estimate(np.array(compose_quickly(self._origin, (x, y, yaw))), covariance, self._status)
+    def request_update(self) -> None:
+        self._matched_at = self._matched_at - math.inf
+        if not self._trigger.unsearched:
+            self._trigger.restart()
 
-    def _learn(self, view: DownsampledScan, novelty: float, perfect: float) -> None:
-        """Only a pose that was followed here, with no rival, may teach. A loss undoes the map's lessons."""
-        belief, sensor, ranges = self._belief, self._proposal.sensor, self._proposal.calibration
-        if self._status == "lost" or not belief.leads:
-            sensor.changes.forget()
-        if self._status != "tracking" or not belief.leads or not belief.alone:
-            self._motion.distrust()
+    def _follows_closely(self, motion: ScanMotion) -> bool:
+        """Whether the map would say of this scan what it just said of one that the scan fits."""
+        soon = 0 < motion.time - self._matched_at < self.settings.period
+        sound = motion.continuity == "confirmed" and not motion.alternatives and not self._trigger.unsearched
+        return soon and sound and self._followed and self._views < 2 / self.settings.independent_scans
+
+    def _match(self, predicted: Hypotheses, scan: Points, motion: ScanMotion, perfect: float) -> None:
+        """Match every hypothesis, and ask whether the wheels slipped unless the lidar has ruled that out."""
+        before, settings, views = self._belief.hypotheses, self.settings, self._views
+        new = self._proposal.follow(predicted, scan, views, 2 + len(before.poses) * 3 // 2)
+        # Any other place would pay for an ordinary step too, so that much is given back.
+        refund = min(_most(before.log_priors) - _most(new.log_priors), settings.margin + settings.tie)
+        allowance = self._allow_for_unmapped(new, scan, motion, perfect)
+        unusual = self._trigger.unusual(perfect - _most(new.scores) - allowance)
+        self._broken = motion.continuity == "broken" or (self._broken and unusual)
+        self._since_slip_check += views * (motion.continuity != "confirmed" or not motion.by_wheels)
+        if (unusual or self._since_slip_check >= settings.slip_interval) and not self._broken:
+            steps, best = (motion.step, *motion.alternatives), new.poses[new.log_weights.argmax()]
+            others = self._proposal.slipped(before, steps, scan, views, best)
+            new, self._since_slip_check = joined(new, others) if len(others.poses) else new, 0.0
+        log_priors = new.log_priors + refund
+        scores = new.scores + allowance * (log_priors > 0) if allowance else new.scores
+        self._belief.replace(Hypotheses(new.poses, new.covariances, log_priors, scores))
+
+    def _allow_for_unmapped(self, new: Hypotheses, scan: Points, motion: ScanMotion, perfect: float) -> float:
+        """The nats that a followed pose loses only because the map ends. Such rays do not refute a path."""
+        unbroken = motion.continuity == "confirmed" or (self._unmapped > 0 and motion.continuity == "unknown")
+        shortfall, self._unmapped = perfect - _most(new.scores), 0.0
+        if not (self._partial and self._tracked and unbroken and self._trigger.unusual(shortfall)):
+            return 0.0
+        share, mapped_shortfall = self._partial.mapped_part(scan, new.poses[new.log_weights.argmax()])
+        self._unmapped = 1 - share
+        return max(shortfall - max(mapped_shortfall, self._trigger.usual), 0.0) if share < 1 else 0.0
+
+    def _search_if_in_doubt(self, scan: Points, perfect: float) -> None:
+        """Search one part of the map, if the scan scores too far under the `perfect` one."""
+        belief, trigger, margin = self._belief, self._trigger, self.settings.margin
+        score = belief.hypotheses.scores.item(0) if len(belief.hypotheses.poses) else 0.0
+        settled = belief.probability >= self.settings.integrity.sure
+        if not trigger.due(score, perfect - score, self._views, settled, self._broken):
             return
-        pose, covariance, _, score = (column[0] for column in belief.hypotheses)
-        self._motion.trust(pose, covariance)
-        self._doubt.accept(perfect - score, novelty)
-        if self._unlearned >= LESSON or ranges.views < FIRST_LESSONS:
-            ranges.observe(view.points, pose)
-        if self._unlearned >= LESSON:
-            self._unlearned = 0.0
-            sensor.learn(view, pose, ranges.errors)
+        found = self._proposal.search(scan, trigger.next_part(), score <= 0 or not settled or self._broken)
+        if not len(found.poses):
+            return
+        best = _most(found.scores)
+        if self._broken and best > score + margin and not trigger.unusual(perfect - best - margin):
+            # The path is broken, and the scan fits elsewhere: where the robot was has no more say.
+            self._belief, self._broken = MapBelief(self._proposal.nothing, self.settings), False
+            self._monitor.reset()
+        self._belief.add(found, finished=not trigger.unsearched)
+
+    def _judge(self, scan: Any, motion: ScanMotion) -> tuple[Estimate, Any, Array]:
+        """The estimate; and the scan and the best pose, de-skewed."""
+        belief, monitor = self._belief, self._monitor
+        if not len(belief.hypotheses.poses):
+            nowhere = np.full(3, np.nan)
+            return (
+                Estimate(nowhere, np.diag(nowhere) * nowhere, "lost", motion.time, motion.fault or "no-fit"),
+                scan,
+                nowhere,
+            )
+        pose, covariance = belief.hypotheses.poses[0], belief.hypotheses.covariances[0]
+        scan, pose, covariance = self.parts.registration.finish(scan, pose, covariance, motion)
+        off_map = self._unmapped > 1 - self.settings.least_mapped
+        unchecked = scan is None and math.isnan(self._matched_at)
+        fault: Reason = motion.fault or ("unchecked" if unchecked else "off-map" if off_map else "")
+        if not belief.leads:
+            monitor.reset()
+        status = monitor.judge(belief.probability, belief.fits, covariance, fault)
+        unrefuted = belief.leads and belief.fits and belief.probability > 0.5 and motion.fault != "mount"
+        self._tracked = status == "tracking" or (self._tracked and unrefuted)
+        self._followed = status == "tracking" or (self._followed and unrefuted)
+        return (
+            self._frame.estimate(pose, covariance, status, motion.time, monitor.reason, self._followed),
+            scan,
+            pose,
+        )
+
+    def _learn(self, scan: Any, pose: Array, estimate: Estimate, perfect: float) -> None:
+        """Only a pose that was followed here, with no rival, may teach."""
+        belief = self._belief
+        self._since_learning += self._views
+        if estimate.status != "tracking" or not belief.leads or not belief.alone:
+            self._distrust(forget=estimate.status == "lost" or not belief.leads)
+            return
+        self._trigger.accept(perfect - belief.hypotheses.scores.item(0), self._views)
+        if self._odometry is not None:
+            self._odometry.trust(tuple(pose[:3].tolist()), belief.hypotheses.covariances[0, :3, :3])
+        moved = self._since_learning >= self.settings.learning_interval
+        self._since_learning *= not moved
+        for learner in self._learners:
+            learner.learn(scan, pose, moved)
+
+    def _distrust(self, forget: bool) -> None:
+        if self._odometry is not None:
+            self._odometry.trust(None)
+        for learner in self._learners if forget else ():
+            learner.forget()
 
     @property
     def belief(self) -> PoseBelief:
         hypotheses = self._belief.hypotheses
-        weights = np.exp(hypotheses.log_weights - np.logaddexp.reduce(hypotheses.log_weights))
-        return PoseBelief(np.column_stack(compose(self._origin, hypotheses.poses.T)), weights)
+        return PoseBelief(np.column_stack(compose(self.parts.origin, hypotheses.poses.T)), hypotheses.weights)
+
+    def fit(self, pose: Array) -> float:
+        local = self._frame.to_local(pose, np.eye(len(pose)))[0]
+        return math.nan if self._scan is None else self.parts.registration.fit(self._scan, local)
 
     @property
-    def learned(self) -> dict[str, float]:
-        """What self-calibration has found so far."""
-        errors = self._proposal.calibration.errors
-        return self._motion.calibration.learned | {
-            "range_noise_m": errors.noise,
-            "wall_offset_m": errors.shared,
-        }
+    def learned(self) -> dict[str, float | None]:
+        learned = self._odometry.learned if self._odometry else {}
+        return learned | {name: value for part in self._learners for name, value in part.learned.items()}
 
     def changes(self) -> Changes:
-        """Where the building is known to differ from its map."""
-        return self._proposal.sensor.changes.believed()
+        scorer = self.parts.scorer
+        return scorer.changes() if isinstance(scorer, ChangeDetector) else Changes(*np.empty((2, 0, 2)))
+
+
+def _most(values: Array) -> float:
+    """The greatest, five times as fast as NumPy is where there is only one."""
+    return values.item(0) if len(values) == 1 else float(values.max())

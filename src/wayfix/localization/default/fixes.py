@@ -1,0 +1,76 @@
+"""A pose from outside, such as a tag's or GNSS's, as evidence among the places that the scans allow."""
+
+import numpy as np
+
+from wayfix.arrays import Array
+from wayfix.geometry.angles import wrap
+from wayfix.localization.contracts import Points
+from wayfix.localization.default.belief import MapBelief
+from wayfix.localization.default.laplace import posterior
+from wayfix.localization.default.proposal import ScanMatchedProposal
+from wayfix.localization.default.settings import TrackerSettings
+from wayfix.poses.mixture import Hypotheses, hypotheses_at, joined
+
+GATE = 16.3
+"""The chi-square, in three degrees of freedom, that one right fix in a thousand passes."""
+BLUR = np.diag([0.1, 0.1, 0.05]) ** 2
+"""Metres and radians by which the frame of any outside source may be off against the map's."""
+MODES = 8
+"""The most that are looked for around a fix."""
+
+
+def take_fix(
+    belief: MapBelief,
+    proposal: ScanMatchedProposal,
+    scan: Points | None,
+    fix: tuple[Array, Array, float],
+    tracking: bool,
+    settings: TrackerSettings,
+) -> None:
+    """A fix is a planar pose, its covariance, and the share of it that is independent of the last one.
+
+    It is worth up to the odds of a kidnap to each place that it agrees with and that fits the scan about as
+    well as any. Against a tracked pose it is more likely wrong itself, and is worth less than that
+    one's lead.
+    """
+    pose, covariance, share = fix[0], fix[1] + BLUR, fix[2]
+    known = belief.hypotheses
+    if scan is not None and not (_nis(known, pose, covariance) < GATE).any() and known.poses.shape[1] == 3:
+        found = proposal.follow(hypotheses_at(pose, covariance), scan, 1.0, MODES)
+        belief.hypotheses = joined(known, found._replace(log_priors=np.zeros(len(found.poses))))
+    hypotheses = belief.hypotheses
+    if not len(hypotheses.poses):
+        return
+    nis, scores = _nis(hypotheses, pose, covariance), hypotheses.scores
+    worth = settings.kidnap
+    if tracking and nis[0] > GATE:
+        worth = share * max(hypotheses.log_priors[0] - 2 * settings.margin, 0.0)
+    fits = scores >= max(scores.max() - settings.margin, settings.fair[0])
+    belief.hypotheses = _corrected(hypotheses, nis < GATE, pose, covariance, share)
+    belief.favour(fits * worth * np.maximum(1 - nis / (2 * settings.kidnap), 0.0))
+
+
+def _offsets(hypotheses: Hypotheses, pose: Array) -> Array:
+    offsets = pose - hypotheses.poses[:, :3]
+    offsets[:, 2] = wrap(offsets[:, 2])
+    return offsets
+
+
+def _nis(hypotheses: Hypotheses, pose: Array, covariance: Array) -> Array:
+    offsets = _offsets(hypotheses, pose)
+    solved = np.linalg.solve(hypotheses.covariances[:, :3, :3] + covariance, offsets[..., None])
+    return (offsets * solved[..., 0]).sum(axis=1)
+
+
+def _corrected(
+    hypotheses: Hypotheses, rows: Array, pose: Array, covariance: Array, share: float
+) -> Hypotheses:
+    """The Kalman update of these rows. Fixes that follow closely share their errors, as scans do."""
+    poses, covariances = hypotheses.poses.copy(), hypotheses.covariances.copy()
+    priors = np.linalg.inv(covariances[rows])
+    information = np.zeros_like(priors)
+    information[:, :3, :3] = np.linalg.inv(covariance)
+    covariances[rows] = posterior(priors, information, share, np.zeros(poses.shape[1]))[0]
+    gains = covariances[rows] @ (np.linalg.inv(covariances[rows]) - priors)
+    poses[rows] += (gains[:, :, :3] @ _offsets(hypotheses, pose)[rows, :, None])[..., 0]
+    return hypotheses._replace(poses=poses, covariances=covariances)

@@ -1,0 +1,40 @@
+"""Compiling ahead, so that no update stalls in mid-run."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+
+from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
+from wayfix.lidar.scan import Scan
+from wayfix.localization.methods import default_method
+from wayfix.odometry import ImuReading, Odometry, OdometryReading
+
+_ANGLES = np.linspace(-np.pi, np.pi, 120, endpoint=False)
+_WALLS = np.array([1.5, -1.0, 1.0, -0.6])
+
+
+@cache
+def compile_kernels() -> None:
+    """Run the default method through all of its branches, on a robot that spins in a small room."""
+    cells = np.pad(np.full((31, 49), FREE), 1, constant_values=OCCUPIED)
+    odometry = Odometry()
+    method = default_method(OccupancyGrid(cells, 0.05, (-1.025, -0.625, 0.0)), 0, odometry)
+    method.reset((0.0, 0.0, 0.0), 0.1 * np.eye(3))
+    for scan in _spin(odometry):
+        method.update(odometry.update(scan))
+    odometry.step(0.0, 0.1)
+    method.reset(None, np.eye(3))
+    method.update(odometry.update(scan))
+
+
+def _spin(odometry: Odometry) -> Iterator[Scan]:
+    for time in np.arange(0, 2, 0.1).tolist():
+        odometry.add(OdometryReading(time, (0.0, 0.0, time / 2)))
+        odometry.add(ImuReading(time, (0.0, 0.0, 0.5)))
+    for time in np.arange(0, 1.5, 0.25).tolist():
+        directions = np.repeat([np.cos(_ANGLES + time / 2), np.sin(_ANGLES + time / 2)], 2, axis=0).T
+        ranges = 1 / (directions / _WALLS).max(axis=1)
+        yield Scan(
+            ranges, angle_min=-np.pi, angle_increment=np.pi / 60, range_max=9, time=time, time_increment=1e-5
+        )

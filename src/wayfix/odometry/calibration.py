@@ -1,0 +1,162 @@
+"""One extended Kalman filter for the slow errors between the wheels, the gyro and the lidar."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from wayfix.arrays import Array
+from wayfix.filters.equations import correct
+from wayfix.geometry.angles import wrap
+from wayfix.geometry.planar import IDENTITY, Pose
+from wayfix.odometry import model
+from wayfix.odometry.history import GYRO, SECONDS, YAW, X
+from wayfix.odometry.model import DELAY, GYRO_BIAS, MOUNT_X, MOUNT_YAW, PRIOR, WALK
+from wayfix.poses.algebra import PoseStep, congruent
+from wayfix.wheels.noise import WheelNoise
+
+OUTLIER = 9.0
+"""An error of this many variances is a slip, which says little about the usual errors."""
+UNSEEN = 100.0
+"""The variance of what was not measured, in square metres and radians."""
+AS_STATED = np.array([0.008, 0.012, 0.012, 0.005])
+"""Standard deviations of the delay and the mount's x, y and yaw on a sound robot."""
+SPARSE = 6.0
+"""So many times wider are those where odometry comes only now and then, with each scan. Such a log gives
+the lidar's own pose as often as the base's, and holds no motion from between its scans."""
+FAULTY = 0.03
+"""The prior probability that any one of those four is not as stated, but anywhere in its `PRIOR`."""
+MEASURED = 0.5
+"""An error counts as measured once its deviation is under this share of its prior's."""
+
+
+class Reckoning(NamedTuple):
+    """A calibrated `step`, which turns as the gyro does if that is in use, and each sensor's own turn."""
+
+    step: PoseStep
+    wheel_turn: float
+    gyro_turn: float
+
+
+class Calibration:
+    """`errors` and their `covariance`, as `model.ERRORS` lists them, for a lidar that is said to be at
+    `mount`.
+
+    `applied` is the delay and the mount's error, as far as the motion has shown them, or None.
+    """
+
+    def __init__(self, mount: Pose = IDENTITY) -> None:
+        self.mount, self.noise = mount, WheelNoise()
+        self.errors, self.covariance = np.zeros(len(PRIOR)), np.diag(PRIOR**2)
+        self.applied: tuple[float, float, float, float] | None = None
+        self.applied_variances, self.delay = np.zeros(4), 0.0
+        self.sparse = False
+
+    def correct(self, travel: Array, by_gyro: bool = False, timed: bool = False) -> Reckoning:
+        """The step that the robot most likely made. It is NaN if the wheels reported none."""
+        (x, y, wheels, gyro), covariance, bias = model.uncertain_step(
+            travel, self.errors, self.covariance, self.noise.variances, self.mount, by_gyro, timed
+        )
+        return Reckoning(PoseStep((x, y, gyro if by_gyro else wheels), covariance, bias), wheels, gyro)
+
+    def observe(
+        self, travel: Array, step: Pose | None, covariance: Array, by_gyro: bool = False, timed: bool = False
+    ) -> None:
+        """Learn from a travel, and from the same `step` as something else measured it, if anything did."""
+        raw, errors, P = travel[0], self.errors, self.covariance
+        predicted = np.array(model.expected(raw, errors, self.mount, by_gyro))
+        x, y, yaw = predicted[:3] if step is None else step
+        innovation = np.array([x, y, yaw, yaw if by_gyro else 0.0]) - predicted
+        innovation[2:] = wrap(innovation[2]), wrap(innovation[3]) if by_gyro else 0.0
+        H = model.jacobian(self._denoised(travel, innovation, by_gyro), errors, self.mount, by_gyro, timed)
+        R = model.random_errors(raw, self.noise.variances, by_gyro) + covariance[_BOTH_TURNS]
+        if not by_gyro:
+            H[3], R[3], R[:, 3], R[3, 3] = 0.0, 0.0, 0.0, UNSEEN
+        moved = math.hypot(raw[0], raw[1]) + abs(raw[YAW])
+        growth = WALK**2 * moved
+        growth[GYRO_BIAS] = WALK[GYRO_BIAS] ** 2 * abs(raw[SECONDS])
+        P = P + np.diag(growth * (P.diagonal() < PRIOR**2))
+        S = congruent(H, P) + R
+        variances = S.diagonal().copy()
+        nis = innovation**2 / variances
+        if by_gyro:  # the gyro is the better judge of the wheels' turn, and is there when the lidar is blind
+            variances[2] = S[2, 2] + S[3, 3] - 2 * S[2, 3]
+            nis[2] = (innovation[2] - innovation[3]) ** 2 / variances[2]
+        bounded = np.minimum(nis, OUTLIER).tolist()
+        self.noise.observe(raw[:3], np.array([(bounded[0] + bounded[1]) / 2, bounded[2]]), variances[1:3])
+        nis[:2] = nis[:2].max()
+        correct(errors, P, innovation, H, R + np.diag(variances * (nis / OUTLIER) ** 2), math.inf)
+        self.covariance = P
+        self._apply()
+
+    def _denoised(self, travel: Array, innovation: Array, by_gyro: bool) -> Array:
+        """`travel` with the measured turn, in the wheels' scale, as far as the wheels saw it too.
+
+        On a straight, a turn that only one of them sees is noise. Regressing on it would shrink the turn
+        scale if it is the reported one, and swell it if it is the measured one.
+        """
+        reported, denoised = travel[0, YAW], travel.copy()
+        error = innovation[2] - innovation[3] if by_gyro else innovation[2]
+        measured = reported + error / (1 + self.errors[model.TURN])
+        noise = math.sqrt(self.noise.variances[1, 0] * math.hypot(travel[0, 0], travel[0, 1]))
+        both_saw_it = min(abs(reported), abs(measured)) > 1.5 * noise
+        denoised[0, YAW] = sorted((0.0, measured, 2 * reported))[1] if both_saw_it else 1e-9 * reported
+        return denoised
+
+    def _apply(self) -> None:
+        """The posterior under a spike-and-slab prior: either as stated, or anywhere in `PRIOR`."""
+        mean, variance = self.errors[DELAY:], self.covariance.diagonal()[DELAY:]
+        tolerance = AS_STATED * (SPARSE if self.sparse else 1.0)
+        spike = variance + tolerance**2
+        log_odds = math.log(FAULTY) + (mean**2 / spike + np.log(spike / PRIOR[DELAY:] ** 2)) / 2
+        faulty = 1 / (1 + np.exp(-log_odds))
+        self.applied_variances = faulty * (np.minimum(spike, mean**2) + (1 - faulty) * mean**2)
+        shown = np.abs(faulty * mean) > tolerance / 3
+        self.applied = tuple((faulty * mean * shown).tolist()) if shown.any() else None
+        self.delay = self.applied[0] if self.applied else 0.0
+
+    def turn_mount(self, angle: float) -> None:
+        """The lidar is turned by about this much more. What was learned without knowing that is dropped."""
+        yaw = wrap(self.errors[MOUNT_YAW] + angle)
+        self.errors, self.covariance = np.zeros(len(PRIOR)), np.diag(PRIOR**2)
+        self.errors[MOUNT_YAW], self.noise = yaw, WheelNoise()
+        self._apply()
+
+    def lengthen_sweep(self, seconds: float) -> None:
+        """A scan is matched at the middle of its sweep, so a longer sweep must have begun earlier."""
+        self.errors[DELAY] += seconds / 2 * (1 - self.covariance[DELAY, DELAY] / PRIOR[DELAY] ** 2)
+        self._apply()
+
+    @property
+    def learned(self) -> dict[str, float | None]:
+        """By name, and None where not measured. A scale is true motion over reported motion."""
+        x, y, yaw = self.mount
+        values = {
+            "distance_scale": (model.DISTANCE, 1.0),
+            "turn_scale": (model.TURN, 1.0),
+            "drift_rad_per_m": (model.DRIFT, 0.0),
+            "gyro_bias_rad_per_s": (GYRO_BIAS, 0.0),
+            "gyro_scale": (model.GYRO_SCALE, 1.0),
+            "scan_delay_s": (DELAY, 0.0),
+            "mount_x_m": (MOUNT_X, x),
+            "mount_y_m": (model.MOUNT_Y, y),
+            "mount_yaw_rad": (MOUNT_YAW, wrap(yaw + self.errors[MOUNT_YAW]) - self.errors[MOUNT_YAW]),
+        }
+        learned: dict[str, float | None] = {}
+        for name, (entry, stated) in values.items():
+            deviation = math.sqrt(self.covariance[entry, entry])
+            measured = deviation < MEASURED * PRIOR[entry]
+            learned[name] = float(stated + self.errors[entry]) if measured else None
+            learned[f"{name}_deviation"] = deviation if measured else None
+        measured = learned["distance_scale"] is not None
+        return learned | {name: value if measured else None for name, value in self.noise.learned.items()}
+
+
+_BOTH_TURNS = np.ix_([0, 1, 2, 2], [0, 1, 2, 2])
+
+
+def travel_of(step: Pose) -> Array:
+    """A step of the wheels as a travel, where neither its time nor a gyro is known."""
+    travel = np.full((3, 5), np.nan)
+    travel[0, X:GYRO] = *step, 1.0
+    return travel

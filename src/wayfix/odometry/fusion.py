@@ -1,0 +1,230 @@
+"""Each scan's step, from the wheels and the lidar's own motion, of which each checks the other."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from wayfix.arrays import Array
+from wayfix.geometry.planar import IDENTITY, Pose
+from wayfix.lidar.scan import Beams
+from wayfix.lidar.surfaces import principal_axes
+from wayfix.odometry.calibration import Reckoning
+from wayfix.odometry.motion import Sources
+from wayfix.odometry.reckoning import DeadReckoning
+from wayfix.odometry.scan_matching import GOOD_FIT, KeyScan, ScanMatch
+from wayfix.poses.algebra import PoseStep, between_one, combined, compose_one, new_evidence
+
+INTERVAL, LONGEST_INTERVAL = 0.5, 2.0
+"""Metres or radians, and seconds, between key scans. Each such interval is one observation for
+calibration."""
+CLOSE = 0.4
+"""Metres or radians. After a shorter step a scan should fit the last, and the velocity should hold."""
+CHANGE = 0.1
+"""Metres and radians by which a step of a tenth of a second may differ from the last, besides half its
+size."""
+BUMP = 0.35
+"""Metres by which a close step can differ from the last. The robot was carried if it seems to do more."""
+SUDDEN = 0.25
+"""A scan that fits the key scan by this much less than the one before did shows something else."""
+THIN = 0.15
+"""Under this share of the information across it, a direction may rest on one thing that moves."""
+DRIFT = np.diag([0.005, 0.005, 0.0015]) ** 2
+"""Of the lidar's own motion, for each metre or radian: key scans are a little bent."""
+
+
+class FusedStep(NamedTuple):
+    """As in `ScanMotion`."""
+
+    step: PoseStep
+    by_wheels: bool
+    continuity: Literal["confirmed", "unknown", "broken"]
+    alternatives: tuple[PoseStep, ...]
+    sources: Sources
+
+
+class Interval(NamedTuple):
+    """From one key scan to the next: what the wheels said, and what the lidar did, if they could."""
+
+    start: float
+    end: float
+    lidar: str
+    wheels: Reckoning | None
+    match: ScanMatch | None
+    close: bool
+
+
+class Fusion:
+    """`wheels_aside` says that the lidar has refuted the wheels, which have not yet agreed with it again."""
+
+    def __init__(self, reckoning: DeadReckoning) -> None:
+        self._reckoning, self.wheels_aside = reckoning, False
+        self.key: KeyScan | None = None
+        self.ended: Interval | None = None
+        """The interval that the latest scan ended."""
+        self.velocity, self._seconds, self._fit, self._close = IDENTITY, 1.0, 0.0, True
+
+    def coast(self, start: float, end: float) -> PoseStep:
+        """The step if the velocity holds, turning as the gyro says."""
+        seconds = min(end - start, 3 * self._seconds)
+        x, y, yaw = (seconds * rate for rate in self.velocity)
+        turn, length = self._reckoning.gyro_turn(start, end), math.hypot(x, y)
+        change = CHANGE * math.sqrt(min(10 * abs(seconds), 1.0)) + 1e-3
+        shift, turning = change + length / 2, change + abs(yaw) / 2 if turn is None else change / 20
+        covariance = np.diag((shift**2, shift**2, turning**2))
+        return PoseStep((x, y, yaw if turn is None else turn), covariance)
+
+    def update(
+        self,
+        start: float,
+        end: float,
+        reckoned: Reckoning | None,
+        beams: Beams,
+        points: Array | None,
+        lidar: str,
+    ) -> FusedStep:
+        """The step between two scans' stamps. Without `points`, the second is not matched."""
+        wheels, key, self.ended = reckoned and reckoned.step, self.key, None
+        usable = wheels is not None and not (self.wheels_aside and new_evidence(wheels.mean) < 1e-3)
+        prior = wheels if wheels and usable else self.coast(start, end)
+        since = match = None
+        if key is not None and points is not None and key.lidar == lidar:
+            since = reckoned if start == key.time or not reckoned else self._reckoning.step(key.time, end)
+            match = self._match(key, points, prior, start, end, since)
+        close = new_evidence(prior.mean) < CLOSE
+        own = key and match and between_one(key.own, match.own)
+        sources = Sources(
+            reckoned and (*reckoned.step.mean[:2], reckoned.wheel_turn),
+            reckoned.gyro_turn if reckoned and not math.isnan(reckoned.gyro_turn) else None,
+            own,
+        )
+        if (
+            key is None
+            or match is None
+            or own is None
+            or (close and self._carried(match, own, prior, end - start))
+        ):
+            failed = key is not None and points is not None and key.lidar == lidar and self._fit > 0
+            fused = FusedStep(
+                self._distrusted(prior) if self.wheels_aside and usable else prior,
+                usable,
+                "broken" if failed and close and beams.returns > key.beams.returns / 4 else "unknown",
+                (),
+                sources._replace(lidar=None),
+            )
+            match = None
+        else:
+            fused = self._fuse(key, match, prior, wheels, since, start, end, close, sources)
+        self._advance(fused, match, since, beams if points is not None else None, start, end, lidar, close)
+        return fused
+
+    def _match(
+        self, key: KeyScan, points: Array, prior: PoseStep, start: float, end: float, since: Reckoning | None
+    ) -> ScanMatch | None:
+        """The lidar's own match starts where its own velocity leads, lest wheels that jump mislead it."""
+        expected = compose_one(key.own, prior.mean)
+        steady = tuple((end - start) * rate for rate in self.velocity)
+        holds = self._fit > 0 and new_evidence(steady) < CLOSE and end - start < 3 * self._seconds
+        first = compose_one(key.own, steady) if holds else expected
+        spread = self.coast(start, end).covariance if self.wheels_aside else prior.covariance
+        return key.match(points, first, expected, spread, since and since.step)
+
+    def _carried(self, match: ScanMatch, own: Pose, prior: PoseStep, seconds: float) -> bool:
+        """Whether the scan fits only after a leap that neither the wheels nor the velocity allow."""
+        leap = min(
+            math.dist(own[:2], prior.mean[:2]), math.dist(own[:2], [seconds * v for v in self.velocity[:2]])
+        )
+        return match.fused is None and self._fit > 0 and seconds < 0.5 and leap > BUMP
+
+    def _fuse(
+        self,
+        key: KeyScan,
+        match: ScanMatch,
+        prior: PoseStep,
+        wheels: PoseStep | None,
+        since: Reckoning | None,
+        start: float,
+        end: float,
+        close: bool,
+        sources: Sources,
+    ) -> FusedStep:
+        if since is not None and match.fused is None:
+            self.wheels_aside = True
+        by_wheels = match.fused is not None and not (self.wheels_aside and close)
+        mean = between_one(key.pose, match.fused if match.fused and by_wheels else match.own)
+        if wheels is not None and not by_wheels:
+            prior = self._distrusted(prior)
+        covariance, bias = prior.covariance, prior.bias
+        if close or wheels is None:  # else the scans overlap too little for a good fit to prove the match
+            covariance = combined(prior.covariance, match.information)
+            shift = (covariance[0, 0] + covariance[1, 1]) / (prior.covariance[0, 0] + prior.covariance[1, 1])
+            bias = bias[0] * min(2 * shift, 1.0), bias[1] * covariance[2, 2] / prior.covariance[2, 2]
+            covariance += DRIFT * new_evidence(mean)
+        if wheels is not None and not by_wheels and _is_thin(match.information):
+            gap = np.subtract(mean, wheels.mean) * (1, 1, 0)
+            covariance, bias = covariance + np.outer(gap, gap), (math.hypot(gap[0], gap[1]) / 2, bias[1])
+        sudden = close and match.fit < self._fit - SUDDEN
+        sure = match.fused is not None or match.fit >= GOOD_FIT
+        return FusedStep(
+            PoseStep(mean, covariance, bias),
+            by_wheels,
+            "broken" if sudden else "confirmed" if sure else "unknown",
+            () if by_wheels or wheels is None else (wheels,),
+            sources,
+        )
+
+    def _distrusted(self, step: PoseStep) -> PoseStep:
+        """A step of wheels that have been wrong lately."""
+        length, turn = math.hypot(step.mean[0], step.mean[1]), abs(step.mean[2])
+        doubt = np.diag((length / 2 + 0.03, length / 2 + 0.03, turn / 2 + 0.03)) ** 2
+        return PoseStep(step.mean, step.covariance + doubt, (length / 2, step.bias[1]))
+
+    def _advance(
+        self,
+        fused: FusedStep,
+        match: ScanMatch | None,
+        since: Reckoning | None,
+        beams: Beams | None,
+        start: float,
+        end: float,
+        lidar: str,
+        close: bool,
+    ) -> None:
+        """Carry the poses on, and end the interval if this scan is to be the next key scan."""
+        key, seconds, own = self.key, end - start, fused.sources.lidar or fused.step.mean
+        if seconds > self._seconds / 10 or match:  # two lidars' scans can be too close in time for a velocity
+            self.velocity = tuple(part / max(seconds, 1e-3) for part in own)
+            self._seconds = max(seconds, 1e-3)
+        if key is not None:
+            key.pose, key.own = compose_one(key.pose, fused.step.mean), compose_one(key.own, own)
+            self._close &= close
+            due = new_evidence(key.own) >= INTERVAL or not 0 <= end - key.time < LONGEST_INTERVAL
+            if beams is not None and key.lidar == lidar:
+                self._fit = match.fit if match else 0.0
+                due = (
+                    due or self._fit < GOOD_FIT or since is None or new_evidence(since.step.mean) >= INTERVAL
+                )
+                due = due and (
+                    since is not None or new_evidence(key.own) > INTERVAL / 2 or self._fit < GOOD_FIT
+                )
+            if not due or beams is None or (key.lidar != lidar and end - key.time < LONGEST_INTERVAL):
+                return
+            self.ended = Interval(key.time, end, key.lidar, since, match, self._close)
+            moving = (
+                since is None
+                or new_evidence(since.step.mean) > 0.01
+                or not (match and _is_thin(match.information))
+            )
+            if (
+                moving
+                and (match is None or match.fused is not None)
+                and (match or fused.continuity != "broken")
+            ):
+                self.wheels_aside = False
+        if beams is not None:
+            self.key, self._close = KeyScan(beams, end, lidar), True
+
+
+def _is_thin(information: Array) -> bool:
+    weak, strong, _, _ = principal_axes(information[0, 0], information[0, 1], information[1, 1])
+    return weak < THIN * strong

@@ -1,0 +1,86 @@
+"""The lidar's own motion: each scan is matched to the latest key scan."""
+
+import itertools
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from wayfix.arrays import Array
+from wayfix.geometry.planar import IDENTITY, Pose
+from wayfix.lidar.correspondences import RangeErrors
+from wayfix.lidar.downsampling import evenly
+from wayfix.lidar.key_scan import surfaces_in
+from wayfix.lidar.matcher import COARSE, match
+from wayfix.lidar.scan import Beams
+from wayfix.lidar.surfaces import Surfaces
+from wayfix.poses.algebra import PoseStep, invert
+
+ERRORS = RangeErrors(noise=0.015, shared=0.004)
+SCALES = np.array([0.15, 0.07, 0.03, 0.0, 0.0])
+LEAST_POINTS = 10
+GOOD_FIT, LEAST_FIT = 0.55, 0.3
+"""Shares of a scan on the key scan. Under the first more starts are tried, and under the second none
+count."""
+OUTVOTED = 3.0
+"""Points more that must fit at the lidar's own pose than at the wheels', for the two to disagree."""
+WEAK = np.eye(3) / 0.3**2
+"""The information of a prior that only holds what the walls leave open."""
+_STARTS = np.array(list(itertools.product((0, -2, 2), (0,), (0, -1.5, 1.5, -3, 3))))
+
+
+class ScanMatch(NamedTuple):
+    """In the key scan's frame."""
+
+    own: Pose
+    """Where the lidar alone puts the base."""
+    information: Array
+    fit: float
+    fused: Pose | None
+    """Where it does with the wheels' help, or None if there are none or they disagree."""
+
+
+class KeyScan:
+    """Beams at a `time`, and in their frame the latest `pose` and the lidar's `own`."""
+
+    def __init__(self, beams: Beams, time: float, lidar: str) -> None:
+        self.beams, self.time, self.lidar = beams, time, lidar
+        self.pose = self.own = IDENTITY
+
+    @cached_property
+    def surfaces(self) -> Surfaces:
+        return surfaces_in(self.beams)
+
+    def match(
+        self, points: Array, start: Pose, expected: Pose, spread: Array, wheels: PoseStep | None
+    ) -> ScanMatch | None:
+        """Match from `start`, and from within `spread` of it if need be. Open directions stay as `expected`.
+
+        With `wheels`, which is their step since the key scan, also match under that prior.
+        """
+        if min(len(points), self.beams.returns) < LEAST_POINTS:
+            return None
+        if wheels is None:
+            starts, means, priors = np.array([start]), np.array([expected]), WEAK[None]
+        else:
+            starts, means = np.array([start, wheels.mean]), np.array([expected, wheels.mean])
+            priors = np.array([WEAK, wheels.covariance])
+            invert(priors[1])
+        poses, information, fits = match(self.surfaces, points, starts, means, priors, ERRORS, SCALES)
+        if fits.max() < GOOD_FIT:
+            starts[0] = self._best_start(points, starts[0], means[0], np.sqrt(spread.diagonal()))
+            poses, information, fits = match(self.surfaces, points, starts, means, priors, ERRORS, SCALES)
+        own, fused, (own_fit, fused_fit) = poses[0].tolist(), poses[-1].tolist(), (fits[0], fits[-1])
+        if max(own_fit, fused_fit) < LEAST_FIT:
+            return None
+        gained = (own_fit - fused_fit) * len(points)
+        if wheels is None or gained > OUTVOTED:
+            return ScanMatch(tuple(own), information[0], own_fit, None)
+        return ScanMatch(tuple(fused if gained < -OUTVOTED else own), information[1], fused_fit, tuple(fused))
+
+    def _best_start(self, points: Array, start: Array, mean: Array, spread: Array) -> Array:
+        means, priors = np.tile(mean, (len(_STARTS), 1)), np.tile(WEAK, (len(_STARTS), 1, 1))
+        rough = match(
+            self.surfaces, evenly(points, 40), start + _STARTS * spread, means, priors, ERRORS, COARSE
+        )
+        return rough.poses[rough.fits.argmax()]

@@ -1,0 +1,118 @@
+"""How long does a sweep really take, and which end of it is measured first?
+
+Drivers leave `time_increment` at zero or set it too short, and those of lidars that spin clockwise, the
+RPLidar among them, reverse the array and do not say so. Two scans that were taken at different rates of
+turn fit each other only if both are de-skewed by the true time.
+"""
+
+import math
+import statistics
+from collections import deque
+from copy import copy
+
+import numpy as np
+
+from wayfix.geometry.angles import TURN
+from wayfix.geometry.planar import Pose
+from wayfix.lidar.downsampling import downsample
+from wayfix.lidar.key_scan import surfaces_in
+from wayfix.lidar.matcher import match
+from wayfix.lidar.scan import Beams, Scan
+from wayfix.odometry.scan_matching import ERRORS, LEAST_POINTS
+from wayfix.poses.algebra import between_one, new_evidence
+from wayfix.wheels.odometer import MAX_SWEEP_TIME
+
+SHARES = (0.0, 0.5, 1.0, -0.5, -1.0)
+"""Of the time that a lidar takes to cross its view, if it turns once for each scan. Some turn twice."""
+SLOWEST = 0.6
+"""Seconds between scans, past which some have been left out."""
+SKEW = 0.04
+"""Radians in one period by which two scans' turns must differ, for the candidates to."""
+AS_STATED, SETTLED = 0.04, 0.6
+"""In shares of a scan's points that fit, summed: the lead that the stated time starts with, and enough."""
+RENEWED = 0.9
+"""Metres or radians after which a scan takes the place of the one that later ones are compared with."""
+MOST_TRIALS = 40
+
+
+class SweepTime:
+    """For one lidar. `seconds` is the time of a sweep, negative if it runs backward, or None if as stated."""
+
+    def __init__(self) -> None:
+        self.seconds: float | None = None
+        self.deviation: float | None = None
+        self.settled, self._trials = False, 0
+        self._periods: deque[float] = deque(maxlen=31)
+        self._recent: deque[tuple[Scan, float, Pose]] = deque(maxlen=3)
+        self._reference: tuple[Scan, Pose, Pose] | None = None
+        self._fits = np.zeros(2 + len(SHARES))
+        self._fits[0] = AS_STATED
+
+    def restarted(self) -> "SweepTime":
+        """With what is known, and no earlier scan."""
+        fresh = copy(self)
+        fresh._reference, fresh._fits, fresh._periods = None, self._fits.copy(), self._periods.copy()
+        fresh._recent = deque(maxlen=3)
+        return fresh
+
+    def observe(self, scan: Scan, time: float, pose: Pose) -> None:
+        """Take in a scan at `pose`, in any fixed frame. The scans around it will give its velocity."""
+        self._recent.append((scan, time, pose))
+        if len(self._recent) < 3:
+            return
+        (_, began, before), (scan, middle, here), _ = self._recent
+        if not (0 < middle - began < SLOWEST and 0 < time - middle < SLOWEST):
+            return
+        self._periods.append(time - middle)
+        first, second, period = between_one(before, here), between_one(here, pose), (time - began) / 2
+        x, y, yaw = ((a + b) / 2 / period for a, b in zip(first, second))
+        unsteady = abs(first[2] - second[2])
+        earlier, its_velocity, its_pose = self._reference or (scan, (x, y, yaw), here)
+        step, skew = between_one(its_pose, here), abs(yaw - its_velocity[2]) * period
+        if skew > max(SKEW, 3 * unsteady) and len(self._periods) > 2:
+            candidates = self._candidates(scan)
+            fits = {t: _fit(earlier, its_velocity, scan, (x, y, yaw), step, t) for t in set(candidates)}
+            self._fits += [fits[seconds] for seconds in candidates]
+            self._choose(np.array(candidates))
+        if self._reference is None or new_evidence(step) > RENEWED:
+            self._reference = (scan, (x, y, yaw), here) if unsteady < SKEW / 2 else self._reference
+
+    def _candidates(self, scan: Scan) -> list[float]:
+        """The stated time, its reverse, and what the rate of scans suggests unless that is about the same."""
+        stated = abs(stated_time(scan))
+        whole = statistics.median(self._periods) * min(abs(scan.angle_increment) * len(scan.ranges) / TURN, 1)
+        times = [share * whole for share in SHARES]
+        return [stated, -stated] + [
+            math.copysign(stated, t) if abs(abs(t) - stated) < whole / 8 else t for t in times
+        ]
+
+    def _choose(self, candidates: np.ndarray) -> None:
+        best, self._trials = int(self._fits.argmax()), self._trials + 1
+        behind, apart = self._fits[best] - self._fits, candidates - candidates[best]
+        weights, spacing = np.exp(-behind / AS_STATED), np.abs(candidates).max() / 2
+        self.seconds = float(candidates[best]) if best else None
+        self.deviation = math.sqrt(weights @ apart**2 / weights.sum() + (spacing / 8) ** 2)
+        self.settled = self._trials >= MOST_TRIALS or behind[apart != 0].min(initial=SETTLED) >= SETTLED
+
+
+def stated_time(scan: Scan) -> float:
+    """The seconds from a scan's first beam to its last, by its driver, or 0 if that is absurd."""
+    duration = scan.duration
+    return duration if abs(duration) < MAX_SWEEP_TIME else 0.0
+
+
+def _fit(earlier: Scan, its_velocity: Pose, scan: Scan, velocity: Pose, step: Pose, seconds: float) -> float:
+    before, points = (
+        _deskewed(earlier, its_velocity, seconds),
+        downsample(_deskewed(scan, velocity, seconds)).points,
+    )
+    if min(before.returns, len(points)) < LEAST_POINTS:
+        return 0.0
+    return float(match(surfaces_in(before), points, step, errors=ERRORS).fits[0])
+
+
+def _deskewed(scan: Scan, velocity: Pose, seconds: float) -> Beams:
+    span = math.copysign(seconds, scan.time_increment)
+    return scan.altered(sweep=None).beams(
+        (velocity[0] * span, velocity[1] * span, velocity[2] * span), seconds < 0
+    )

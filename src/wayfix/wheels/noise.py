@@ -1,0 +1,40 @@
+"""Learning how noisy a robot's wheels are, from corrections (after Milstein 2006)."""
+
+import math
+
+import numpy as np
+
+from wayfix.arrays import Array
+from wayfix.geometry.planar import Pose
+
+FIRST = np.array([[0.08, 0.08], [0.07, 0.12]]) ** 2
+"""Worse than most robots: too wide only costs a few more starts."""
+LEAST = np.array([[0.01, 0.005], [0.005, 0.01]]) ** 2
+MEMORY = 40
+"""Observations over which the noise is averaged."""
+
+
+class WheelNoise:
+    """`variances` grow with the path, so that they hold at any scan rate.
+
+    Its first row is of position, for each metre and for each radian, and its second of yaw.
+    """
+
+    def __init__(self) -> None:
+        self.variances, self.observations = FIRST, 0
+
+    def observe(self, step: Pose, nis: Array, expected: Array) -> None:
+        """Scale each entry by the `nis` of position or yaw, by its share of their `expected` variance."""
+        self.observations += 1
+        shares = self.variances * (math.hypot(step[0], step[1]), abs(step[2])) / expected[:, None]
+        rate = max(2 / (self.observations + 10), 1 / MEMORY)
+        self.variances = np.maximum(self.variances * (1 + rate * shares * (nis[:, None] - 1)), LEAST)
+
+    @property
+    def learned(self) -> dict[str, float]:
+        """As standard deviations."""
+        return {
+            "position_noise_m_over_1m": math.sqrt(self.variances[0, 0]),
+            "yaw_noise_rad_over_1m": math.sqrt(self.variances[1, 0]),
+            "yaw_noise_rad_over_1rad": math.sqrt(self.variances[1, 1]),
+        }

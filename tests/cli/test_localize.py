@@ -43,7 +43,8 @@ def test_it_writes_a_row_for_every_scan_and_scores_them(localize, files, tmp_pat
     assert (float(rows[-1]["x"]), float(rows[-1]["y"])) == pytest.approx(files[1][-1].truth[:2], abs=0.05)
     assert len(np.loadtxt(out / "trajectory.tum")) == summary(out)["tracking"] > 15
     assert summary(out)["error"]["rmse"] < 0.05
-    assert summary(out)["learned"]
+    assert {"scan_delay_s", "mount_x_m", "mount_y_m", "mount_yaw_rad"} <= summary(out)["learned"].keys()
+    assert summary(out)["events"] == [] and "Worst error" in result.out
 
 
 def test_a_negative_start_reaches_a_particle_method(localize, files, tmp_path):
@@ -83,7 +84,17 @@ def test_the_map_of_another_building_is_no_answer(localize, tmp_path):
     assert (result.status, "Never localized" in result.err) == (1, True)
     assert (tmp_path / "out/trajectory.tum").read_text() == ""
     assert summary(tmp_path / "out")["no_answer"] in result.err
-    assert "Never localized" in (tmp_path / "out/report.html").read_text()
+    page = (tmp_path / "out/report.html").read_text()
+    assert "Never localized" in page and "<h2>Uncertainty" not in page and "Range noise" not in page
+
+
+def test_a_start_off_the_map_is_told_and_searched_for(localize, tmp_path):
+    result = localize("--start", "300,300,0")
+    assert (result.status, "off the map" in result.err, summary(tmp_path / "out")["tracking"] > 15) == (
+        0,
+        True,
+        True,
+    )
 
 
 def test_a_blind_lidar_is_no_answer(localize, files, tmp_path):
@@ -117,7 +128,7 @@ def test_an_interrupted_run_leaves_the_earlier_results(localize, tmp_path, monke
 
     localize()
     before = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
-    monkeypatch.setattr(wayfix.Localizer, "update", interrupt)
+    monkeypatch.setattr(wayfix.Localizer, "add", interrupt)
     assert localize().status not in (0, 1, 2)
     assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == before
 
@@ -129,7 +140,7 @@ def test_the_kidnap_demo_ends_found_and_its_report_works(cli, browse, tmp_path):
     assert results["error"]["max"] < 0.3
     with browse(tmp_path / "report.html") as page:
         assert {"Path", "Error", "Uncertainty", "Update time"} <= set(page.locator("h2").all_inner_texts())
-        assert page.locator(".scatterlayer .trace").count() == 5
+        assert page.locator(".scatterlayer .trace").count() == 10
         buttons = page.locator(".modebar-btn").evaluate_all("all => all.map(each => each.dataset.title)")
         assert "Zoom" in buttons
         assert not [title for title in buttons if "Share" in title]

@@ -1,4 +1,12 @@
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+
 from tests.formats.bags import Bag
+from wayfix.formats.bags.writer import write_bag
+from wayfix.sim.lidar import Lidar, drive, warehouse
 
 
 def words(text):
@@ -29,3 +37,12 @@ def test_it_tells_of_a_blind_lidar_and_keeps_escape_codes_off_the_terminal(tmp_p
 
 def test_a_missing_file_is_bad_input(tmp_path, cli):
     assert cli("inspect", tmp_path / "nothing.mcap").status == 2
+
+
+@pytest.mark.parametrize(("turn", "found"), [(0, "The sensors agree"), (np.pi, "--mount ")])
+def test_it_checks_the_sensors_against_each_other_with_no_map(tmp_path, cli, turn, found):
+    scene = warehouse()
+    samples = islice(drive(scene.world, scene.route, Lidar(rate=5)), 120)
+    write_bag(tmp_path / "run.mcap", [(replace(s.scan, mount=(0, 0, turn)), s.odometry) for s in samples])
+    shown = cli("inspect", tmp_path / "run.mcap").out
+    assert found in shown and ("Cannot be localized" in shown) == bool(turn) and "Distance scale" in shown

@@ -43,10 +43,21 @@ def localized():
     shots = dict.fromkeys(range(0, COUNT, COUNT // kept), shot)
     events = [Event(time, time + 1, "jump", "The pose jumped." * 9) for time in TIMES[::30]]
     rates = dict.fromkeys(["wheels", "gyro", "lidar"], np.column_stack([TIMES, *ERRORS]))
-    run = Replay(TIMES, POSES, COVARIANCES, STATES, STATES, ERRORS[0], shots, events, POSES[::-1], rates)
+    run = Replay(
+        TIMES,
+        POSES,
+        COVARIANCES,
+        STATES,
+        STATES,
+        ERRORS[0],
+        shots,
+        events,
+        POSES[::-1],
+        rates,
+        rates["gyro"][:, :2],
+    )
     changes = Changes(POSES[:, :2], POSES[:, 1:])
     localizer = SimpleNamespace(grid=noisy_map(), skipped=0, learned={}, notes=[], changes=lambda: changes)
-    localizer.method = localizer
     return LocalizedLog(localizer, SimpleNamespace(notes=[]), run, Trajectory(TIMES, POSES + 1))
 
 

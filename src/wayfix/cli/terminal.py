@@ -9,12 +9,14 @@ from typing import Any, TypeVar
 import typer
 from numba.core import event
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress, track
 
 from wayfix.cli.options import COMMAND
 from wayfix.cli.signals import interrupt, on_stop
+from wayfix.clouds.cloud import Cloud
 from wayfix.errors import printable
 from wayfix.formats.results import publish, scratch_folder
+from wayfix.lidar.scan import Scan
 from wayfix.report.timeline import EventTimeline
 
 NO_ANSWER = 1
@@ -33,6 +35,22 @@ def note(text: str) -> None:
 def progress(items: Iterable[Item], doing: str, total: int | None = None) -> Iterable[Item]:
     """Iterate under a progress bar, if a terminal is there to show one."""
     return track(items, doing, total, console=_stderr, transient=True, disable=not _stderr.is_terminal)
+
+
+def scan_progress(measurements: Iterable[Any], doing: str, total: int) -> Iterable[Any]:
+    """A log's measurements, under a bar that counts the scans among them."""
+    if not _stderr.is_terminal:
+        return measurements
+
+    def counted() -> Iterator[Any]:
+        with Progress(console=_stderr, transient=True) as bar:
+            task = bar.add_task(doing, total=total)
+            for measurement in measurements:
+                yield measurement
+                if isinstance(measurement, Scan | Cloud):
+                    bar.advance(task)
+
+    return counted()
 
 
 def working(doing: str) -> AbstractContextManager[object]:

@@ -32,15 +32,9 @@ class LocalizedLog(dict[str, Array]):
 
     def __init__(self, localizer: Localizer, log: Log, run: Replay, reference: Trajectory | None) -> None:
         self.grid, self.run, self.skipped = localizer.grid, run, localizer.skipped
-        self.clock, self.events, self.notes = clock_of(log, run.times[0]), list(run.events), log.notes
-        tracked = run.tracking.any()
-        self.learned = {
-            name: value if tracked else None
-            for name, value in getattr(localizer.method, "learned", {}).items()
-        }
-        self.changes = (
-            localizer.method.changes() if tracked and hasattr(localizer.method, "changes") else None
-        )
+        self.clock, self.events, self.notes = clock_of(log, run.times[0]), list(run.events), list(log.notes)
+        self.notes += localizer.notes
+        self.learned, self.changes = localizer.learned, localizer.changes() if run.tracking.any() else None
         self.reference = self.errors = None
         super().__init__(time=run.times, **dict(zip(("x", "y", "yaw"), run.poses.T)))
         self.update(status=run.statuses, reason=run.reasons)
@@ -60,7 +54,7 @@ def localize(
     *,
     reference: Trajectory | str | PathLike[str] | None = None,
     smooth: bool = False,
-    progress: Callable[[Iterable[Any], int], Iterable[Any]] = lambda scans, _: scans,
+    progress: Callable[[Iterable[Any]], Iterable[Any]] = iter,
     **options: Any,
 ) -> LocalizedLog:
     """Localize a log on the map `site`. Each is a path, or what `read_map` and `read_log` give.
@@ -77,7 +71,9 @@ def localize(
     localizer = Localizer(
         read_map(Path(site)) if isinstance(site, str | PathLike) else site, start, **options
     )
-    run = replay(localizer, progress(log, log.count), smooth, _error_from(reference) if reference else None)
+    run = replay(
+        localizer, progress(log.measurements(recorded=True)), smooth, reference and _error_from(reference)
+    )
     if not len(run.times):
         raise InputError("the log holds no scan that can be read")
     return LocalizedLog(localizer, log, run, reference)

@@ -17,18 +17,19 @@ from wayfix.formats.bags.recording import Recording, is_bag
 from wayfix.formats.bags.survey import Series, Survey
 from wayfix.formats.carmen import CarmenLog
 from wayfix.formats.choices import Choices
+from wayfix.formats.clock import LogClock
 from wayfix.formats.cloud_messages import is_cloud
 from wayfix.formats.excerpt import Excerpt
-from wayfix.formats.logs import Log
+from wayfix.formats.logs import Log, clock_of
 from wayfix.formats.messages import MAX_SWEEP
 from wayfix.geometry.planar import Pose
 from wayfix.geometry.spatial import Transform
 from wayfix.lidar.scan import Scan
+from wayfix.odometry import ImuReading, Odometry, OdometryReading
+from wayfix.poses.events import Event
 
 CLOCK_SKEW = 0.3
 """Seconds between the delays of scans and odometry, beyond what transport usually explains."""
-JUMP = 5.0
-"""Metres of odometry between two scans: more than even key frames are apart."""
 
 Rows = list[dict[str, str]]
 
@@ -40,6 +41,10 @@ class Inspection:
     tables: dict[str, Rows] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     obstacle: str = ""
+    clock: LogClock | None = None
+    """Set once the sensors have been checked against each other, which gives the `events` and `learned`."""
+    events: list[Event] = field(default_factory=list)
+    learned: dict[str, float | None] = field(default_factory=dict)
 
 
 def inspect_log(path: Path, since: str | None = None, until: str | None = None, **given: Any) -> Inspection:
@@ -168,21 +173,23 @@ class _Lidar:
 
 def _replay(log: Log, found: Inspection) -> None:
     lidars: dict[str, _Lidar] = defaultdict(_Lidar)
-    jumps, before = 0, None
-    for scan, odometry in log:
-        lidars[scan.lidar].add(scan)
-        jumps += bool(before and odometry and not math.dist(before[:2], odometry[:2]) < JUMP)
-        before = odometry or before
+    odometry, first, fault = Odometry(), math.nan, ""
+    for measurement in log.measurements():
+        if isinstance(measurement, OdometryReading | ImuReading):
+            odometry.add(measurement)
+        elif isinstance(measurement, Scan | Cloud):
+            first = first if lidars else measurement.time
+            lidars[measurement.lidar].add(measurement)
+            fault = odometry.update(measurement).fault if isinstance(measurement, Scan) else ""
+    found.clock, found.events, found.learned = clock_of(log, first), odometry.events, odometry.learned
     found.tables["Lidars"] = [lidar.row() for lidar in lidars.values()]
     found.notes += log.notes
     if blind := sum(lidar.blind for lidar in lidars.values()):
         found.notes.append(f"In {blind:,} scans no beam met anything. They are skipped.")
     if backward := sum(lidar.backward for lidar in lidars.values()):
         found.notes.append(f"{backward:,} stamps step backward. Scans are used in the order of recording.")
-    if jumps:
-        found.notes.append(
-            f"The odometry jumps by more than {JUMP:g} m {jumps:,} times. Those steps are distrusted."
-        )
+    if fault == "mount":
+        found.obstacle = "The lidar's motion does not fit its mount, so no pose would be trusted."
     if not any(lidar.returns for lidar in lidars.values()):
         found.obstacle = "No scan has a valid range: the lidar saw nothing within its limits."
 

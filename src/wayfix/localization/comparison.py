@@ -35,22 +35,22 @@ class _Stretch:
     their_fit: float = 0.0
 
     def event(self) -> Event:
-        ours, theirs = self.our_fit / self.scans, self.their_fit / self.scans
-        better = "wayfix's pose fits" if ours > theirs else "The recorded pose fits"
-        judgement = (
-            "Both fit the scans alike" if abs(ours - theirs) < CLEARLY else f"{better} the scans better"
-        )
+        ours, theirs = (fit / max(self.scans, 1) for fit in (self.our_fit, self.their_fit))
         message = (
-            f"The recorded localizer is up to {self.distance:.2f} m and {math.degrees(self.turn):.0f}° away. "
-            f"{judgement}: {ours:.0%} of the beams for wayfix, {theirs:.0%} for the recorded pose."
+            f"The recorded localizer is up to {self.distance:.2f} m and {math.degrees(self.turn):.0f}° away."
         )
+        if self.scans:
+            better = "The pose of wayfix" if ours > theirs else "The recorded pose"
+            alike = abs(ours - theirs) < CLEARLY
+            message += " Both fit the scans alike" if alike else f" {better} fits the scans better"
+            message += f": {ours:.0%} of the beams for wayfix, {theirs:.0%} for the recorded pose."
         return Event(self.time, self.until, "disagreement", message)
 
 
 class Comparison:
     """Finds the stretches in which a tracked pose and the recorded one disagree.
 
-    `fit` gives the share of the latest scan that fits the map from a pose.
+    `fit` gives the share of the latest scan that fits the map from a pose, or NaN.
     """
 
     def __init__(self, fit: Callable[[Any], float]) -> None:
@@ -67,10 +67,12 @@ class Comparison:
             if not self.stretches or abs(estimate.time - self.stretches[-1].until) > PAUSE:
                 self.stretches.append(_Stretch(estimate.time, estimate.time))
             stretch = self.stretches[-1]
-            stretch.until, stretch.scans = max(stretch.until, estimate.time), stretch.scans + 1
+            stretch.until = max(stretch.until, estimate.time)
             stretch.distance, stretch.turn = max(stretch.distance, distance), max(stretch.turn, turn)
-            stretch.our_fit += self._fit(estimate.pose)
-            stretch.their_fit += self._fit(recorded)
+            ours, theirs = self._fit(estimate.pose), self._fit(recorded)
+            if math.isfinite(ours + theirs):
+                stretch.scans += 1
+                stretch.our_fit, stretch.their_fit = stretch.our_fit + ours, stretch.their_fit + theirs
         return distance
 
     @property

@@ -1,5 +1,6 @@
 """Run a localizer over a recording, keeping every estimate and a bounded number of snapshots."""
 
+import math
 import time
 from array import array
 from collections.abc import Callable, Iterable, Sequence
@@ -9,8 +10,12 @@ from typing import Any
 import numpy as np
 
 from wayfix.arrays import Array
+from wayfix.geometry.planar import Pose
+from wayfix.localization.comparison import Comparison, RecordedPose
 from wayfix.localization.localizer import Localizer
-from wayfix.localization.snapshots import Snapshot, Snapshots
+from wayfix.localization.rates import RateLog
+from wayfix.localization.snapshots import RECENT, Snapshot, Snapshots
+from wayfix.odometry.measurements import Measurement
 from wayfix.poses.estimate import REASONS, STATUSES, Estimate
 from wayfix.poses.events import Event
 
@@ -32,6 +37,8 @@ class Replay:
     """The poses of the localizer that ran on the robot, NaN where it had none."""
     rates: dict[str, Array] = field(default_factory=dict)
     """For each sensor, rows of a time, the forward speed and the turn rate that it reported."""
+    fits: Array = field(default_factory=lambda: np.empty((0, 2)))
+    """A few rows a second: a time, and the share of the scan that lies on the map's walls."""
 
     @property
     def tracking(self) -> Array:
@@ -60,36 +67,91 @@ class _Columns:
         }
 
 
+class _Recorder:
+    """Collects a `Replay`, scan by scan."""
+
+    def __init__(self, localizer: Localizer, error: Callable[[float, Array], float] | None) -> None:
+        self._localizer, self._error, self._status = localizer, error, ""
+        self._times, self._seconds, self._recorded, self._fits = (
+            array("d"),
+            array("d"),
+            array("d"),
+            array("d"),
+        )
+        self._columns, self._rates = _Columns(), RateLog()
+        self._snapshots, self._comparison = Snapshots(localizer), Comparison(localizer.fit)
+
+    def add(self, estimate: Estimate, seconds: float, recorded: Pose | None) -> None:
+        row, snapshots = len(self._times), self._snapshots
+        self._times.append(estimate.time)
+        self._seconds.append(seconds)
+        self._columns.append(estimate)
+        snapshots.add(estimate.time, estimate.status != self._status)
+        self._status = estimate.status
+        if self._rates.add(self._localizer.motion):
+            fit = math.nan if math.isnan(estimate.pose[0]) else self._localizer.fit(estimate.pose)
+            self._fits.extend((estimate.time, fit))
+            snapshots.rank("fit", 1 - fit)
+        if self._error and estimate.status == "tracking":
+            snapshots.rank("error", self._error(estimate.time, estimate.pose))
+        if recorded:
+            self._recorded.extend((row, *recorded))
+            snapshots.rank("recorded", self._comparison.add(estimate, recorded))
+        if (row + 1) % (RECENT // 2) == 0:
+            self._events()
+
+    def finish(self, smoothed: Iterable[Estimate] | None) -> Replay:
+        columns, recorded, events = self._columns, None, self._events()
+        if smoothed is not None:
+            columns = _Columns()
+            for estimate in smoothed:
+                columns.append(estimate)
+        if self._recorded:
+            rows, recorded = (
+                np.frombuffer(self._recorded).reshape(-1, 4),
+                np.full((len(self._times), 3), np.nan),
+            )
+            recorded[rows[:, 0].astype(int)] = rows[:, 1:]
+        return Replay(
+            np.frombuffer(self._times),
+            **columns.arrays(),
+            seconds=np.frombuffer(self._seconds),
+            snapshots=self._snapshots.by_row(),
+            events=events,
+            recorded=recorded,
+            rates=self._rates.by_sensor(),
+            fits=np.frombuffer(self._fits).reshape(-1, 2),
+        )
+
+    def _events(self) -> list[Event]:
+        """All so far. The scans at the new ones are kept, before they are forgotten."""
+        events = sorted(self._localizer.events + self._comparison.events)
+        self._snapshots.keep([event.time for event in events])
+        return events
+
+
 def replay(
     localizer: Localizer,
-    log: Iterable[Any],
+    measurements: Iterable[Measurement | RecordedPose],
     smooth: bool = False,
     error: Callable[[float, Array], float] | None = None,
 ) -> Replay:
-    """Localize every scan of `log`. With `smooth`, later scans settle earlier ones.
+    """Localize every scan. With `smooth`, later scans settle earlier ones.
 
     `error` measures a pose at a time against a reference, only so that the worst scans get snapshots.
     """
-    smoother = None
+    smoother, recorder, recorded = None, _Recorder(localizer, error), None
     if smooth:
         from wayfix.localization.smoothing import Smoother
 
         smoother = Smoother(localizer)
-    update = (smoother or localizer).update
-    times, seconds, columns, snapshots, status = array("d"), array("d"), _Columns(), Snapshots(localizer), ""
-    for scan, odometry in log:
+    add = (smoother or localizer).add
+    for measurement in measurements:
+        if isinstance(measurement, RecordedPose):
+            recorded = measurement.pose
+            continue
         began = time.perf_counter()
-        estimate = update(scan, odometry)
-        seconds.append(time.perf_counter() - began)
-        times.append(scan.time)
-        columns.append(estimate)
-        snapshots.add(scan.time, estimate.status != status)
-        if (status := estimate.status) == "tracking" and error:
-            snapshots.rank("error", error(scan.time, estimate.pose))
-    if smoother:
-        columns = _Columns()
-        for estimate in smoother.estimates():
-            columns.append(estimate)
-    return Replay(
-        np.frombuffer(times), seconds=np.frombuffer(seconds), snapshots=snapshots.by_row(), **columns.arrays()
-    )
+        if (estimate := add(measurement)) is not None:
+            recorder.add(estimate, time.perf_counter() - began, recorded)
+            recorded = None
+    return recorder.finish(smoother.estimates() if smoother else None)

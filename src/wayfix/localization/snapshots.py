@@ -1,14 +1,18 @@
 """The scans and beliefs that a report shows, chosen in bounded memory from a run of unknown length."""
 
+import math
 from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.lidar.scan import Beams
 from wayfix.localization.localizer import Localizer
 
 MAX_EVEN, MAX_AT_EVENTS, MAX_WORST = 400, 210, 8
-"""Snapshots spread over the run, those at events and changes of status, and the worst by each measure."""
+"""Snapshots spread over the run, those at events, and the worst by each measure. Changes of status get a few."""
 MAX_POINTS, MAX_POSES = 360, 100
 """Of the scan and of the belief, in one snapshot."""
 RECENT = 200
@@ -53,14 +57,14 @@ class Snapshots:
                 self._stride *= 2
                 self._even = {row: shot for row, shot in self._even.items() if row % self._stride == 0}
 
-    def keep(self, time: float) -> None:
-        """Keep the recent scan that is nearest to an event's time."""
-        _, row, beams = min(self._recent, key=lambda recent: abs(recent[0] - time))
-        if len(self._at_events) < MAX_AT_EVENTS:
-            shot = (
-                self._latest() if row == self._row else Snapshot(_at_most(beams.points(), MAX_POINTS), None)
-            )
-            self._at_events.setdefault(row, shot)
+    def keep(self, times: Sequence[float]) -> None:
+        """Keep the scans that are nearest to these times of events, where they are still held."""
+        held = np.array([time for time, *_ in self._recent])
+        earliest = held.min(initial=math.inf) - (SAME_MOMENT if len(held) > self._row else 0)
+        for time in times:
+            if time >= earliest and len(self._at_events) < MAX_AT_EVENTS:
+                _, row, beams = self._recent[int(np.abs(held - time).argmin())]
+                self._at_events[row] = Snapshot(_at_most(beams.points(), MAX_POINTS), None)
 
     def rank(self, measure: str, value: float) -> None:
         """Keep the latest scan while it is among the worst by this measure, which is better when lower."""

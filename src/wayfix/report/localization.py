@@ -32,6 +32,10 @@ def localization_sections(result: LocalizedLog) -> list[Section]:
         sections.append(
             Section("Recorded localizer", text, error_curves(elapsed, absolute_errors(tracked, run.recorded)))
         )
+    if np.isfinite(run.fits[:, 1]).any():
+        text = "The share of each scan that lies off the map's walls, seen from the best guess."
+        misfit = over_time(run.fits[:, 0] - result.clock.start, {"beams (%)": 100 * (1 - run.fits[:, 1])})
+        sections.append(Section("Misfit", text, misfit))
     if run.tracking.any():
         sections.append(_uncertainty(result, elapsed))
     if run.rates:

@@ -1,5 +1,7 @@
 """What a localization run came to: in one sentence, and in a few figures."""
 
+import re
+
 import numpy as np
 
 from wayfix.evaluation.localized import LocalizedLog
@@ -35,6 +37,8 @@ def verdict(result: LocalizedLog) -> str:
     for kind, words in _HAPPENED.items():
         if times := [event.time for event in result.events if event.kind == kind]:
             often = f"{len(times):,} times, first " if len(times) > 1 else ""
+            if kind == "jump" and not often:
+                words += _distance_in(next(event.message for event in result.events if event.kind == kind))
             findings.append(f"{words} {often}at {label(times[0])}")
     if len(findings) > MOST_KINDS:
         findings[MOST_KINDS:] = ["more is listed below"]
@@ -42,6 +46,10 @@ def verdict(result: LocalizedLog) -> str:
         return f"Tracked {begun} to {ended}{gaps}."
     listed = " and ".join(filter(None, [", ".join(findings[:-1]), findings[-1]]))
     return f"{listed[0].upper()}{listed[1:]}; tracked {begun} to {ended}{gaps}."
+
+
+def _distance_in(message: str) -> str:
+    return match[0] if (match := re.search(r" by [\d.]+ m", message)) else ""
 
 
 def why_not(result: LocalizedLog) -> str:

@@ -32,16 +32,27 @@ def command(
     imu_topic: ImuTopic = None,
 ) -> None:
     """Show what a recording holds, and what would go wrong."""
-    from wayfix.cli.terminal import print_table, working
+    from wayfix.cli.terminal import compile_notice, print_events, print_table, working
     from wayfix.formats.inspection import inspect_log
+    from wayfix.report.calibration import learned_rows
+    from wayfix.report.timeline import EventTimeline
 
     choices = log_choices(
         scan_topics, odom_topic, odom_frame, base_frame, mount, imu_topic=imu_topic, since=since, until=until
     )
-    with working("Reading"):
+    with compile_notice(), working("Reading"):
         found = inspect_log(log, **choices)
     for title, rows in found.tables.items():
         print_table(_HEADINGS.get(title, title), rows)
+    print_table("Learned, with no map", learned_rows(found.learned))
+    if found.clock and found.events:
+        print_events(EventTimeline(found.clock, found.events).rows())
+    elif any(found.learned.values()):
+        print("The sensors agree with each other.")
+    elif found.clock:
+        print(
+            "The sensors were not checked against each other: that needs odometry, and a robot that drives."
+        )
     for note in found.notes:
         print("Note:", printable(note))
     print(f"Cannot be localized: {printable(found.obstacle)}" if found.obstacle else "It can be localized.")

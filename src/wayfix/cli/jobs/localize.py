@@ -1,14 +1,15 @@
 """Localize a log on a map, from files to results."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from wayfix.cli.jobs.outcome import Outcome, conclude, error_summary
-from wayfix.cli.terminal import note, progress
+from wayfix.cli.terminal import note, progress, scan_progress
 from wayfix.errors import InputError
 from wayfix.evaluation import localized
 from wayfix.formats.bags.recording import Recording, is_bag
@@ -68,7 +69,12 @@ def localize(request: LocalizeRequest, folder: Path, inputs: list[Path | None]) 
     if request.reference and is_bag(request.reference):
         inputs += Recording(request.reference).files
     result = localized.localize(
-        grid, log, reference=reference, smooth=request.smooth, progress=_progress, **request.settings
+        grid,
+        log,
+        reference=reference,
+        smooth=request.smooth,
+        progress=partial(scan_progress, doing="Localizing", total=log.count),
+        **request.settings,
     )
     method = request.settings.get("method", "default")
     if unused := [
@@ -84,10 +90,6 @@ def localize(request: LocalizeRequest, folder: Path, inputs: list[Path | None]) 
     )
     title = f"Localizing {request.log.name} on {request.map.name}" + f" by {method}" * (method != "default")
     return conclude(folder, title, summary, outcome, localization_sections(result))
-
-
-def _progress(scans: Iterable[Any], count: int) -> Iterable[Any]:
-    return progress(scans, "Localizing", count)
 
 
 def _summary(request: LocalizeRequest, result: localized.LocalizedLog) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from pathlib import Path
 
 import numpy as np
@@ -49,8 +50,8 @@ def measure() -> str:
         _localize(tour, 10 * RATE, Path(scratch))  # compiles what is not in the cache
         _, short_peak = _localize(tour, SHORT, Path(scratch))
         began = time.process_time()
-        count = sum(1 for _ in read_log(Path(scratch, "run.mcap")))
-        reading = (time.process_time() - began) / count
+        deque(read_log(Path(scratch, "run.mcap")).measurements(), maxlen=0)
+        reading = (time.process_time() - began) / SHORT
         seconds, peak = _localize(tour, HOUR, Path(scratch))
         times, poses = read_trajectory(Path(scratch, "out", "trajectory.tum"))
     truth = np.array([tour.truth(round((stamp - BEGINS) * RATE)) for stamp in times])

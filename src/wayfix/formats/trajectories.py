@@ -37,7 +37,7 @@ def read_trajectory(path: Path | str, notes: list[str] | None = None, topic: str
     Rows whose `status` is "ambiguous" or "lost" are left out. So are those with a missing value, and a line
     added to `notes` says so. Of a bag, read the poses on `topic`, or else those of its recorded localizer.
     """
-    if is_bag(Path(path)):
+    if not Path(path).is_fifo() and is_bag(Path(path)):
         return _read_bag(Path(path), [] if notes is None else notes, topic)
     table = read_table(path)
     columns = _named_columns(table) or _columns_by_order(table)

@@ -12,7 +12,7 @@ from wayfix.lidar.scan import Beams
 from wayfix.localization.localizer import Localizer
 
 MAX_EVEN, MAX_AT_EVENTS, MAX_WORST = 400, 210, 8
-"""Snapshots spread over the run, those at events, and the worst by each measure. Changes of status get a few."""
+"""Snapshots spread over the run, those at events, and the worst by each measure."""
 MAX_POINTS, MAX_POSES = 360, 100
 """Of the scan and of the belief, in one snapshot."""
 RECENT = 200

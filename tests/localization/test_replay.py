@@ -2,12 +2,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from wayfix.odometry.motion import Sources
 
 from wayfix.lidar.scan import Scan
 from wayfix.localization.comparison import RecordedPose
 from wayfix.localization.replay import replay
 from wayfix.localization.snapshots import MAX_EVEN, MAX_POINTS, MAX_POSES, MAX_WORST
+from wayfix.odometry.motion import Sources
 from wayfix.poses.estimate import Estimate, PoseBelief
 from wayfix.poses.events import Event
 

@@ -14,15 +14,15 @@ _HAPPENED = {
     "jump": "the pose jumped",
     "lost": "the robot was lost",
     "off-map": "the robot left the map",
+    "disagreement": "the recorded localizer disagreed",
     "ambiguous": "the place was in doubt",
     "mount": "the lidar's mount was found to be off",
     "scans": "the scans were at fault",
     "odometry": "the odometry was at fault",
     "clock": "the clocks were found to differ",
-    "disagreement": "the recorded localizer disagreed",
 }
 """By the kind of event, the gravest first."""
-MOST_KINDS = 3
+MOST_KINDS = 2
 
 
 def verdict(result: LocalizedLog) -> str:
@@ -32,24 +32,27 @@ def verdict(result: LocalizedLog) -> str:
     begun = f"from {label(run.times[first])}" if first else "from the first scan"
     ended = "the end" if last == len(run.times) - 1 else f"{label(run.times[last])} and never again"
     share = run.tracking[first : last + 1].mean()
-    gaps = "" if share == 1 else f", in {np.floor(1000 * share) / 10:g}% of those scans"
-    findings = []
-    for kind, words in _HAPPENED.items():
-        if times := [event.time for event in result.events if event.kind == kind]:
-            often = f"{len(times):,} times, first " if len(times) > 1 else ""
-            if kind == "jump" and not often:
-                words += _distance_in(next(event.message for event in result.events if event.kind == kind))
-            findings.append(f"{words} {often}at {label(times[0])}")
-    if len(findings) > MOST_KINDS:
-        findings[MOST_KINDS:] = ["more is listed below"]
+    tracked = (
+        f"{begun} to {ended}"
+        if share == 1
+        else f"{int(1000 * share) / 10:g}% of the scans {begun} to {ended}"
+    )
+    findings = [
+        _finding(result, kind) for kind in _HAPPENED if any(kind == event.kind for event in result.events)
+    ]
     if not findings:
-        return f"Tracked {begun} to {ended}{gaps}."
-    listed = " and ".join(filter(None, [", ".join(findings[:-1]), findings[-1]]))
-    return f"{listed[0].upper()}{listed[1:]}; tracked {begun} to {ended}{gaps}."
+        return f"Tracked {tracked}."
+    listed = " and ".join(findings[:MOST_KINDS]) + ", among other events" * (len(findings) > MOST_KINDS)
+    return f"{listed[0].upper()}{listed[1:]}; tracked {tracked}."
 
 
-def _distance_in(message: str) -> str:
-    return match[0] if (match := re.search(r" by [\d.]+ m", message)) else ""
+def _finding(result: LocalizedLog, kind: str) -> str:
+    first, *more = (event for event in result.events if event.kind == kind)
+    when = result.clock.label(first.time)
+    if more:
+        return f"{_HAPPENED[kind]} {len(more) + 1:,} times from {when}"
+    distance = re.search(r" by [\d.]+ m", first.message) if kind == "jump" else None
+    return f"{_HAPPENED[kind]}{distance[0] if distance else ''} at {when}"
 
 
 def why_not(result: LocalizedLog) -> str:
@@ -71,7 +74,7 @@ def why_not(result: LocalizedLog) -> str:
 def facts(result: LocalizedLog) -> dict[str, object]:
     """The figures under the verdict, by name."""
     run, found = result.run, np.flatnonzero(result.run.tracking)
-    skipped = f", {result.skipped:,} with no usable beam" if result.skipped else ""
+    skipped = f", {result.skipped:,} of no use" if result.skipped else ""
     counts = {status: np.count_nonzero(run.statuses == status) for status in STATUSES}
     shown: dict[str, object] = {}
     if began := result.clock.began:

@@ -62,8 +62,10 @@
     }, { once: true }));
     plot.on("plotly_afterplot", mark);
     addEventListener("moment", mark);
-    const band = { type: "rect", yref: "paper", y0: 0, y1: 1, layer: "below", fillcolor: "#fdecc8", line: { width: 1, color: "#fbd38d" } };
-    const bands = events.slice(0, 100).map(({ dataset }) => ({ ...band, x0: +dataset.time, x1: +dataset.until }));
+    const band = { type: "rect", yref: "paper", y0: 0, y1: 1, layer: "below", fillcolor: "#fef6e4", line: { width: 1, color: "#fde3b0" } };
+    // A fault of calibration lasts for the whole run, and would shade everything.
+    const bands = events.filter(row => !["clock", "mount"].includes(row.dataset.kind)).slice(0, 100)
+      .map(({ dataset }) => ({ ...band, x0: +dataset.time, x1: +dataset.until }));
     if (bands.length) Plotly.relayout(plot, { shapes: [...(plot.layout.shapes ?? []), ...bands] });
     mark();
   }

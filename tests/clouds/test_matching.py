@@ -99,7 +99,7 @@ def test_a_tilted_map_in_utm_is_levelled_and_keeps_its_accuracy():
     moved = np.eye(4)
     moved[:3] = np.c_[Rotation.from_euler("ZYX", [1.0, 0.45, 0.25]).as_matrix(), (500_000, 5_400_000, 300)]
     site = CloudMap(
-        np.r_[level.points @ moved[:3, :3].T + moved[:3, 3], [[0, 0, 0], [np.nan, 1, 1], [1, 1, 1]]]
+        np.r_[level.points() @ moved[:3, :3].T + moved[:3, 3], [[0, 0, 0], [np.nan, 1, 1], [1, 1, 1]]]
     )
     assert spatial.to_matrix(site.origin)[:3, 2] @ moved[:3, 2] > np.cos(0.01)
     cloud, truth = seen_at(scene, 20.0)
@@ -110,7 +110,7 @@ def test_a_tilted_map_in_utm_is_levelled_and_keeps_its_accuracy():
 @pytest.mark.parametrize(("scale", "cause"), [(1e-3, "only"), (1e5, "km from its middle")])
 def test_a_map_in_other_units_is_refused(scale, cause):
     with pytest.raises(InputError, match=cause):
-        CloudMap(hall()[1].points * scale)
+        CloudMap(hall()[1].points() * scale)
 
 
 def test_a_tilted_cloud_is_flattened_to_the_walls_without_floor_or_ceiling():
@@ -121,10 +121,10 @@ def test_a_tilted_cloud_is_flattened_to_the_walls_without_floor_or_ceiling():
     room = CloudScene(np.array(walls + slabs), np.empty((0, 15)), np.array([[0, 0, 0, 0, 0.15]] * 2))
     lidar = CloudLidar(32, 900, (-0.6, 0.6), sweep_time=0.0)
     cloud, truth = seen_at(room, 0.0, lidar)
-    ranges, (x, y, _) = planar_ranges(cloud, tuple(truth[2, :3].tolist()), AT_REST)
+    ranges, (x, y) = planar_ranges(cloud, tuple(truth[2, :3].tolist()), AT_REST, 10**5), cloud.mount[:2]
     angles = np.arange(BEAMS) * 2 * np.pi / BEAMS - np.pi
     off = np.maximum(np.abs(x + ranges * np.cos(angles)) - 6, np.abs(y + ranges * np.sin(angles)) - 4)
     assert (
         np.isfinite(ranges).mean() > 0.95 and np.nanmax(np.abs(off)) < 0.06 and abs(np.nanmean(off)) < 0.005
     )
-    assert np.isnan(planar_ranges(Cloud(np.empty((0, 3))), (0.0, 0.0, 1.0), AT_REST)[0]).all()
+    assert np.isnan(planar_ranges(Cloud(np.empty((0, 3))), (0.0, 0.0, 1.0), AT_REST, 9)).all()

@@ -138,7 +138,7 @@ FORMS += [("map.ply", form) for form in ("ascii", "binary_little_endian", "binar
 def test_a_map_in_utm_is_read_whole_or_not_at_all(tmp_path, name, form):
     points = POINTS + np.array([500_000.0, 5_400_000, 0])
     path = save(tmp_path / name, form, points)
-    read = read_cloud_map(path).points
+    read = read_cloud_map(path).points()
     assert np.abs(read[read[:, 0].argsort()] - points[points[:, 0].argsort()]).max() < 1e-4
     whole = path.read_bytes()
     for damaged in whole[: len(whole) // 2], whole[:40], b"", whole.replace(b" 400\n", b" 199000000\n"):

@@ -11,7 +11,7 @@ from wayfix.clouds.voxels import centroids
 from wayfix.compiled import inlined, kernel
 from wayfix.geometry import spatial
 from wayfix.geometry.rotations import Vector
-from wayfix.geometry.spatial import SpatialPose, Twist
+from wayfix.geometry.spatial import SpatialPose, Transform, Twist
 
 NEAREST, FARTHEST = 0.3, 300.0
 """Metres between which a return is used. Nearer ones are the lidar's own cover, or its mark for none."""
@@ -29,26 +29,29 @@ class DownsampledCloud(NamedTuple):
     """Shape (n, 4): x, y, z and the seconds since the stamp. Any first few are spread over the whole."""
     reach: float
     """The median range, in metres."""
-    lidar: Vector
-    """Where the lidar is."""
+    sweep_errors: dict[bytes, Array]
+    """The error of the velocity that de-skewed it, by the bytes of each pose that it was registered at."""
     up: Vector | None = None
     """Against gravity, if a sensor tells."""
     sweep_deviations: tuple[float, float] = (0.0, 0.0)
     """Of the velocity that de-skewed it, in metres and radians a second. Zero if it has no times."""
 
 
-def downsample(cloud: Cloud, twist: Twist = AT_REST) -> DownsampledCloud:
-    """The cloud of a base that held this velocity, in its own frame, throughout the sweep."""
-    points, ranges = deskewed(cloud, twist, SAMPLE)
-    reach = float(np.median(ranges[:255])) if len(ranges) else 1.0
+def downsample(cloud: Cloud, twist: Twist = AT_REST, correction: Transform | None = None) -> DownsampledCloud:
+    """The cloud of a base that held this velocity, in its own frame, throughout the sweep.
+
+    `correction` is where the base that its mount refers to really was.
+    """
+    points, ranges = deskewed(cloud, twist, SAMPLE, correction @ cloud.mount if correction else cloud.mount)
+    reach = float(np.sort(ranges[:255])[min(len(ranges), 255) // 2]) if len(ranges) else 1.0
     points = centroids(points, reach / ACROSS)
-    return DownsampledCloud(points.take(_shuffle(len(points)), 0), reach, cloud.mount[:3])
+    return DownsampledCloud(points.take(_shuffle(len(points)), 0), reach, {})
 
 
-def deskewed(cloud: Cloud, twist: Twist, most: int) -> tuple[Array, Array]:
+def deskewed(cloud: Cloud, twist: Twist, most: int, mount: Transform) -> tuple[Array, Array]:
     """The returns among `most` points from all over the cloud, as x, y, z and time; and their ranges."""
     times = _NO_TIMES if cloud.times is None else cloud.times
-    return _deskew(cloud.points, times, tuple(cloud.mount), twist, min(most, len(cloud.points)))
+    return _deskew(cloud.points, times, tuple(map(float, mount)), twist, min(most, len(cloud.points)))
 
 
 _NO_TIMES = np.zeros(0, np.float32)

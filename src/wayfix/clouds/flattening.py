@@ -14,8 +14,6 @@ from wayfix.geometry.spatial import Twist
 
 BEAMS = 720
 """In a whole turn, from -π."""
-SAMPLE = 70_000
-"""Points of a cloud that are looked at."""
 COLUMN, LAYER = 0.15, 0.06
 """Metres: the width and the height of the voxels in which one point counts as over another."""
 SUPPORT = 14
@@ -26,15 +24,15 @@ ONE_SURFACE = 0.12
 """Metres behind a beam's nearest point within which points are averaged, since the least of many is short."""
 
 
-def planar_ranges(cloud: Cloud, up: rotations.Vector, twist: Twist) -> tuple[Array, rotations.Vector]:
-    """The level range to the nearest upright surface along each beam or NaN, and the lidar's level place.
+def planar_ranges(cloud: Cloud, up: rotations.Vector, twist: Twist, most: int) -> Array:
+    """From `most` of its points, the level range to the nearest upright surface along each beam, or NaN.
 
     `up` is against gravity and `twist` is the base's velocity, both in the base frame. A floor, a ramp or
     a ceiling has nothing just over and under it, and so is left out without its height being known.
     """
-    tilt = rotations.level(up)
-    points, lidar = deskewed(cloud, twist, SAMPLE)[0], rotations.rotate(tilt, cloud.mount)
-    return _ranges(points, rotations.to_matrix(tilt), lidar, table_for(len(points))), lidar
+    tilt, points = rotations.level(up), deskewed(cloud, twist, most, cloud.mount)[0]
+    lidar = cloud.mount.x, cloud.mount.y, rotations.rotate(tilt, cloud.mount)[2]
+    return _ranges(points, rotations.to_matrix(tilt), tuple(map(float, lidar)), table_for(len(points)))
 
 
 @kernel

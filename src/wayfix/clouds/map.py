@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wayfix.arrays import Array, frozen
+from wayfix.arrays import Array
 from wayfix.clouds.levelling import upward
 from wayfix.clouds.search import CloudSearch
 from wayfix.clouds.surfels import NORMAL, keys_of, surfels_of
@@ -28,6 +28,8 @@ IN_A_CELL = 6.0
 """Points that a point's cell holds on average, so that its neighbours are enough for a plane."""
 COARSER = 2.5
 """The ratio of the cells of one level to those of the next finer."""
+BLIND = 10.0
+"""Metres around a lidar in which it may have mapped nothing, not even the ground."""
 PATCH = 8.0
 """Metres: the side of the cubes from which a large map's density is judged."""
 _CHUNK = 1 << 20
@@ -68,11 +70,14 @@ class CloudMap:
         )
         self.search = CloudSearch(self.levels)
 
-    @property
-    def points(self) -> Array:
-        """Those that were kept, in the map frame."""
+    def points(self, level: int = 0) -> Array:
+        """Those that a level kept, in the map frame."""
         turn = np.array(rotations.to_matrix(self.origin[3:]))
-        return frozen(self.levels[0].rows[:, :NORMAL] @ turn.T + self.origin[:3])
+        return self.levels[level].rows[:, :NORMAL] @ turn.T + self.origin[:3]
+
+    def covers(self, x: float, y: float) -> bool:
+        """Whether the map has a point near this place, at any height."""
+        return bool((np.abs(self.points(-1)[:, :2] - (x, y)).max(axis=1) < BLIND).any())
 
 
 def check_count(points: int) -> None:

@@ -25,7 +25,7 @@ INDEPENDENT = 100.0
 """How many points a cloud counts as against the prior, until its residuals tell."""
 SECTORS = 24
 """Of bearing. Errors are shared within one, as along a wall that the map has a little off."""
-UNSEEN, LEAST_DISPERSION = 2.0, 0.5
+UNSEEN, LEAST_DISPERSION = 4.0, 0.5
 """The factor for errors that the residuals cannot show, since the fit took them up; and the least result."""
 SPURIOUS = 3.0
 """A direction is observed only if it has this many times the information that noisy normals alone give."""
@@ -92,7 +92,8 @@ def register(
     states += np.linalg.solve(total, gradient + problem.priors @ offsets[:, :, None])[:, :, 0]
     if size == 12:
         H = H[:, :6, :6] - H[:, :6, 6:] @ np.linalg.solve(total[:, 6:, 6:], H[:, 6:, :6])
-    return np.ascontiguousarray(states[:, :6]), H, problem.fits
+        cloud.sweep_errors.update((state[:6].tobytes(), state[6:]) for state in states)
+    return np.ascontiguousarray(states[:, :6]), np.ascontiguousarray(H), problem.fits
 
 
 def _observed(problem: _Problem) -> tuple[Array, Array]:
@@ -118,6 +119,16 @@ def _observed(problem: _Problem) -> tuple[Array, Array]:
 def rotation_of(pose: Array) -> rotations.Matrix:
     """The rotation matrix of x, y, yaw, z, pitch and roll."""
     return rotations.to_matrix(rotations.from_euler(pose[5], pose[4], pose[2]))
+
+
+@inlined
+def turned(R: rotations.Matrix, state: Array, points: Array, i: int) -> rotations.Vector:
+    """Point i along the map's axes, from the base's place, for a state and its rotation."""
+    q, t = rotations.times(R, (points[i, 0], points[i, 1], points[i, 2])), points[i, 3]
+    if len(state) == 6:
+        return q
+    a, b, c = rotations.cross((state[9], state[10], state[11]), q)
+    return q[0] + t * (state[6] + a), q[1] + t * (state[7] + b), q[2] + t * (state[8] + c)
 
 
 @fast_kernel
@@ -172,10 +183,7 @@ def _linearize(
     R, sin, cos, size = rotation_of(state), math.sin(state[2]), math.cos(state[2]), len(state)
     inliers, sliding, turning = 0.0, 1e-6, 1e-6
     for i in range(len(points)):
-        q, t = rotations.times(R, (points[i, 0], points[i, 1], points[i, 2])), points[i, 3]
-        if size > 6:
-            a, b, c = rotations.cross((state[9], state[10], state[11]), q)
-            q = q[0] + t * (state[6] + a), q[1] + t * (state[7] + b), q[2] + t * (state[8] + c)
+        q, t = turned(R, state, points, i), points[i, 3]
         x, y, z = state[0] + q[0], state[1] + q[1], state[3] + q[2]
         if stale:
             matches[i] = nearest(rows, table, cell, x, y, z)

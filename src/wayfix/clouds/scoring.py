@@ -6,10 +6,9 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.clouds.downsampling import DownsampledCloud
-from wayfix.clouds.registration import NOISE, rotation_of
+from wayfix.clouds.registration import NOISE, rotation_of, turned
 from wayfix.clouds.surfels import FLAT, NORMAL, THICKNESS, TILT, Surfels, nearest, offset_to
 from wayfix.compiled import fast_kernel
-from wayfix.geometry import rotations
 
 POINTS = 1000
 """Of a cloud, that are scored."""
@@ -27,22 +26,26 @@ LEVEL = 0.85
 
 def scores(surfels: Surfels, cloud: DownsampledCloud, poses: Array) -> tuple[Array, Array]:
     """The log-likelihood ratio of each pose, and what it would be if every point were an inlier."""
-    inliers, counted = _inliers(*surfels, cloud.points[:POINTS], cloud.reach, poses)
+    inliers, counted = count_inliers(surfels, cloud, poses)
     scale = NATS / (counted + FEW)
     return scale * (inliers - BY_CHANCE * counted), scale * (1 - BY_CHANCE) * counted
 
 
+def count_inliers(surfels: Surfels, cloud: DownsampledCloud, poses: Array) -> Array:
+    """For each pose, the weight of the inliers and of all points, both without those on the ground."""
+    if cloud.sweep_errors:
+        poses = np.hstack([poses, [cloud.sweep_errors.get(pose.tobytes(), np.zeros(6)) for pose in poses]])
+    return _inliers(*surfels, cloud.points[:POINTS], cloud.reach, poses)
+
+
 @fast_kernel
 def _inliers(rows: Array, table: Array, cell: float, points: Array, reach: float, poses: Array) -> Array:
-    """For each pose, the weight of the inliers and of all points, both without those on the ground.
-
-    Far points weigh more, since they tell places apart, and people hide near ones.
-    """
+    """Far points weigh more, since they tell places apart, and people hide near ones."""
     sums = np.zeros((2, len(poses)))
     for k in range(len(poses)):
         R = rotation_of(poses[k])
         for i in range(len(points)):
-            q = rotations.times(R, (points[i, 0], points[i, 1], points[i, 2]))
+            q = turned(R, poses[k], points, i)
             x, y, z = poses[k, 0] + q[0], poses[k, 1] + q[1], poses[k, 3] + q[2]
             weight, inlier = min(math.sqrt(q[0] ** 2 + q[1] ** 2 + q[2] ** 2) / reach, 2.0), 0.0
             row = nearest(rows, table, cell, x, y, z)

@@ -21,6 +21,8 @@ FEWEST = 20
 """Coarse surfels in a part. Fewer are strays."""
 PEAKS, VOTERS, GLANCED = 1500, 300, 150
 """Peaks that get a height, points that vote for it, and the best of those peaks that are registered."""
+RIVAL = 0.6
+"""The share of the best height's votes with which another is tried too."""
 MISLEVELLED = 0.1
 """Radians by which a sensor's vertical may differ from the one that the surfaces give."""
 AT_A_PEAK = np.diag(np.array([2.0, 2.0, 0.2, 2.0, 0.2, 0.2]) ** -2)
@@ -57,11 +59,11 @@ class CloudSearch:
         return poses[np.argsort(-fits)[:most]]
 
     def completed(self, cloud: DownsampledCloud, place: Array) -> Array:
-        """The two whole poses with this x, y and yaw at whose heights the cloud fits best."""
+        """The whole pose with this x, y and yaw whose height fits best, and any other about as good."""
         points, _, tilt = _levelled(cloud)
         outside = np.maximum(self._boxes[:, 0] - place[:2], place[:2] - self._boxes[:, 1]).max(axis=1)
-        heights, _ = self._view_for(points, int(outside.argmin())).heights(points[:VOTERS], place[None])
-        return np.array([[*place, height, *tilt] for height in heights[0]])
+        heights, votes = self._view_for(points, int(outside.argmin())).heights(points[:VOTERS], place[None])
+        return np.array([[*place, height, *tilt] for height in heights[votes >= RIVAL * votes.max()]])
 
     def _view_for(self, points: Array, part: int) -> TopView:
         """One whose cell is as far as a typical point moves from one heading to the next."""

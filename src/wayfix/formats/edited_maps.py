@@ -7,7 +7,7 @@ import yaml
 from PIL import Image
 
 from wayfix.formats.bags.recording import is_bag
-from wayfix.formats.maps import UNKNOWN_GREY, grey_of, map_files, occupancy_of_grey, read_map, write_map
+from wayfix.formats.maps import UNKNOWN_GREY, grey_of, map_files, occupancy_of_grey, read_grid, write_map
 from wayfix.formats.yaml_files import read_yaml
 from wayfix.lidar.grid import FREE, OCCUPIED, UNKNOWN, OccupancyGrid
 
@@ -16,7 +16,7 @@ class SavedMap:
     """In the map's `grid`, a saver's grey is unknown even where `free_thresh` makes it free."""
 
     def __init__(self, path: Path, topic: str | None = None) -> None:
-        self.grid, self.files, self._fields = read_map(path, topic), map_files(path), {}
+        self.grid, self.files, self._fields = read_grid(path, topic), map_files(path), {}
         if is_bag(path):
             return
         self._fields = read_yaml(path)

@@ -8,9 +8,11 @@ import yaml
 from PIL import Image
 
 from wayfix.arrays import Array
+from wayfix.clouds.map import CloudMap
 from wayfix.errors import InputError
 from wayfix.formats.bags.maps import read_recorded_map
 from wayfix.formats.bags.recording import Recording, is_bag
+from wayfix.formats.cloud_maps import is_cloud_map, read_cloud_map
 from wayfix.formats.yaml_files import number, read_yaml
 from wayfix.lidar.grid import FREE, OCCUPIED, UNKNOWN, OccupancyGrid, check_size
 
@@ -22,9 +24,15 @@ UNKNOWN_GREY = 205
 """What every map saver writes for unknown space."""
 
 
-def read_map(path: Path | str, topic: str | None = None) -> OccupancyGrid:
+def read_map(path: Path | str, topic: str | None = None) -> OccupancyGrid | CloudMap:
+    """The point-cloud map in a PCD or PLY file, or else what `read_grid` gives."""
+    return read_cloud_map(Path(path)) if is_cloud_map(Path(path)) else read_grid(path, topic)
+
+
+def read_grid(path: Path | str, topic: str | None = None) -> OccupancyGrid:
     """The map that a ROS `map.yaml` describes, or that a bag holds (on `topic`, if it has several)."""
-    path = Path(path)
+    if is_cloud_map(path := Path(path)):
+        raise InputError(f"{path} is a point-cloud map, and this needs an occupancy grid's .yaml file")
     if is_bag(path):
         return read_recorded_map(path, topic)
     fields = _read_fields(path)
@@ -43,6 +51,8 @@ def read_map(path: Path | str, topic: str | None = None) -> OccupancyGrid:
 
 def map_files(path: Path | str) -> list[Path]:
     """What the map is read from, which no result may replace."""
+    if is_cloud_map(Path(path)):
+        return [Path(path)]
     if is_bag(Path(path)):
         return Recording(path).files
     return [Path(path), _image_path(_read_fields(Path(path)), Path(path))]

@@ -131,6 +131,14 @@ class Search(Protocol):
 
 
 @runtime_checkable
+class HeightSearch(Protocol):
+    """A search in space, where a start or a fix that is planar needs a height."""
+
+    def completed(self, scan: Any, place: Array) -> Array:
+        """The whole poses with this x, y and yaw at which the scan may fit, the best first."""
+
+
+@runtime_checkable
 class Learner(Protocol):
     """A part that learns from trusted poses."""
 
@@ -156,7 +164,7 @@ class ChangeDetector(Protocol):
 class MapParts(NamedTuple):
     """All that the default method knows of a map."""
 
-    origin: Pose
+    origin: tuple[float, ...]
     """The frame that the parts work in, in the map frame. It keeps their coordinates small."""
     prepare: Callable[[ScanMotion], Points | None]
     """The scan for the other parts, or None if it is of no use."""

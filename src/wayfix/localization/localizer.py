@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wayfix.clouds.cloud import Cloud
+from wayfix.clouds.map import CloudMap
 from wayfix.errors import InputError
 from wayfix.geometry.planar import as_pose
 from wayfix.lidar.changes import Changes
@@ -14,7 +16,7 @@ from wayfix.lidar.scan import MAX_BEAMS, Beams, Scan
 from wayfix.localization.contracts import FullMethod, Method, Requestable
 from wayfix.localization.events import StatusEvents
 from wayfix.localization.fixes import FixQueue
-from wayfix.localization.methods import METHODS, build
+from wayfix.localization.methods import METHODS, build, default_method
 from wayfix.localization.settings import (
     MAX_PARTICLES,
     MOTIONS,
@@ -24,19 +26,22 @@ from wayfix.localization.settings import (
     check_choice,
     check_whole,
 )
-from wayfix.localization.start import START_VARIANCES, as_covariance, fault_of_start, is_off_map
-from wayfix.localization.warm_up import compile_kernels
+from wayfix.localization.start import START_VARIANCES, as_covariance, as_start, fault_of_start, is_off_map
+from wayfix.localization.warm_up import compile_cloud_kernels, compile_kernels
 from wayfix.odometry import ImuReading, Odometry, OdometryReading, PoseFix, ScanMotion
+from wayfix.odometry.clouds import CloudOdometry, spatial_reading
 from wayfix.odometry.measurements import Measurement
 from wayfix.odometry.motion import NO_STEP
-from wayfix.poses.algebra import predict
-from wayfix.poses.estimate import Estimate, PoseBelief
+from wayfix.poses.algebra import PoseStep, predict
+from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief
 from wayfix.poses.events import Event
 from wayfix.wheels.odometer import as_reading
 
 
 class Localizer:
-    """Finds and follows a robot on `grid`, from `start` (x, y, yaw) or, with none, from anywhere.
+    """Finds and follows a robot on `grid`, from `start` or, with none, from anywhere.
+
+    `grid` is an occupancy grid or a point-cloud map, and `start` is (x, y, yaw) or a 4 x 4 pose.
 
     `method` is a name in `wayfix.localization.methods.METHODS`, or an object that is a `Method`. The
     default needs no settings, and like any method ignores those that it has no use for:
@@ -52,7 +57,7 @@ class Localizer:
 
     def __init__(
         self,
-        grid: OccupancyGrid,
+        grid: OccupancyGrid | CloudMap,
         start: ArrayLike | None = None,
         seed: int = 0,
         method: str | Method = "default",
@@ -75,8 +80,19 @@ class Localizer:
         particles = None if particles is None else check_whole(particles, "particles", 1, MAX_PARTICLES)
         beams = None if beams is None else check_whole(beams, "beams", 1, MAX_BEAMS)
         self.odometry = odometry or Odometry(checks=method == "default" or not isinstance(method, str))
-        setup = Setup(grid, seed, particles, beams, sensor, motion, amcl, self.odometry)
-        self.method = build(method, setup) if isinstance(method, str) else method
+        if not isinstance(method, str):
+            self.method = method
+        elif isinstance(grid, OccupancyGrid):
+            self.method = build(
+                method, Setup(grid, seed, particles, beams, sensor, motion, amcl, self.odometry)
+            )
+        elif method == "default":
+            self.method = default_method(grid, seed, self.odometry)
+        else:
+            raise InputError(
+                f"the {method} method needs an occupancy grid: on a point-cloud map use the default"
+            )
+        self._clouds = CloudOdometry(self.odometry, grid.origin if isinstance(grid, CloudMap) else None)
         self.grid, self.skipped, self.motion = grid, 0, ScanMotion(math.nan, NO_STEP)
         self.notes: list[str] = []
         self._full = self.method if isinstance(self.method, FullMethod) else None
@@ -89,15 +105,16 @@ class Localizer:
 
         `covariance` is 3 x 3, or the three variances. A start that is off the map counts as none.
         """
-        pose = None if start is None else as_pose(start, "start")
         covariance = as_covariance(
             START_VARIANCES if covariance is None else covariance, "the start's covariance"
         )
+        pose, covariance = (None, covariance) if start is None else as_start(self.grid, start, covariance)
         if pose is not None and is_off_map(self.grid, pose):
             self.notes.append(f"The start {fault_of_start(self.grid, pose)}, so the whole map was searched.")
             pose = None
         self.method.reset(pose, covariance)
         self._events.restart()
+        self._clouds.follow(NO_GUESS)
         self._first = True
 
     def add(self, measurement: Measurement) -> Estimate | None:
@@ -107,32 +124,39 @@ class Localizer:
         """
         if isinstance(measurement, OdometryReading | ImuReading):
             self.odometry.add(measurement)
+            self._clouds.add(measurement)
         elif isinstance(measurement, PoseFix):
             self._fixes.add(measurement)
         else:
             return self.update(measurement)
         return None
 
-    def update(self, scan: Scan, odometry: ArrayLike | None = None) -> Estimate:
-        """Where the base was at the scan's stamp, given its pose (x, y, yaw) in the odometry's frame then."""
-        if not isinstance(scan, Scan):
-            raise InputError(f"scan must be a wayfix.Scan, not {type(scan).__name__}")
+    def update(self, scan: Scan | Cloud, odometry: ArrayLike | None = None) -> Estimate:
+        """Where the base was at the scan's stamp, given its pose in the odometry's frame then.
+
+        That pose is (x, y, yaw) or, with a cloud, may be 4 x 4.
+        """
         if not self._compiled:
             self.compile_kernels()
-        motion = self.odometry.update(self._within_limits(scan), as_reading(odometry))
-        self.motion = motion = motion._replace(step=NO_STEP, alternatives=()) if self._first else motion
-        self.skipped += not motion.beams.returns
+        motion = self._motion(scan, odometry)
+        if self._first:
+            size = len(motion.step.mean)
+            motion = motion._replace(step=PoseStep((0.0,) * size, np.zeros((size, size))), alternatives=())
+        self.motion = motion
+        self.skipped += not (motion.beams.returns or (motion.cloud and len(motion.cloud.points)))
         if self._full is not None:
             for fix in self._fixes.due(motion, self.odometry, self._first):
                 self._full.add_fix(*fix)
         estimate, self._first = _completed(self.method.update(motion), motion), False
         self._events.observe(estimate, motion.step.mean)
+        if motion.cloud:
+            self._clouds.follow(estimate)
         return estimate
 
     def compile_kernels(self) -> None:
         """Compile, or load from the cache, all that any later update may need. The first update does so."""
         self._compiled = True
-        compile_kernels()
+        (compile_cloud_kernels if isinstance(self.grid, CloudMap) else compile_kernels)()
 
     def request_update(self) -> None:
         """Have the next scan matched, and the map searched if in doubt, though the robot has not moved."""
@@ -150,7 +174,9 @@ class Localizer:
 
     @property
     def beams(self) -> Beams:
-        """The latest scan in the base frame, de-skewed."""
+        """The latest scan in the base frame, de-skewed. A cloud is seen from above."""
+        if self.motion.cloud and not self.motion.beams.returns:
+            return self._clouds.scan(self.motion.scan).beams()
         return self.motion.beams
 
     @property
@@ -177,6 +203,20 @@ class Localizer:
         """Where the building is known to differ from its map."""
         return self._full.changes() if self._full else Changes(*np.empty((2, 0, 2)))
 
+    def _motion(self, scan: Scan | Cloud, odometry: ArrayLike | None) -> ScanMotion:
+        on_grid = isinstance(self.grid, OccupancyGrid)
+        if isinstance(scan, Scan) and on_grid:
+            return self.odometry.update(self._within_limits(scan), as_reading(odometry))
+        if isinstance(scan, Scan):
+            raise InputError(
+                "a point-cloud map needs a 3-D lidar's clouds: planar scans need an occupancy grid"
+            )
+        if not isinstance(scan, Cloud):
+            raise InputError(f"scan must be a wayfix.Scan or a wayfix.Cloud, not {type(scan).__name__}")
+        if reading := spatial_reading(scan.time, odometry):
+            self.add(reading)
+        return self._motion(self._clouds.scan(scan), None) if on_grid else self._clouds.update(scan)
+
     def _within_limits(self, scan: Scan) -> Scan:
         if self._amcl is None:
             return scan
@@ -186,7 +226,9 @@ class Localizer:
         return replace(scan, range_max=farthest) if 0 < farthest < scan.range_max else scan
 
 
-def _check_grid(grid: OccupancyGrid) -> None:
+def _check_grid(grid: OccupancyGrid | CloudMap) -> None:
+    if isinstance(grid, CloudMap):
+        return
     if not isinstance(grid, OccupancyGrid):
         raise InputError(f"grid must be a map from wayfix.read_map, not {type(grid).__name__}")
     if not any(OCCUPIED in row for row in grid.cells):
@@ -199,7 +241,7 @@ def _completed(estimate: Estimate, motion: ScanMotion) -> Estimate:
         estimate = replace(estimate, time=motion.time)
     if motion.fault and estimate.status == "tracking":
         estimate = replace(estimate, status="ambiguous", reason=motion.fault)
-    if motion.calibration_covariance is not None:
+    if motion.calibration_covariance is not None and not estimate.spatial:
         unsure = NO_STEP._replace(covariance=motion.calibration_covariance)
         estimate = replace(
             estimate, covariance=predict(estimate.pose[None], estimate.covariance[None], unsure)[1][0]

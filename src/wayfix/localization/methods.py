@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from wayfix.localization.settings import Setup
 
 if TYPE_CHECKING:
+    from wayfix.clouds.map import CloudMap
     from wayfix.lidar.grid import OccupancyGrid
     from wayfix.localization.contracts import Method
     from wayfix.odometry import Odometry
@@ -66,12 +67,18 @@ def settings_of(name: str) -> tuple[str, ...]:
     return _FEWER_SETTINGS.get(name, SETTINGS)
 
 
-def default_method(grid: "OccupancyGrid", seed: int, odometry: "Odometry | None" = None) -> "Method":
+def default_method(
+    grid: "OccupancyGrid | CloudMap", seed: int, odometry: "Odometry | None" = None
+) -> "Method":
     """The method that needs no settings."""
+    from wayfix.clouds.map import CloudMap
+    from wayfix.localization.cloud_parts import cloud_parts
     from wayfix.localization.default.tracker import HypothesisTracker
     from wayfix.localization.grid_parts import grid_parts
 
-    return HypothesisTracker(grid_parts(grid), seed, odometry)
+    return HypothesisTracker(
+        cloud_parts(grid) if isinstance(grid, CloudMap) else grid_parts(grid), seed, odometry
+    )
 
 
 def build(name: str, setup: Setup) -> "Method":

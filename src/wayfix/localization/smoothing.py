@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike
 
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
+from wayfix.errors import InputError
 from wayfix.filters.kernels import back_smoother
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import IDENTITY
 from wayfix.lidar.downsampling import DownsampledScan, downsample
+from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Scan
 from wayfix.localization.localizer import Localizer
 from wayfix.localization.methods import default_method
@@ -33,6 +35,8 @@ class Smoother:
     """
 
     def __init__(self, localizer: Localizer) -> None:
+        if not isinstance(localizer.grid, OccupancyGrid):
+            raise InputError("smoothing needs an occupancy grid: on a point-cloud map leave it out")
         self._localizer, self._times, self._numbers = localizer, array("d"), array("d")
         self._statuses: list[tuple[Status, Reason]] = []
         self._untracked: dict[int, ScanMotion] = {}

@@ -5,10 +5,13 @@ from functools import cache
 
 import numpy as np
 
+from wayfix.clouds.cloud import Cloud
+from wayfix.clouds.map import CloudMap
 from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.scan import Scan
 from wayfix.localization.methods import default_method
 from wayfix.odometry import ImuReading, Odometry, OdometryReading
+from wayfix.odometry.clouds import CloudOdometry
 
 _ANGLES = np.linspace(-np.pi, np.pi, 120, endpoint=False)
 _WALLS = np.array([1.5, -1.0, 1.0, -0.6])
@@ -26,6 +29,23 @@ def compile_kernels() -> None:
     odometry.step(0.0, 0.1)
     method.reset(None, np.eye(3))
     method.update(odometry.update(scan))
+
+
+@cache
+def compile_cloud_kernels() -> None:
+    """The same on a point-cloud map, with that room's walls two metres high."""
+    odometry = Odometry()
+    clouds, sweeps = CloudOdometry(odometry), []
+    for scan in _spin(odometry):
+        outline, heights = 2 * scan.beams().points(), np.linspace(-1, 1, 9)
+        points = np.column_stack([np.repeat(outline, len(heights), 0), np.tile(heights, len(outline))])
+        sweeps.append(Cloud(points, time=scan.time, times=np.linspace(0, 1e-3, len(points))))
+    method = default_method(CloudMap(sweeps[0].points), 0, odometry)
+    method.reset((0.0, 0.0, 0.0), np.eye(3))
+    for cloud in sweeps:
+        method.update(clouds.update(cloud))
+    method.reset(None, np.eye(3))
+    method.update(clouds.update(cloud))
 
 
 def _spin(odometry: Odometry) -> Iterator[Scan]:

@@ -39,6 +39,10 @@ class History:
         self.rows[self.count] = time, first, second, third, self.breaks
         self.count, self.latest, self.interval = self.count + 1, time, time - self.latest
 
+    def at(self, time: float) -> tuple[float, float, float, float]:
+        """The three values and the count of breaks, which is NaN if the readings do not cover `time`."""
+        return _interpolate(self.rows, self.count, time)
+
 
 class Readings:
     """The wheels' and the gyro's histories, on a clock that never runs back: a stamp plus `shift`."""

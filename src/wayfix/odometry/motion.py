@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from wayfix.arrays import Array
+from wayfix.clouds.downsampling import DownsampledCloud
 from wayfix.geometry.planar import IDENTITY, Pose
 from wayfix.lidar.downsampling import DownsampledScan
 from wayfix.lidar.scan import Beams
@@ -48,3 +49,5 @@ class ScanMotion(NamedTuple):
     fault: Literal["", "scans", "mount"] = ""
     """Why no pose that these beams give is to be trusted."""
     sources: Sources = Sources()
+    cloud: DownsampledCloud | None = None
+    """For a point-cloud map, where `step` has six entries."""

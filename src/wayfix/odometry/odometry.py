@@ -102,6 +102,21 @@ class Odometry:
         """
         return self._stamping.between(self._reckoning, start, end)
 
+    def expected(self, start: float, end: float) -> tuple[PoseStep, bool]:
+        """The step between two of the lidar's stamps before any match, and whether the wheels gave it."""
+        start, end = start + self._reckoning.readings.shift, end + self._reckoning.readings.shift
+        reckoned = None if self._fusion.wheels_aside else self._reckoning.step(start, end)
+        return (reckoned.step, True) if reckoned else (self._fusion.coast(start, end), False)
+
+    def coast_at(self, velocity: Pose) -> None:
+        """Take this as the base's velocity, where neither the wheels nor the scans give one."""
+        self._fusion.velocity = velocity
+
+    @property
+    def base(self) -> Pose:
+        """Where the base was at the latest stamp, in the frame of that scan as it was given."""
+        return self._stamping.base
+
     def beams(self, scan: Scan, sweep: Pose) -> Beams:
         """Any scan with what is known by now, given the base's step over `sweep_time(scan)`.
 

@@ -20,20 +20,20 @@ class Stamping:
     """Remembers where the base was in the lidar's frame at the last scan."""
 
     def __init__(self) -> None:
-        self._base: Pose = IDENTITY
+        self.base: Pose = IDENTITY
 
     def at_stamp(
         self, motion: ScanMotion, reckoning: DeadReckoning, fusion: Fusion, time: float, calibrated: bool
     ) -> ScanMotion:
         """`motion` for the base. The mount of a lidar that is not `calibrated` is taken as stated."""
-        calibration, before = reckoning.calibration, self._base
+        calibration, before = reckoning.calibration, self.base
         if calibration.applied is None and before == IDENTITY:
             return motion
         delay, *error = calibration.applied or (0.0, 0.0, 0.0, 0.0)
         reckoned = reckoning.step(time, time + delay) if delay and not fusion.wheels_aside else None
         late = reckoned.step if reckoned else fusion.coast(time, time + delay)
         frame = displacement(calibration.mount, tuple(error))
-        self._base = base = compose_one(late.mean, between_one(frame, IDENTITY))
+        self.base = base = compose_one(late.mean, between_one(frame, IDENTITY))
         beams = motion.beams.seen_from(base if calibrated else late.mean)
         added = np.diag(calibration.applied_variances[1:])
         if delay:
@@ -50,7 +50,7 @@ class Stamping:
 
     def in_lidar_frame(self, pose: Pose) -> Pose:
         """The pose of the latest scan's frame, given the base's."""
-        return pose if self._base == IDENTITY else compose_one(pose, between_one(self._base, IDENTITY))
+        return pose if self.base == IDENTITY else compose_one(pose, between_one(self.base, IDENTITY))
 
     def between(self, reckoning: DeadReckoning, start: float, end: float) -> PoseStep | None:
         """The base's step between two times of the odometry's clock."""

@@ -1,7 +1,7 @@
 """Composing uncertain poses, in the plane and in space, and the small matrices that this takes."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from wayfix.compiled import inlined, kernel
 from wayfix.geometry import rotations
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import Pose, between, compose
+from wayfix.geometry.spatial import Transform
 
 DIFFERENCE = 1e-6
 """Metres and radians by which an entry is changed to find a spatial Jacobian."""
@@ -84,9 +85,21 @@ def compose_spatial(pose: Array, step: Array) -> tuple[float, float, float, floa
     """Where a `step` of six entries leads."""
     turn = rotations.from_euler(pose[5], pose[4], pose[2])
     x, y, z = rotations.rotate(turn, (step[0], step[1], step[3]))
-    R = rotations.to_matrix(rotations.multiply(turn, rotations.from_euler(step[5], step[4], step[2])))
+    turn = rotations.multiply(turn, rotations.from_euler(step[5], step[4], step[2]))
+    return row_of((pose[0] + x, pose[1] + y, pose[3] + z, turn[0], turn[1], turn[2], turn[3]))
+
+
+@inlined
+def row_of(transform: Any) -> tuple[float, float, float, float, float, float]:
+    """A `Transform` as the six entries x, y, yaw, z, pitch and roll."""
+    R = rotations.to_matrix((transform[3], transform[4], transform[5], transform[6]))
     pitch, roll = math.atan2(-R[2][0], math.hypot(R[2][1], R[2][2])), math.atan2(R[2][1], R[2][2])
-    return pose[0] + x, pose[1] + y, math.atan2(R[1][0], R[0][0]), pose[3] + z, pitch, roll
+    return transform[0], transform[1], math.atan2(R[1][0], R[0][0]), transform[2], pitch, roll
+
+
+def transform_of(row: Any) -> Transform:
+    """The reverse."""
+    return Transform(row[0], row[1], row[3], *rotations.from_euler(row[5], row[4], row[2]))
 
 
 @inlined

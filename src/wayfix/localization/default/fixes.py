@@ -9,7 +9,7 @@ from wayfix.localization.default.belief import MapBelief
 from wayfix.localization.default.laplace import posterior
 from wayfix.localization.default.proposal import ScanMatchedProposal
 from wayfix.localization.default.settings import TrackerSettings
-from wayfix.poses.mixture import Hypotheses, hypotheses_at, joined
+from wayfix.poses.mixture import Hypotheses, joined
 
 GATE = 16.3
 """The chi-square, in three degrees of freedom, that one right fix in a thousand passes."""
@@ -35,8 +35,8 @@ def take_fix(
     """
     pose, covariance, share = fix[0], fix[1] + BLUR, fix[2]
     known = belief.hypotheses
-    if scan is not None and not (_nis(known, pose, covariance) < GATE).any() and known.poses.shape[1] == 3:
-        found = proposal.follow(hypotheses_at(pose, covariance), scan, 1.0, MODES)
+    if scan is not None and not (_nis(known, pose, covariance) < GATE).any():
+        found = proposal.follow(proposal.at(scan, pose, covariance), scan, 1.0, MODES)
         belief.hypotheses = joined(known, found._replace(log_priors=np.zeros(len(found.poses))))
     hypotheses = belief.hypotheses
     if not len(hypotheses.poses):

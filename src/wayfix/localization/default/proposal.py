@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.localization.contracts import MapParts, Points, Stage
+from wayfix.localization.contracts import HeightSearch, MapParts, Points, Stage
 from wayfix.localization.default.laplace import log_densities, posterior, scatter
 from wayfix.localization.default.settings import TrackerSettings
 from wayfix.poses.algebra import PoseStep
@@ -85,6 +85,15 @@ class ScanMatchedProposal:
             return found
         modes = self._settle(found, np.linalg.inv(found.covariances), found.poses, scan, 1.0, "fine")
         return modes._replace(log_priors=found.log_priors)
+
+    def at(self, scan: Points, place: Array, covariance: Array) -> Hypotheses:
+        """Priors for a planar pose: in space, one at each height at which the scan may fit."""
+        search = self._parts.search
+        if not isinstance(search, HeightSearch):
+            return hypotheses_at(place, covariance)
+        whole = self._found.copy()
+        whole[:3, :3] = covariance
+        return hypotheses_at(search.completed(scan, place), whole)
 
     def _settle(
         self, priors: Hypotheses, information: Array, starts: Array, scan: Points, views: float, stage: Stage

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.geometry.planar import Pose, compose
+from wayfix.geometry.planar import Pose
 from wayfix.lidar.changes import Changes
 from wayfix.localization.contracts import ChangeDetector, Learner, MapParts, PartialScorer, Points
 from wayfix.localization.default.belief import MapBelief
@@ -17,7 +17,7 @@ from wayfix.localization.default.trigger import SearchTrigger
 from wayfix.odometry import Odometry, ScanMotion
 from wayfix.poses.algebra import new_evidence
 from wayfix.poses.estimate import Estimate, PoseBelief, Reason
-from wayfix.poses.frames import LocalFrame
+from wayfix.poses.frames import frame_at
 from wayfix.poses.integrity import IntegrityMonitor
 from wayfix.poses.mixture import Hypotheses, hypotheses_at, joined
 
@@ -39,7 +39,7 @@ class HypothesisTracker:
         settings: TrackerSettings | None = None,
     ) -> None:
         self.parts, self.settings, self._odometry = parts, settings or TrackerSettings(), odometry
-        self._frame, self._monitor = LocalFrame(parts.origin), IntegrityMonitor(self.settings.integrity)
+        self._frame, self._monitor = frame_at(parts.origin), IntegrityMonitor(self.settings.integrity)
         self._proposal = ScanMatchedProposal(parts, self.settings, np.random.default_rng(seed))
         self._trigger = SearchTrigger(parts.search.parts, self.settings)
         self._learners = [part for part in (parts.registration, parts.scorer) if isinstance(part, Learner)]
@@ -48,7 +48,10 @@ class HypothesisTracker:
 
     def update(self, motion: ScanMotion) -> Estimate:
         """Predict, match, search if in doubt, take in fixes, judge and learn."""
-        scan, before, views = self.parts.prepare(motion), self._belief, new_evidence(motion.step.mean)
+        scan, views = self.parts.prepare(motion), new_evidence(motion.step.mean)
+        if self._planar_start and scan is not None:
+            self._find_height(scan, *self._planar_start)
+        before = self._belief
         before.commit(views, self._monitor.status == "tracking")
         predicted = before.hypotheses.moved(motion.step)
         self._views, self._scan = min(self._views + views, 1.0), scan
@@ -70,8 +73,10 @@ class HypothesisTracker:
         return estimate
 
     def reset(self, start: Any, covariance: Array) -> None:
-        hypotheses = self._proposal.nothing
-        if start is not None:
+        hypotheses, self._planar_start = self._proposal.nothing, None
+        if start is not None and len(start) < len(self.parts.origin):
+            self._planar_start = start, covariance + SHARPEST * np.eye(3)
+        elif start is not None:
             pose, covariance = self._frame.to_local(start, covariance)
             hypotheses = hypotheses_at(pose, covariance + SHARPEST * np.eye(len(pose)))
         self._belief, self._scan = MapBelief(hypotheses, self.settings), None
@@ -84,12 +89,22 @@ class HypothesisTracker:
         self._distrust(forget=True)
 
     def add_fix(self, pose: Pose, covariance: Array, share: float) -> None:
-        self._fixes.append((*self._frame.to_local(pose, covariance), share))
+        self._fixes.append((*self._frame.to_local(pose, covariance, self._height), share))
 
     def request_update(self) -> None:
         self._matched_at = self._matched_at - math.inf
         if not self._trigger.unsearched:
             self._trigger.restart()
+
+    def _find_height(self, scan: Points, start: Pose, covariance: Array) -> None:
+        """Of a planar start in space. On a tilted map its place depends on that, so it is found twice."""
+        height = self._proposal.at(scan, *self._frame.to_local(start, covariance)).poses.item(0, 3)
+        hypotheses = self._proposal.at(scan, *self._frame.to_local(start, covariance, height))
+        self._belief, self._planar_start = MapBelief(hypotheses, self.settings), None
+
+    @property
+    def _height(self) -> float:
+        return float(self._belief.hypotheses.poses[:1, 3:4].sum())
 
     def _follows_closely(self, motion: ScanMotion) -> bool:
         """Whether the map would say of this scan what it just said of one that the scan fits."""
@@ -193,11 +208,15 @@ class HypothesisTracker:
     @property
     def belief(self) -> PoseBelief:
         hypotheses = self._belief.hypotheses
-        return PoseBelief(np.column_stack(compose(self.parts.origin, hypotheses.poses.T)), hypotheses.weights)
+        return PoseBelief(self._frame.to_map(hypotheses.poses), hypotheses.weights)
 
     def fit(self, pose: Array) -> float:
-        local = self._frame.to_local(pose, np.eye(len(pose)))[0]
-        return math.nan if self._scan is None else self.parts.registration.fit(self._scan, local)
+        if self._scan is None:
+            return math.nan
+        local = self._frame.to_local(pose, np.eye(3), self._height)[0]
+        return self.parts.registration.fit(
+            self._scan, np.append(local, self._belief.hypotheses.poses[:1, 3:].sum(0))
+        )
 
     @property
     def learned(self) -> dict[str, float | None]:

@@ -51,7 +51,7 @@ def downsample(cloud: Cloud, twist: Twist = AT_REST, correction: Transform | Non
 def deskewed(cloud: Cloud, twist: Twist, most: int, mount: Transform) -> tuple[Array, Array]:
     """The returns among `most` points from all over the cloud, as x, y, z and time; and their ranges."""
     times = _NO_TIMES if cloud.times is None else cloud.times
-    return _deskew(cloud.points, times, tuple(map(float, mount)), twist, min(most, len(cloud.points)))
+    return _deskew(cloud.points, times, mount[:], twist, min(most, len(cloud.points)))
 
 
 _NO_TIMES = np.zeros(0, np.float32)

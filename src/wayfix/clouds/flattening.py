@@ -32,7 +32,7 @@ def planar_ranges(cloud: Cloud, up: rotations.Vector, twist: Twist, most: int) -
     """
     tilt, points = rotations.level(up), deskewed(cloud, twist, most, cloud.mount)[0]
     lidar = cloud.mount.x, cloud.mount.y, rotations.rotate(tilt, cloud.mount)[2]
-    return _ranges(points, rotations.to_matrix(tilt), tuple(map(float, lidar)), table_for(len(points)))
+    return _ranges(points, rotations.to_matrix(tilt), lidar, table_for(len(points)))
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Surfels: points with the plane that their neighbours fit, and the search for the nearest one."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -139,7 +139,7 @@ def _fit_planes(
 
 
 @inlined
-def _least_axis(diagonal: Vector, across: Vector) -> tuple[Vector, float, float]:
+def _least_axis(diagonal: Any, across: Any) -> tuple[Vector, float, float]:
     """Of a covariance with the entries xx, yy, zz and yz, xz, xy: its least axis, and least two variances.
 
     That axis is the greatest of the adjugate matrix, which repeated squaring brings out.

@@ -14,7 +14,7 @@ from wayfix.errors import InputError
 from wayfix.evaluation.pose_error import absolute_errors, relative_errors, root_mean_square
 from wayfix.evaluation.suite import SuiteLog, SuiteRun
 from wayfix.evaluation.trials import LogTrial, choose_trial, read_trial
-from wayfix.formats.maps import read_map
+from wayfix.formats.maps import read_grid
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.localization.localizer import Localizer
 
@@ -86,7 +86,7 @@ def score(poses: Array, tracking: Array, truth: Array) -> Scores:
 @lru_cache(maxsize=2)
 def _loaded(recording: SuiteLog, stamp: str) -> tuple[OccupancyGrid, LogTrial, set[str]]:
     """The map, the log, and the variants that have warmed up on them."""
-    return read_map(recording.map), read_trial(recording), set()
+    return read_grid(recording.map), read_trial(recording), set()
 
 
 def _warm_up(run: SuiteRun, grid: OccupancyGrid, whole: LogTrial) -> None:

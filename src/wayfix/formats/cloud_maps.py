@@ -79,7 +79,7 @@ def _read_pcd(file: BinaryIO, start: int, count: int, size: int) -> Array:
         raise ValueError("COUNT is too large")
     kind = header.build_dtype()
     if header.data == Encoding.ASCII:  # pypcd4 would allow only single spaces between the numbers
-        columns = [kind.names.index(name) for name in "xyz"]
+        columns = [list(kind.names or ()).index(name) for name in "xyz"]
         return np.loadtxt(file, usecols=columns, ndmin=2)
     stored = size - start
     if header.data != Encoding.BINARY:

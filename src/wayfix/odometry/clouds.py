@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -46,7 +47,8 @@ class CloudOdometry:
     def __init__(self, odometry: Odometry, level: Transform | None = None) -> None:
         self._odometry, self._tilt, self._to_level = odometry, Tilt(), (level or Transform()).inverse()
         self.add = self._tilt.waiting.append
-        self._time, self._twist = math.nan, AT_REST
+        self._time = math.nan
+        self._twist: Any = AT_REST
         self._flattened: dict[str, tuple[bytes, Array]] = {}
         self._followed: tuple[float, Array] | None = None
         self._coasting, self._has_velocity, self._climb = False, False, 0.0
@@ -102,7 +104,7 @@ class CloudOdometry:
 
     @property
     def _followed_tilt(self) -> rotations.Vector:
-        return (0.0, *self._followed[1][4:].tolist()) if self._followed else _UPRIGHT
+        return (0.0, self._followed[1].item(4), self._followed[1].item(5)) if self._followed else _UPRIGHT
 
     def _tilt_at(self, stamp: float) -> rotations.Vector | None:
         return self._tilt.at(stamp - self._odometry.delay)

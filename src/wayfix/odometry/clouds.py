@@ -30,7 +30,7 @@ FOR_A_GRID, FOR_MOTION = 70_000, 10_000
 SLOPE, JOLT = 0.1, 0.01
 """Standard deviations of a step's height: metres for each metre driven, and metres at any rate."""
 SENSED_TILT, ROCKING = 0.02, 0.15
-"""Standard deviations of a step's pitch and roll: radians with a sensor, and with none radians in a second."""
+"""Deviations of a step's pitch and roll in radians: with a sensor, and with none in a second."""
 SWEEP = 0.05, 0.03
 """Metres and radians a second by which the velocity in a sweep is off, however steady it seems."""
 UNKNOWN_SPEED = 3.0

@@ -6,9 +6,10 @@ import pytest
 from tests.mapping.logs import ROOMS, SLOW, rmse, simulate
 from wayfix.errors import InputError
 from wayfix.geometry.planar import IDENTITY, between, compose
+from wayfix.mapping.breaks import split_at_breaks
 from wayfix.mapping.closures import LoopCloser
-from wayfix.mapping.keyframes import select_keyframes
 from wayfix.mapping.known_poses import map_along
+from wayfix.mapping.result import quietly
 from wayfix.mapping.slam import build_map
 from wayfix.sim.lidar import Lidar, Route, aisles, corridor, loop
 
@@ -28,7 +29,7 @@ def test_the_filter_alone_maps_and_the_seed_fixes_it():
 
 def test_a_loop_that_drifted_by_metres_is_closed():
     log, truth = simulate(loop(2, 30, 20), Lidar(rate=1.9))
-    frames = select_keyframes(log)
+    (frames,) = split_at_breaks(log, 0, quietly)
     bent = [IDENTITY]
     for x, y, yaw in frames.chain().steps:
         bent.append(compose(bent[-1], (x, y, yaw + 0.0006)))

@@ -4,9 +4,9 @@ import pytest
 from wayfix.errors import InputError
 from wayfix.lidar.grid import FREE, OCCUPIED, UNKNOWN
 from wayfix.lidar.scan import Scan
-from wayfix.mapping.beam_order import PairedOrder
 from wayfix.mapping.drawing import draw_map, worth_drawing
 from wayfix.mapping.tiles import TiledMaps
+from wayfix.odometry import Odometry
 
 
 def beams(*ranges, increment=np.pi / 2):
@@ -41,7 +41,7 @@ def test_someone_who_waits_beside_a_parked_robot_is_cleared_by_a_short_drive():
     driving = [(2 - x, 600 + x, 0.02 + x) for x in np.tile([0.0, 0.2], 20)]
     scans = [Scan([r], angle_min=0, angle_increment=1, range_max=9, time=t) for r, t, _ in parked + driving]
     poses = np.array([(x, 0.02, 0) for *_, x in parked + driving])
-    grid = draw_map(worth_drawing(scans, poses, 0 * poses, PairedOrder()), 0.05)
+    grid = draw_map(worth_drawing(scans, poses, 0 * poses, Odometry()), 0.05)
     assert [state(grid, x, 0.02) for x in (1.02, 2.02)] == [FREE, OCCUPIED]
 
 

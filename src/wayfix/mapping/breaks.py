@@ -12,8 +12,10 @@ from wayfix.mapping.agreement import MapCheck, WallRays
 from wayfix.mapping.drawing import draw_map
 from wayfix.mapping.front_end import GOOD_FIT, LOCAL_FRAMES
 from wayfix.mapping.keyframes import Keyframes, select_keyframes
+from wayfix.mapping.motions import measurements_in, motions_of, recalibrated
 from wayfix.mapping.result import Progress, Scans
 from wayfix.mapping.soundness import too_few_overlap
+from wayfix.odometry import Odometry
 
 DROP = 0.3
 """The fall in fit from one scan to the next at which the robot may have been carried off."""
@@ -36,21 +38,31 @@ class _Break(NamedTuple):
 
 
 def split_at_breaks(log: Scans, index: int, progress: Progress) -> list[Keyframes]:
-    """The front end's parts of the log of this `index`. If it has breaks, each part is matched afresh."""
-    whole = select_keyframes(progress(log, "Matching scans"), index)
-    breaks = _find_breaks(whole) if len(whole.rows) and not too_few_overlap(whole) else []
-    if not breaks:
-        return [whole] if len(whole.times) else []
-    scans, parts = iter(progress(log, "Matching each part")), []
-    for (row, elapsed, cause), stop in zip([_Break(0, 0.0, ""), *breaks], [*(b.row for b in breaks), None]):
-        part = select_keyframes(islice(scans, stop and stop - row), index, row)
-        parts.append(replace(part, start=elapsed, cause=cause))
-    return parts
+    """The front end's parts of the log of this `index`.
+
+    It goes over the log again if the calibration has changed on the way, and once more if there are breaks.
+    """
+
+    def follow(odometry: Odometry, starts: list[_Break], doing: str) -> list[Keyframes]:
+        motions, parts = motions_of(measurements_in(log, progress, doing), odometry), []
+        for (row, elapsed, cause), stop in zip(starts, [*(start.row for start in starts[1:]), None]):
+            part = select_keyframes(islice(motions, stop and stop - row), odometry)
+            parts.append(replace(part, log=index, first=row, start=elapsed, cause=cause))
+        return parts
+
+    start = _Break(0, 0.0, "")
+    (whole,) = follow(Odometry(), [start], "Matching scans")
+    if recalibrated(whole.odometry):
+        (whole,) = follow(whole.odometry.restarted(), [start], "Matching calibrated scans")
+    if len(whole.rows) and not too_few_overlap(whole) and (breaks := _find_breaks(whole)):
+        return follow(whole.odometry.restarted(), [start, *breaks], "Matching each part")
+    return [whole] if len(whole.times) else []
 
 
 def _find_breaks(frames: Keyframes) -> list[_Break]:
     """Moments are suspect if the clock jumps, the fit drops or the robot stands. The scans then decide."""
-    intervals, drops = np.diff(frames.times, prepend=frames.times[0]), -np.diff(frames.fits, prepend=0)
+    fits = frames.checks["fit"]
+    intervals, drops = np.diff(frames.times, prepend=frames.times[0]), -np.diff(fits, prepend=0)
     jumps = np.abs(intervals) > max(PAUSE, USUAL_PAUSES * np.median(intervals))
     suspects = dict.fromkeys(_stops(frames, drops), "the robot stands, and is then elsewhere, as in a lift")
     for row in np.flatnonzero(drops > DROP).tolist():
@@ -61,7 +73,7 @@ def _find_breaks(frames: Keyframes) -> list[_Break]:
     for row, cause in suspects.items():
         frame = int(np.searchsorted(frames.rows, row))
         if 0 < frame < len(frames.rows):
-            unmeasured = jumps[row] and frames.fits[row] < GOOD_FIT and not frames.measured[row]
+            unmeasured = jumps[row] and fits[row] < GOOD_FIT and not frames.checks["by_wheels"][row]
             conflict = 1.0 if unmeasured else max(_mutual_conflict(frames, frame, flank) for flank in FLANKS)
             if conflict > MOST_CONFLICT:
                 found.append((conflict + jumps[row] + drops[row], frame, row, cause))

@@ -9,8 +9,9 @@ from wayfix.arrays import Array
 from wayfix.geometry.planar import between
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Beams, Scan
-from wayfix.mapping.beam_order import PairedOrder
+from wayfix.mapping.motions import beams_of
 from wayfix.mapping.tiles import TiledMaps
+from wayfix.odometry import Odometry
 
 FRESH_SHIFT, FRESH_TURN, FRESH_TIME = 0.1, 0.05, 1.0
 """Metres, radians or seconds after which a scan is worth drawing.
@@ -28,7 +29,7 @@ def draw_map(scans: Iterable[tuple[Beams, Array]], resolution: float) -> Occupan
 
 
 def worth_drawing(
-    scans: Iterable[Scan], poses: Array, sweeps: Array, order: PairedOrder
+    scans: Iterable[Scan], poses: Array, sweeps: Array, odometry: Odometry
 ) -> Iterator[tuple[Beams, Array]]:
     """What `draw_map` takes, from each scan's pose and its step during the sweep."""
     drawn: dict[str, tuple[Array, float, float]] = {}
@@ -40,7 +41,7 @@ def worth_drawing(
         standing = math.hypot(x, y) < FRESH_SHIFT and abs(yaw) < FRESH_TURN
         if standing and abs(scan.time - time) < wait:
             continue
-        beams = order.beams(scan, tuple(sweep.tolist()))
+        beams = beams_of(scan, tuple(sweep.tolist()), odometry)
         if beams.returns:
             drawn[scan.lidar] = pose, scan.time, 2 * wait if standing else FRESH_TIME
             yield beams, pose

@@ -19,8 +19,8 @@ from wayfix.wheels.steps import StepMotion
 
 REACH = 0.2
 """Metres around each point of a scan within which a particle looks for walls."""
-BLURS = np.array([0.1, 0.06, 0.03, 0.0, 0.0])
-"""Metres, at each of the matcher's iterations. The front end has done the coarse ones."""
+SCALES = np.array([0.1, 0.06, 0.03, 0.0, 0.0])
+"""The robust kernel's scale in metres, at each of the matcher's iterations. The front end did the rest."""
 EVIDENCE = 25.0
 """The log-likelihood of a whole scan that fits. Low, so that rival paths live until a loop judges them."""
 SLACK = np.diag([0.02**-2, 0.02**-2, 0.006**-2])
@@ -42,9 +42,9 @@ def scan_matched(step: Step, rng: np.random.Generator) -> Particles:
     peaks, information, fits = map(np.concatenate, zip(*found))
     roots = np.linalg.cholesky(np.linalg.inv(information + SLACK))
     drawn = peaks + (roots @ rng.standard_normal((len(peaks), 3, 1)))[..., 0]
-    surprise = (peaks @ SLACK * peaks).sum(axis=1) / 2
+    costs = (peaks @ SLACK * peaks).sum(axis=1) / 2
     states = np.column_stack(compose(particles.states.T, drawn.T))
-    return particles.moved(states).weighed(EVIDENCE * fits - surprise)
+    return particles.moved(states).weighed(EVIDENCE * fits - costs)
 
 
 def _match_own_map(maps: TiledMaps, which: int, pose: Array, points: Array) -> Matches:
@@ -54,7 +54,7 @@ def _match_own_map(maps: TiledMaps, which: int, pose: Array, points: Array) -> M
         return Matches(np.zeros((1, 3)), np.zeros((1, 3, 3)), np.zeros(1))
     walls = np.column_stack(transform((0.0, 0.0, -pose[2]), *(obstacles - pose[:2]).T))
     cell = max(CELL, maps.resolution, np.sqrt(np.ptp(points, axis=0).prod()) / MAX_CELLS)
-    return match(fit_surfaces(walls, cell), points, np.zeros(3), None, SLACK[None], scales=BLURS)
+    return match(fit_surfaces(walls, cell), points, np.zeros(3), None, SLACK[None], scales=SCALES)
 
 
 class GridFilter:

@@ -11,45 +11,46 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.geometry.planar import Pose, between, compose
 from wayfix.lidar.scan import Beams, Scan
-from wayfix.mapping.beam_order import PairedOrder
+from wayfix.lidar.surfaces import principal_axes
 from wayfix.mapping.front_end import GOOD_FIT, FrontEnd
+from wayfix.mapping.motions import SweptMotion, beams_of
 from wayfix.mapping.outlines import inner_points, outline
+from wayfix.odometry import Odometry
 from wayfix.poses.graph import Edges
-from wayfix.wheels.odometer import MAX_SWEEP_TIME, Odometer, as_reading
 
 KEY_SHIFT, KEY_TURN = 0.5, 0.4
 """Metres or radians between a lidar's key frames, or a quarter of that when a scan fits poorly."""
-BLIND = 0.5
-"""Metres of standard deviation past which a position is a guess."""
+OPEN_DIRECTION = 0.1
+"""Metres of standard deviation past which a match has left a direction open."""
 LEAST_RETURNS = 10
 """Fewer cannot be matched."""
 SPACING = 0.1
 """Metres between the points that are matched."""
+CHECKS = np.dtype([(name, float) for name in ("fit", "by_wheels", "guessed", "frozen", "mount_in_doubt")])
+"""Of a scan: its share on the key frames before it, and then flags. A step is `guessed` if neither the wheels
+nor the walls gave it."""
 
 
 @dataclass(frozen=True, eq=False)
 class Keyframes:
     """The m scans of an unbroken part of a log, and the n of them in `rows` that are key frames."""
 
-    log: int
-    first: int
-    """Which of the logs, and its row at which the part starts."""
     times: Array
     poses: Array
-    """(m, 3), by the front end."""
+    """(m, 3), by the front end: of the base at each scan's first beam."""
     sweeps: Array
-    """(m, 3): the base's step during each scan."""
-    blind: Array
-    """(m,): true where neither the wheels nor the walls told how far the robot had gone."""
-    measured: Array
-    """(m,): true where the odometry gave the step."""
-    fits: Array
-    """(m,): the share of each scan that lay on the key frames before it."""
-    order: PairedOrder
+    to_stamps: Array
+    """Both (m, 3): the base's step from there to the last beam, and to the scan's stamp."""
+    checks: Array
+    """(m,) records of `CHECKS`."""
+    odometry: Odometry
     rows: Array
     beams: list[Beams]
     covariances: Array
     """(n, 3, 3), of the step that leads to each key frame."""
+    log: int = 0
+    first: int = 0
+    """Which of the logs, and its row at which the part starts."""
     start: float = 0.0
     cause: str = ""
     """After a break: the seconds into the log, and what happened."""
@@ -71,59 +72,37 @@ class _Key(NamedTuple):
     covariance: Array
 
 
-def select_keyframes(log: Iterable[tuple[Scan, Pose | None]], index: int = 0, first: int = 0) -> Keyframes:
-    """Follow the robot through `log`, keeping only the scans that show something new."""
-    odometer, tracker, numbers, keys = Odometer(), FrontEnd(), array("d"), []
-    order, last_key = PairedOrder(), dict[str, Pose]()
-    for row, (scan, odometry) in enumerate(log):
-        reading = as_reading(odometry)
-        step = None if reading is None else odometer.step(reading)
-        duration = sweep_time(scan)
-        sweep = odometer.sweep(scan.time, duration, reading)
-        beams = order.beams(scan, sweep)
-        usable = beams.returns >= LEAST_RETURNS
+def select_keyframes(motions: Iterable[SweptMotion], odometry: Odometry) -> Keyframes:
+    """Follow the robot through the `motions` of `odometry`, keeping the scans that show something new."""
+    tracker, numbers, checks, keys, last_key = FrontEnd(), array("d"), array("d"), [], dict[str, Pose]()
+    for row, (motion, steps, to_stamp, delay, sweep, duration) in enumerate(motions):
+        scan, beams = motion.scan, beams_of(motion.scan, sweep, odometry)
+        usable, guessed = min(beams.returns, motion.beams.returns) >= LEAST_RETURNS, False
         if row:
-            tracker.update(inner_points(beams, SPACING) if usable else None, step)
-        numbers.extend(
-            (
-                scan.time,
-                duration,
-                *tracker.pose,
-                *sweep,
-                step is None and tracker.spread > BLIND,
-                step is not None,
-                tracker.fit,
-            )
+            (xx, xy), (_, yy) = tracker.update(inner_points(beams, SPACING) if usable else None, steps)
+            guessed = not motion.by_wheels and principal_axes(xx, xy, yy)[0] < OPEN_DIRECTION**-2
+        numbers.extend((scan.time, delay, duration, *tracker.pose, *sweep, *to_stamp))
+        checks.extend(
+            (tracker.fit, motion.by_wheels, guessed, motion.fault == "scans", motion.fault == "mount")
         )
         if usable and _is_new(last_key.get(scan.lidar), tracker):
             keys.append(_Key(row, scan, tracker.step_covariance))
             last_key[scan.lidar] = tracker.pose
-            order.observe(scan, sweep, tracker.pose)
             tracker.remember(outline(beams, SPACING))
-    times, durations, poses, sweeps, flags = np.hsplit(np.frombuffer(numbers).reshape(-1, 11), [1, 2, 5, 8])
-    poses, sweeps = _deskew(times[:, 0], durations[:, 0], poses, sweeps)
-    order = PairedOrder()  # learn it again, from sweeps that are better and need no odometry
-    for key in keys:
-        order.observe(key.scan, tuple(sweeps[key.row].tolist()), tuple(poses[key.row].tolist()))
+    table = np.frombuffer(numbers).reshape(-1, 12)
+    (times, delays, durations), (poses, sweeps, to_stamps) = table[:, :3].T, np.hsplit(table[:, 3:], 3)
+    poses, sweeps = _deskew(times - delays, durations, poses, sweeps)
     return Keyframes(
-        index,
-        first,
-        times[:, 0],
+        times,
         poses,
         sweeps,
-        blind=flags[:, 0] > 0,
-        measured=flags[:, 1] > 0,
-        fits=flags[:, 2],
-        order=order,
+        to_stamps,
+        np.frombuffer(checks, CHECKS),
+        odometry,
         rows=np.array([key.row for key in keys], np.int64),
-        beams=[order.beams(key.scan, tuple(sweeps[key.row].tolist())) for key in keys],
+        beams=[beams_of(key.scan, tuple(sweeps[key.row].tolist()), odometry) for key in keys],
         covariances=np.array([key.covariance for key in keys]),
     )
-
-
-def sweep_time(scan: Scan) -> float:
-    """The seconds over which to de-skew a scan: 0 if it brings its own sweep, or claims an absurd time."""
-    return 0.0 if scan.sweep or abs(scan.duration) >= MAX_SWEEP_TIME else scan.duration
 
 
 def _is_new(last_key: Pose | None, tracker: FrontEnd) -> bool:

@@ -18,61 +18,62 @@ ROUGH_POINTS, FINALISTS = 48, 3
 """The points that every start is matched with, and the starts of each mode that then get all of them."""
 EVIDENCE = 40.0
 """The log-likelihood of a whole scan that fits. Beams are far from independent."""
-RIVALRY = 1.5
+TEMPERATURE = 1.5
 """The lead in score at which a rival is 1/e as likely. A fit is only a rough likelihood."""
 TAIL = 4.0
 """Degrees of freedom of the prediction's Student-t noise: wheels slip."""
 
 
 class Prediction(NamedTuple):
-    """Two modes: their (2, 3) `means`, the log-odds against each, and the `covariance` that they share."""
+    """Modes: their (k, 3) `means`, the log-odds `against` each, and the `covariance` that they share."""
 
     means: Array
-    doubts: Array
+    against: Array
     covariance: Array
 
 
 class Match(NamedTuple):
-    """A pose and its log-posterior, the scan's information and fit there, and the mode that it came from."""
+    """A pose and its log-posterior, and the scan's information and fit there."""
 
     pose: Array
     score: float
     information: Array
     fit: float
-    mode: int
     scatter: Array
     """What rival poses that score nearly as well add to the covariance."""
 
 
 def best_match(surfaces: Surfaces, points: Array, prediction: Prediction, shift: float, turn: float) -> Match:
     """Match (n, 2) `points` from starts up to `shift` metres and `turn` radians from each predicted mean."""
-    means, doubts, information = prediction.means, prediction.doubts, np.linalg.inv(prediction.covariance)
+    means, against, information = prediction.means, prediction.against, np.linalg.inv(prediction.covariance)
 
     def chi_squares(poses: Array, modes: Array) -> Array:
         offsets = _apart(poses, means[modes])
         return (offsets @ information * offsets).sum(axis=1)
 
-    def climb(points: Array, starts: Array, modes: Array, scales: Array) -> tuple[Array, ...]:
-        # A start far out in the tail is pulled back only as hard as a Student-t pulls there.
-        grips = (TAIL + 3) / (TAIL + 3 + chi_squares(starts, modes))
+    def refine(points: Array, starts: Array, modes: Array, scales: Array) -> tuple[Array, ...]:
+        # A start far out in the tail is weighed as a Student-t weighs it there.
+        weights = (TAIL + 3) / (TAIL + 3 + chi_squares(starts, modes))
         found = match(
-            surfaces, points, starts, means[modes], grips[:, None, None] * information, scales=scales
+            surfaces, points, starts, means[modes], weights[:, None, None] * information, scales=scales
         )
-        surprise = (TAIL + 3) / 2 * np.log1p(chi_squares(found.poses, modes) / TAIL) + doubts[modes]
-        return found.poses, EVIDENCE * found.fits - surprise, found.information, found.fits
+        costs = (TAIL + 3) / 2 * np.log1p(chi_squares(found.poses, modes) / TAIL) + against[modes]
+        return found.poses, EVIDENCE * found.fits - costs, found.information, found.fits
 
     offsets = _lattice(round(shift / START_SHIFT), round(turn / START_TURN))
     starts, modes = (means[:, None] + offsets).reshape(-1, 3), np.repeat(np.arange(len(means)), len(offsets))
     if len(offsets) > FINALISTS:
-        poses, scores, *_ = climb(evenly(points, ROUGH_POINTS), starts, modes, COARSE)
+        poses, scores, *_ = refine(evenly(points, ROUGH_POINTS), starts, modes, COARSE)
         order = np.argsort(-scores, kind="stable")
-        rows = np.concatenate([distinct(poses, order[modes[order] == mode], FINALISTS) for mode in (0, 1)])
+        rows = np.concatenate(
+            [distinct(poses, order[modes[order] == mode], FINALISTS) for mode in range(len(means))]
+        )
         starts, modes = poses[rows], modes[rows]
-    poses, scores, curvatures, fits = climb(points, starts, modes, FULL)
+    poses, scores, curvatures, fits = refine(points, starts, modes, FULL)
     best = scores.argmax()
-    weights, apart = np.exp((scores - scores[best]) / RIVALRY), _apart(poses, poses[best])
+    weights, apart = np.exp((scores - scores[best]) / TEMPERATURE), _apart(poses, poses[best])
     scatter = (weights * apart.T) @ apart / weights.sum()
-    return Match(poses[best], scores[best], curvatures[best], fits[best], modes[best], scatter)
+    return Match(poses[best], scores[best], curvatures[best], fits[best], scatter)
 
 
 def _apart(poses: Array, others: Array) -> Array:

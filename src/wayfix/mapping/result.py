@@ -1,6 +1,6 @@
 """What mapping takes and gives."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -10,6 +10,7 @@ from wayfix.arrays import Array
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Scan
+from wayfix.poses.events import Event
 
 Scans = Iterable[tuple[Scan, Pose | None]]
 """Each scan with the odometry at its stamp, as `wayfix.read_log` gives them."""
@@ -31,6 +32,9 @@ class Part(NamedTuple):
     """Seconds into its log."""
     cause: str = ""
     """Of the break that it starts at, or "" at the start of a log."""
+    events: Sequence[Event] = ()
+    learned: dict[str, float | None] | None = None
+    """What the odometry's checks found in it, and the calibration, as a `Localizer` has them."""
 
 
 class MapChange(NamedTuple):

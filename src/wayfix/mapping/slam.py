@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from wayfix.arrays import Array
 from wayfix.errors import InputError
-from wayfix.geometry.planar import as_pose, between
+from wayfix.geometry.planar import as_pose, between, compose
 from wayfix.lidar.grid import NO_OBSTACLES, OCCUPIED, OccupancyGrid
 from wayfix.lidar.scan import Beams
 from wayfix.mapping.assembly import assemble
@@ -22,6 +22,7 @@ from wayfix.mapping.grid_filter import GridFilter
 from wayfix.mapping.keyframe_graph import ORIGIN, KeyframeGraph, carried, sight_of
 from wayfix.mapping.keyframes import Keyframes
 from wayfix.mapping.merging import anchor, merge
+from wayfix.mapping.motions import scans_in
 from wayfix.mapping.refinement import refine
 from wayfix.mapping.result import Mapping, Part, Progress, Scans, quietly
 from wayfix.mapping.settings import Settings
@@ -82,6 +83,13 @@ def filter_path(frames: Keyframes, settings: Settings, progress: Progress = quie
     return slam.path()
 
 
+def _span(part: Keyframes, first: int) -> Part:
+    """`part` as the rows of a map from `first` on."""
+    times, odometry = part.times, part.odometry
+    events = [event for event in odometry.events if event.until >= times.min() and event.time <= times.max()]
+    return Part(part.log, slice(first, first + len(times)), part.start, part.cause, events, odometry.learned)
+
+
 class _Builder:
     """Takes each part to a graph, and each graph to a map."""
 
@@ -103,7 +111,7 @@ class _Builder:
         return KeyframeGraph((part,), closer.poses, closer.chain, closer.closures)
 
     def blank(self, part: Keyframes) -> Mapping:
-        span = Part(part.log, slice(0, len(part.times)), part.start, part.cause)
+        span = _span(part, 0)
         return assemble([], part.times, part.poses, (span,), {}, self._settings.resolution)
 
     def finish(self, graph: KeyframeGraph, old: OccupancyGrid | None = None) -> Mapping:
@@ -118,8 +126,8 @@ class _Builder:
         for part, frames in ordered:
             first = sum(map(len, poses))
             rows[frames] = first + part.rows
-            parts.append(Part(part.log, slice(first, first + len(part.times)), part.start, part.cause))
-            poses.append(part.every_pose(path[frames]))
+            parts.append(_span(part, first))
+            poses.append(np.where(part.checks["frozen"][:, None], np.nan, part.every_pose(path[frames])))
             drafts.append(part.every_pose(carried(self._drafts[part], np.zeros(3), path[frames][0])))
             if (found := self._faults[part]) and not fault:
                 fault = Fault(found.reason, found.row + first * (found.row >= 0))
@@ -130,14 +138,15 @@ class _Builder:
         mapping = assemble(scans, times, np.concatenate(poses), tuple(parts), keyframes, base, fault)
         closures = rows[graph.closures.pairs[graph.closures.pairs[:, 0] != ORIGIN]]
         draft = None if self._settings.filter_only else np.concatenate(drafts)
-        return replace(mapping, draft=draft, closures=closures)
+        to_stamps = np.concatenate([part.to_stamps for part, _ in ordered])
+        at_stamps = np.column_stack(compose(mapping.poses.T, to_stamps.T))
+        return replace(mapping, poses=at_stamps, draft=draft, closures=closures)
 
     def _scans(self, placed: list[tuple[Keyframes, Array]]) -> Iterator[tuple[Beams, Array]]:
         """What is worth drawing of these parts, given each scan's pose, in one more pass over their logs."""
         for index, group in groupby(placed, lambda pair: pair[0].log):
-            scans, read = (scan for scan, _ in self._progress(self._logs[index], "Drawing")), 0
+            scans, read = scans_in(self._logs[index], self._progress, "Drawing"), 0
             for part, poses in group:
                 own = islice(scans, part.first - read, part.first - read + len(poses))
-                yield from worth_drawing(own, poses, part.sweeps, part.order)
+                yield from worth_drawing(own, poses, part.sweeps, part.odometry)
                 read = part.first + len(poses)
-            scans.close()

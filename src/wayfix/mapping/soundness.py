@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import label, uniform_filter1d
 
 from wayfix.arrays import Array
 from wayfix.lidar.grid import OccupancyGrid
@@ -18,6 +18,8 @@ LEAST_RAYS = 5
 """For each key frame. Where there are fewer, a share of them proves nothing."""
 MOST_GUESSED = 0.25
 """The share of a log that may go unmatched."""
+LONGEST_GUESS = 5.0
+"""Seconds for which the last velocity may stand in for a measured one."""
 
 
 class Fault(NamedTuple):
@@ -48,14 +50,25 @@ def fault_of_scans(rows: Array, conflicts: Array) -> Fault | None:
 
 def too_few_overlap(frames: Keyframes) -> bool:
     """Whether the front end failed to match too many key frames."""
-    return int(np.sum(frames.fits[frames.rows[1:]] < LEAST_FIT)) > MOST_GUESSED * len(frames.rows)
+    return int(np.sum(frames.checks["fit"][frames.rows[1:]] < LEAST_FIT)) > MOST_GUESSED * len(frames.rows)
 
 
 def fault_of_path(frames: Keyframes) -> Fault | None:
     """Why the path of one part is a guess, or disagrees with the sensors, even if its map looks clean."""
-    if frames.blind.mean() > MOST_GUESSED:
-        share, row = frames.blind.mean(), int(frames.blind.argmax())
-        return Fault(f"in {share:.0%} of the scans, neither odometry nor walls show the way driven", row)
+    checks = frames.checks
+    if checks["mount_in_doubt"].mean() > MOST_GUESSED:
+        causes = [event.message for event in frames.odometry.events if event.kind == "mount"]
+        return Fault(" ".join(["the lidar does not move as the wheels say.", *causes[-1:]]).rstrip("."))
+    if (share := checks["frozen"].mean()) > MOST_GUESSED:
+        reason = f"the lidar starts to repeat its ranges while the robot drives, for {share:.0%} of the scans"
+        return Fault(reason, int(checks["frozen"].argmax()))
     if too_few_overlap(frames):
         return Fault("too few scans overlap the ones before them")
+    stretches, _ = label(checks["guessed"])
+    seconds = np.bincount(
+        stretches, np.diff(frames.times, prepend=frames.times[0]).clip(0) * checks["guessed"]
+    )
+    if seconds.max() > LONGEST_GUESS or checks["guessed"].mean() > MOST_GUESSED:
+        reason = f"neither odometry nor walls show the way driven, for {seconds.max():.0f} s at a stretch"
+        return Fault(reason, int(np.argmax(stretches == seconds.argmax())))
     return None

@@ -127,8 +127,7 @@ def _refuse_to_replace(saved: SavedMap | None, out: Path) -> None:
 
 def _map(request: MapRequest, logs: list[Log], old: OccupancyGrid | None, notes: list[str]) -> Mapping:
     def shown(items: Iterable[Any], doing: str) -> Iterable[Any]:
-        counts = [len(items)] if isinstance(items, Sized) else [log.count for log in logs if log is items]
-        return progress(items, doing, counts[0] if counts else None)
+        return progress(items, doing, len(items) if isinstance(items, Sized) else None)
 
     if request.poses is None:
         return build_map(*logs, update=old, start=request.start, progress=shown, **asdict(request.settings))

@@ -37,11 +37,3 @@ def test_a_reading_of_the_wrong_shape_is_an_error():
 )
 def test_only_faults_are_distrusted(xs, expected):
     assert lengths(xs) == expected
-
-
-def test_the_sweep_follows_the_velocity_even_between_two_lidars():
-    odometer = Odometer()
-    for time in (0, 0.001, 0.2, 0.201):
-        sweep = odometer.sweep(time, 0.1, (0.0, 0.0, round(1.5 * time, 2)))
-    assert sweep == pytest.approx((0, 0, 0.15))
-    assert odometer.sweep(0.4, 1e6, (0.0, 0.0, 0.6)) == (0, 0, 0)

@@ -30,8 +30,6 @@ class Odometer:
         self._last: Pose | None = None
         self._stride = 0.0
         self._restarted = False
-        self._mark: tuple[float, Pose] | None = None
-        self._velocity = IDENTITY
 
     def step(self, pose: Pose, seconds: float = math.inf) -> Pose | None:
         """The step in the `seconds` since the last reading, or None if there was none or the odometry
@@ -47,23 +45,9 @@ class Odometer:
         leapt_back = leap and self._restarted
         self._restarted = (pose == IDENTITY != last) or (leap and math.hypot(pose[0], pose[1]) < length / 2)
         if self._restarted or leapt_back or length > min(MAX_STEP, LEAP_MARGIN + MAX_SPEED * seconds):
-            self._mark = None
             return None
         self._stride = max(length, STRIDE_MEMORY * self._stride)
         return step
-
-    def sweep(self, time: float, duration: float, pose: Pose | None) -> Pose:
-        """The base's step over a scan of `duration` seconds, at its latest velocity. Call it after `step`."""
-        if pose is None or not 0 < abs(duration) < MAX_SWEEP_TIME:
-            return IDENTITY
-        if self._mark is None or time < self._mark[0] - MAX_SWEEP_TIME:
-            self._mark = time, pose
-        elapsed = time - self._mark[0]
-        if elapsed > abs(duration) / 2:  # two lidars' scans can be too close in time to give a velocity
-            x, y, yaw = between_one(self._mark[1], pose)
-            self._mark, self._velocity = (time, pose), (x / elapsed, y / elapsed, yaw / elapsed)
-        x, y, yaw = self._velocity
-        return x * duration, y * duration, yaw * duration
 
 
 def as_reading(odometry: ArrayLike | None) -> Pose | None:

@@ -9,6 +9,7 @@ TOPICS = {
     "Other localizers": "methods monte_carlo_speed evaluate_speed",
     "Mapping": "mapping mapping_speed landmarks landmarks_speed",
     "Filters": "kalman_speed nonlinear_speed particles_speed particle_convergence particle_techniques",
+    "Inertial": "inertial inertial_speed",
     "Vision": "detection tracking detection_speed",
     "Arms": "reaching grasping servo_speed",
     "Every interface": "commands_speed interfaces_speed",

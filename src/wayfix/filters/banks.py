@@ -142,8 +142,11 @@ class Bank(GaussianFilter):
         starts: Sequence[Belief],
         record: Record,
         with_gains: bool,
+        last: Belief | None,
     ) -> Smoothed:
         """A history holds only moments, so each track is filtered again to learn what came from what."""
+        if last is not None:
+            raise InputError("a mixture cannot be smoothed in pieces: run the whole recording")
         out, worker = Smoothed(record.means.copy(), record.covariances.copy(), np.empty(0)), self.copy()
         scratch = Record.start(starts, motions.tracks, motions.steps, sensors.outputs, "means", None)
         for track in range(motions.tracks):

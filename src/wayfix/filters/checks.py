@@ -162,11 +162,15 @@ def elapsed(times: Any, start: Any, name: str) -> Array:
     """`times` in seconds: since `start` if that is a date and time, and else as they are."""
     if is_date(start) != is_date(times):
         raise InputError(f"{name} must be of the same kind as the first time, {start!r}, not {times!r:.60}")
+    if not is_date(start):
+        return seconds(times, name)
+    later, first = np.asarray(times), np.asarray(start)
+    if "M" in (later.dtype.kind, first.dtype.kind):
+        later, first = later.astype("M8[ns]"), first.astype("M8[ns]")
     try:
-        spans = np.asarray(times) - np.asarray(start) if is_date(start) else times
+        return seconds(later - first, name)
     except TypeError:
-        raise InputError(f"{name} must have the type and time zone of the first time, {start!r}") from None
-    return seconds(spans, name)
+        raise InputError(f"{name} must have a time zone if the first time does, and else none") from None
 
 
 def is_date(value: Any) -> bool:

@@ -148,9 +148,15 @@ def _spread(belief: Information) -> Array:
     return np.diag(np.where(unknown, np.maximum(belief.centre**2, 1), belief.known_covariance.diagonal()))
 
 
-def _smooth(setup: FilterSetup, early: list[list[Information]], record: Record, with_gains: bool) -> Smoothed:
+def _smooth(
+    setup: FilterSetup,
+    early: list[list[Information]],
+    record: Record,
+    with_gains: bool,
+    last: Gaussian | None,
+) -> Smoothed:
     """Smooth as usual, and then on through the `early` beliefs, which had unknown directions."""
-    out, angles = smooth(setup, record, with_gains, first=len(early)), setup.motions.model.angles
+    out, angles = smooth(setup, record, with_gains, last, first=len(early)), setup.motions.model.angles
     for k in reversed(range(len(early))):
         for track, belief in enumerate(early[k]):
             predicted, F, Q = setup.motions.linearize(

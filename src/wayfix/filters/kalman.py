@@ -42,6 +42,8 @@ class KalmanFilter(GaussianFilter):
         super().__init__(prior, motion, sensor, gate)
         self._no_shift = np.zeros(self._size)
         self._last: tuple[Array, float, float, float, Array | None] | None = None
+        self._fitting: Any = None
+        """The last linear sensor that was found to fit the state's rotations."""
         self._predictor: Kernel | None = None
         self._updaters: dict[int, tuple[Kernel, Array]] = {}
         """For each size of measurement, the kernel and the array that it reports in."""
@@ -107,8 +109,9 @@ class KalmanFilter(GaussianFilter):
         if linear:  # the kernel checks the rest of z and R, in less time than Python takes to look
             if args or model.size != self._size:
                 model.check_size(self._size, args)
-            if state.rotations or model.manifold.rotations:
+            if (state.rotations or model.manifold.rotations) and model is not self._fitting:
                 model.manifold.check_linear(model.H, state, "H")
+                self._fitting = model
             residual, H, noise = z, model.H, R
             if R is None:
                 noise = model.R

@@ -31,9 +31,15 @@ class Model:
     manifold: Manifold = VECTORS
     """Of the output."""
     analytic: Function | None = None
-    """A ready model's `inlined` function of (parameters, x, args, value, J, noise). It fills the value, fills
-    J, which is zero, and adds to the noise. Unlike a user's function it can be compiled once for all runs."""
+    """A ready model's `inlined` function of (parameters, x, P, args, value, J, noise). It fills the value and
+    J, which is zero, adds to the noise, and returns False for bad args. Its loops stay in Numba's cache."""
     parameters: Array
+    argument_axes: list[int]
+    """The number of axes of each of its args, `dt` aside."""
+    usage: str
+    """The error for bad args."""
+    size: int | None = None
+    """The number of entries in the state, if the model tells."""
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"a {type(self).__name__} cannot change: make another with the new {name}")
@@ -60,9 +66,20 @@ class Model:
         call = evaluate_columns if self.vectorized else evaluate
         return call(self.function, self.call, states, args, size)
 
-    def _analytic(self, x: Array, args: tuple[Any, ...], noise: Array) -> Linearization:
+    def _set_analytic(
+        self, analytic: Function, parameters: Array, size: int | None, argument_axes: list[int], usage: str
+    ) -> None:
+        vars(self).update(
+            analytic=analytic, parameters=parameters, size=size, argument_axes=argument_axes, usage=usage
+        )
+
+    def _analytic(self, x: Array, args: tuple[Any, ...], noise: Array, P: Array | None = None) -> Linearization:
+        P = np.zeros((len(x), len(x))) if P is None else P.copy()
         value, J, noise = np.empty(len(noise)), np.zeros((len(noise), len(x))), noise.copy()
-        _kernel_of(self.analytic)(self.parameters, np.array(x, np.float64), args, value, J, noise)
+        given = tuple(floats(each, "u or args")[()] for each in args)
+        fits = len(x) == self.size and [each.ndim for each in given if each.ndim] == self.argument_axes
+        if not (fits and _kernel_of(self.analytic)(self.parameters, x.copy(), P, given, value, J, noise)):
+            raise InputError(f"{self.usage}, and the state must have {self.size} entries")
         return value, J, noise
 
     def _linearize(

@@ -36,8 +36,6 @@ class GaussianMotion(Model, ABC):
 
     call = "f(x, u, dt)"
     Q: Any = None
-    size: int | None = None
-    """The number of entries in the state, if the model's matrices tell."""
 
     @abstractmethod
     def expected(self, states: Array, u: Any = None, dt: float = 1.0) -> Array:
@@ -66,7 +64,7 @@ class GaussianMotion(Model, ABC):
 
     def check_size(self, size: int) -> None:
         """Refuse a state that does not fit."""
-        if self.size not in (None, size):
+        if self.size not in (None, size) and self.analytic is None:
             shape = f"{'Q' if self.function else 'F'} has shape ({self.size}, {self.size})"
             raise InputError(f"the motion model's {shape}, but the state has {size} entries")
         self.manifold.check_size(size)
@@ -143,7 +141,13 @@ class Motion(GaussianMotion):
     def linearize(
         self, mean: Array, P: Array, u: Any = None, dt: float = 1.0, sigma_points: SigmaPoints = FIRST_ORDER
     ) -> Linearization:
+        if self.analytic is not None and not sigma_points.alpha:
+            return self._analytic(mean, (u, dt), self.steady_noise(len(mean), dt), P)
         return self._linearize(mean, P, (u, dt), self.covariance(mean, u, dt), sigma_points, self.manifold)
+
+    def _value(self, x: Array, u: Any, dt: float) -> Array:
+        """A ready model's f."""
+        return self._analytic(x, (u, dt), np.zeros((len(x), len(x))))[0]
 
 
 class LinearMotion(GaussianMotion):

@@ -41,6 +41,8 @@ class GaussianSensor(Model, ABC):
 
     def check_size(self, size: int, args: tuple[Any, ...] = ()) -> None:
         """Refuse a state or arguments that are known not to fit."""
+        if self.size not in (None, size):
+            raise InputError(f"a {type(self).__name__} needs a state of {self.size} entries, not {size}")
 
     def residual(self, z: Any, expected: Array) -> Array:
         """The step from `expected` to `z`, with NaN where `z` is missing. `expected` may be rows."""
@@ -101,7 +103,13 @@ class Sensor(GaussianSensor):
         sigma_points: SigmaPoints = FIRST_ORDER,
         state: Manifold = VECTORS,
     ) -> Linearization:
+        if self.analytic is not None and not sigma_points.alpha:
+            return self._analytic(mean, args, self.R, P)
         return self._linearize(mean, P, args, self.R, sigma_points, state)
+
+    def _value(self, x: Array, *args: Any) -> Array:
+        """A ready model's h."""
+        return self._analytic(x, args, self.R)[0]
 
 
 class LinearSensor(GaussianSensor):
@@ -109,7 +117,6 @@ class LinearSensor(GaussianSensor):
 
     H: Array
     size: int
-    """The number of entries in the state."""
 
     def __init__(
         self, H: ArrayLike, R: ArrayLike, angles: Iterable[int] = (), manifold: Manifold | None = None

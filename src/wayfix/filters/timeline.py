@@ -42,6 +42,7 @@ class Timeline:
         if not self.horizon >= 0:
             raise InputError(f"horizon must be 0 seconds or more, not {horizon}")
         self._events = [_Event(self._seconds(time), time, None, None, filter.copy())]
+        self._newest = self._events[0]
 
     @property
     def time(self) -> Any:
@@ -52,6 +53,11 @@ class Timeline:
     def belief(self) -> Any:
         """At `time`."""
         return self._events[-1].filter.belief
+
+    @property
+    def innovation(self) -> Any:
+        """Of the measurement that arrived last, if the filter is a Gaussian one."""
+        return self._newest.filter.innovation
 
     def belief_at(self, time: Any) -> Any:
         """The belief at a recent or future time, from the events up to then."""
@@ -75,6 +81,7 @@ class Timeline:
         self._events[place:] = replayed[1:]
         expired = bisect_right(self._events, self._events[-1].time - self.horizon, key=_time) - 1
         del self._events[: max(expired, 0)]
+        self._newest = self._newest if event.reading is None else replayed[1]
         return replayed[1].accepted
 
     def _place(self, time: float, stamp: Any) -> int:

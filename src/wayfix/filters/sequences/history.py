@@ -15,8 +15,8 @@ from wayfix.filters.gaussian import Gaussian
 from wayfix.filters.manifolds import Manifold
 from wayfix.filters.sequences.record import KEEP, Record, Smoothed
 
-Smoother = Callable[[Record, bool], Smoothed]
-"""Smooths a record, keeping the gains if asked."""
+Smoother = Callable[[Record, bool, Gaussian | None], Smoothed]
+"""Smooths a record, keeping the gains if asked, and from another last belief if given one."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -95,17 +95,28 @@ class History:
             raise InputError(f"truth must have shape {self.means.shape}, not {errors.shape}")
         return nees(self.manifold.minus(errors, self.means), self.covariances)
 
-    def smooth(self) -> "History":
-        """The belief at each step given all the measurements, later ones too."""
+    @property
+    def prior(self) -> Gaussian:
+        """The belief before the first step, of the first track."""
+        self._require("beliefs")
+        return Gaussian.from_arrays(self.record.means[0, 0], self.record.covariances[0, 0], self.manifold)
+
+    def smooth(self, last: Gaussian | None = None) -> "History":
+        """The belief at each step given all the measurements, later ones too.
+
+        To smooth a long recording in pieces, give each piece the smoothed `prior` of the next as `last`.
+        """
         if self.smoothed:
             return self
-        means, covariances, _ = self.backward_pass(with_gains=False)
+        if last is not None and (self.many or not isinstance(last, Gaussian) or last.size != self.prior.size):
+            raise InputError(f"last must be a Gaussian of {self.prior.size} entries, for a single track")
+        means, covariances, _ = self.backward_pass(False, last)
         return replace(self, record=self.record._replace(means=means, covariances=covariances), smoothed=True)
 
-    def backward_pass(self, with_gains: bool) -> Smoothed:
+    def backward_pass(self, with_gains: bool, last: Gaussian | None = None) -> Smoothed:
         """The smoother's own arrays, which reach back to the prior."""
         self._require("beliefs")
-        return self.smoother(self.record, with_gains)
+        return self.smoother(self.record, with_gains, last)
 
     def __len__(self) -> int:
         return self.record.means.shape[1] - 1

@@ -68,8 +68,7 @@ def _ready(analytic: Function) -> Function:
         for i in range(len(value)):
             for j in range(len(mean)):
                 J[i, j] = 0.0
-        analytic(parameters, mean, picked(stacks, track, k), value, J, noise)
-        return True
+        return analytic(parameters, mean, P, picked(stacks, track, k), value, J, noise)
 
     ready.__name__ = analytic.__name__  # names the loop's file in Numba's cache
     return inlined(ready)

@@ -71,6 +71,8 @@ def filter_compiled(setup: FilterSetup, record: Record, first: int = 0) -> None:
         in_threads(loop, motions.tracks, *arguments, grain=grain(block, n))
         if failure[0]:
             model, size = (motions.model, n) if failure[0] == MOTION_FAILED else (sensors.model, m)
+            if model.analytic is not None:
+                raise InputError(f"step {failure[1]}: {model.usage}")
             raise InputError(
                 f"step {failure[1]}: {model.call} must give {size} finite numbers, its jacobian a finite"
                 f" ({size}, {n}) matrix, and its noise a covariance"

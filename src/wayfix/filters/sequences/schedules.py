@@ -84,6 +84,9 @@ def sensor_arguments(args: Any, steps: int) -> tuple[Any, ...]:
 class Schedule(ABC):
     """A model, and the stacks of matrices that replace its own at each step."""
 
+    leading_axes = 1
+    """Of each of the `arguments`, before one step's own."""
+
     def __init__(self, model: Any, size: int, outputs: int, tracks: int, steps: int) -> None:
         self.model, self.size, self.outputs, self.tracks, self.steps = model, size, outputs, tracks, steps
         self.stacks: dict[str, Array] = {}
@@ -140,7 +143,8 @@ class Schedule(ABC):
         used = model.function, None if sigma_points.alpha else model.jacobian, model.noise
         numeric = not any(isinstance(values, list) for values in self.arguments)
         if model.analytic is not None:
-            return numeric and not sigma_points.alpha
+            axes = numeric and [np.ndim(values) - self.leading_axes for values in self.arguments]
+            return axes == model.argument_axes and not sigma_points.alpha
         return numeric and all(function is None or is_jitted(function) for function in used)
 
     def _settings(self, sigma_points: SigmaPoints) -> Any:
@@ -188,6 +192,8 @@ class Schedule(ABC):
 
 class MotionSchedule(Schedule):
     """The motion at each step."""
+
+    leading_axes = 2
 
     def __init__(
         self, model: Any, size: int, tracks: int, steps: int, controls: Any, dt: Any, **stacks: Any

@@ -5,6 +5,7 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.compiled import in_threads
 from wayfix.filters.gating import passed_gate
+from wayfix.filters.gaussian import Gaussian
 from wayfix.filters.sequences.loops import adjoint_loop, backward_loop
 from wayfix.filters.sequences.passes import FilterSetup, blocks, grain
 from wayfix.filters.sequences.record import Record, Smoothed
@@ -16,8 +17,10 @@ NONE_SETTLED = np.zeros((1, 1), bool)
 """For each track and row, whether the adjoint form has smoothed it already: here, none."""
 
 
-def smooth(setup: FilterSetup, record: Record, with_gains: bool, first: int = 0) -> Smoothed:
-    """Smooth from the last row of the record back to row `first`.
+def smooth(
+    setup: FilterSetup, record: Record, with_gains: bool, last: Gaussian | None = None, first: int = 0
+) -> Smoothed:
+    """Smooth from the last row of the record, or from the belief `last` in its place, back to row `first`.
 
     Rauch-Tung-Striebel's form is the quickest, but it divides by the predicted covariance. A track on
     which that lost digits is smoothed again in Bryson and Frazier's form, which does not.
@@ -27,6 +30,8 @@ def smooth(setup: FilterSetup, record: Record, with_gains: bool, first: int = 0)
     gains = np.empty((tracks, steps if with_gains else 1, n, n))
     out = Smoothed(np.empty_like(record.means), np.empty_like(record.covariances), gains)
     out.means[:, -1], out.covariances[:, -1] = record.means[:, -1], record.covariances[:, -1]
+    if last is not None:
+        out.means[:, -1], out.covariances[:, -1] = last.mean, last.covariance
     filtered, inexact = (record.means, record.covariances), np.zeros(tracks, bool)
     stretches = blocks(first, steps, n, tracks if setup.nonlinear else 1)[::-1]
 
@@ -43,7 +48,7 @@ def smooth(setup: FilterSetup, record: Record, with_gains: bool, first: int = 0)
 
     for block in stretches:
         go_back(block, linearized(block), NONE_SETTLED)
-    if inexact.any():
+    if inexact.any() and last is None:
         loop = adjoint_loop(*sizes(n, setup.sensors.outputs))
         adjoints = np.zeros((tracks, n)), np.zeros((tracks, n, n)), np.full((tracks, n), np.inf)
         for block in stretches:

@@ -1,0 +1,73 @@
+"""Attitude and inertial navigation
+
+RMS errors against optical truth after the first 10 s, by `inertial_referee.py`, with the default settings.
+The recordings are from BROAD (Laidig and colleagues), EuRoC (Burri and colleagues) and TUM-VI (Schubert and
+colleagues). Tilt is from the gyro and accelerometer alone. Position is from the true first pose, with a fix
+each second that has 0.1 m of noise on each axis. VQF has its defaults too.
+
+The constants for attitude were chosen on broad_16, broad_21 and euroc_V1_02. Those for navigation were
+chosen on all seven files, with other draws of the fixes' noise than the one here.
+"""
+
+import importlib.util
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from benchmarks.harness import Figure, data_folder, figures, table
+
+
+def recordings(pattern="*"):
+    paths = sorted((data_folder() / "imu").glob(f"{pattern}.csv.gz"))
+    return {path.name.partition(".")[0]: np.genfromtxt(path, delimiter=",", skip_header=1) for path in paths}
+
+
+def vqf_tilts(rows):
+    """Live and offline, scored as the referee scores."""
+    import vqf
+
+    gyro, force, period = rows[:, 1:4].copy(), rows[:, 4:7].copy(), np.median(np.diff(rows[:, 0]))
+    scored = np.isfinite(rows).all(axis=1) & (rows[:, 0] >= 10)
+
+    def up(quaternions):
+        return Rotation.from_quat(np.roll(quaternions[scored], -1, axis=1)).inv().apply([0, 0, 1])
+
+    results = vqf.VQF(period).updateBatch(gyro, force), vqf.offlineVQF(gyro, force, None, period)
+    cosines = [np.sum(up(result["quat6D"]) * up(rows[:, 7:11]), axis=1) for result in results]
+    return np.degrees(np.sqrt(np.mean(np.arccos(np.clip(cosines, -1, 1)) ** 2, axis=1)))
+
+
+def measure():
+    spec = importlib.util.spec_from_file_location(
+        "referee", data_folder().parent / "tools/inertial_referee.py"
+    )
+    spec.loader.exec_module(referee := importlib.util.module_from_spec(spec))
+    scores = {}
+    for name, rows in recordings().items():
+        ours, (live, offline) = referee.judge(rows), vqf_tilts(rows)
+        scores[name] = [
+            ours["tilt"],
+            live,
+            ours["smoothed tilt"],
+            offline,
+            ours["position"],
+            ours["smoothed position"],
+        ]
+    broad = np.mean([row for name, row in scores.items() if name.startswith("broad")], axis=0)
+    mean, hardest = np.mean(list(scores.values()), axis=0), scores["broad_21_fast_combined"][4]
+    worst = max(row[4] for name, row in scores.items() if name != "broad_21_fast_combined")
+    headline = [
+        Figure("Mean tilt", f"{mean[0]:.2f}°", f"VQF {mean[1]:.2f}°", "1.05°", mean[0] <= 1.05),
+        Figure("The same on BROAD", f"{broad[0]:.2f}°", f"VQF {broad[1]:.2f}°", "0.77°", broad[0] <= 0.77),
+        Figure("Mean tilt, smoothed", f"{mean[2]:.2f}°", f"VQF {mean[3]:.2f}°", "0.6°", mean[2] <= 0.6),
+        Figure("Position, worst but for broad_21", f"{worst:.3f} m", "", "0.19 m", worst <= 0.19),
+        Figure("Position, broad_21", f"{hardest:.3f} m", "", "0.35 m", hardest <= 0.35),
+        Figure("Mean position, smoothed", f"{mean[5]:.3f} m", "", "0.12 m", mean[5] <= 0.12),
+    ]
+    columns = "Tilt, °", "VQF", "Smoothed", "VQF, offline", "Position, m", "Smoothed, m"
+    files = [
+        {"File": name}
+        | {column: f"{value:.{3 if column.endswith(', m') else 2}f}" for column, value in zip(columns, row)}
+        for name, row in scores.items()
+    ]
+    return f"{figures(headline)}\n\n{table(files)}"

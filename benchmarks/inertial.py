@@ -9,12 +9,11 @@ The constants for attitude were chosen on broad_16, broad_21 and euroc_V1_02. Th
 chosen on all seven files, with other draws of the fixes' noise than the one here.
 """
 
-import importlib.util
-
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from benchmarks.harness import Figure, data_folder, figures, table
+from benchmarks.referee import load_referee
 
 
 def recordings(pattern="*"):
@@ -38,11 +37,7 @@ def vqf_tilts(rows):
 
 
 def measure():
-    spec = importlib.util.spec_from_file_location(
-        "referee", data_folder().parent / "tools/inertial_referee.py"
-    )
-    spec.loader.exec_module(referee := importlib.util.module_from_spec(spec))
-    scores = {}
+    referee, scores = load_referee("inertial_referee"), {}
     for name, rows in recordings().items():
         ours, (live, offline) = referee.judge(rows), vqf_tilts(rows)
         scores[name] = [

@@ -73,7 +73,9 @@ class Model:
             analytic=analytic, parameters=parameters, size=size, argument_axes=argument_axes, usage=usage
         )
 
-    def _analytic(self, x: Array, args: tuple[Any, ...], noise: Array, P: Array | None = None) -> Linearization:
+    def _analytic(
+        self, x: Array, args: tuple[Any, ...], noise: Array, P: Array | None = None
+    ) -> Linearization:
         P = np.zeros((len(x), len(x))) if P is None else P.copy()
         value, J, noise = np.empty(len(noise)), np.zeros((len(noise), len(x))), noise.copy()
         given = tuple(floats(each, "u or args")[()] for each in args)

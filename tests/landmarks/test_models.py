@@ -10,7 +10,8 @@ from wayfix.geometry.planar import compose
 from wayfix.landmarks.geometry import linearize_sight, sight
 from wayfix.landmarks.sensor import RangeBearing, SensorErrors
 from wayfix.landmarks.sightings import LandmarkMap, Sightings
-from wayfix.landmarks.stepping import advance, bridge, dead_reckon, with_short_steps
+from wayfix.landmarks.stepping import bridge, dead_reckon, moved, with_short_steps
+from wayfix.poses.algebra import PoseStep
 from wayfix.poses.least_squares import Factors, Posterior, differences
 
 seeds = st.integers(0, 1000)
@@ -52,9 +53,7 @@ def test_jacobians_match_finite_differences(seed):
     assert by_point == pytest.approx(slope(lambda x: sight(pose, x), point), abs=1e-5)
     F, G = slope(lambda x: compose(x, step), pose), slope(lambda x: compose(pose, x), step)
     P, Q = np.diag([1.0, 2.0, 3.0]), np.diag([0.4, 0.2, 0.1])
-    moved = P[None].copy()
-    advance(pose[None].copy(), moved, step, Q)
-    assert moved[0] == pytest.approx(F @ P @ F.T + G @ Q @ G.T, abs=1e-4)
+    assert moved(pose, P, PoseStep(tuple(step), Q))[1] == pytest.approx(F @ P @ F.T + G @ Q @ G.T, abs=1e-4)
 
 
 def test_a_bridge_meets_its_anchors_and_shares_out_the_gap():

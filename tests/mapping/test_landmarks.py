@@ -14,6 +14,7 @@ from wayfix.mapping.landmarks import METHODS, LandmarkSlam, build_map
 from wayfix.mapping.landmarks.ekf_slam import EkfSlam
 from wayfix.mapping.landmarks.forest import DEEPEST, EMPTY, IDENTITY, USED, Forest, copy_path, key_of
 from wayfix.mapping.lineage import SWEEP, Lineage
+from wayfix.poses.algebra import PoseStep
 from wayfix.sim.landmarks import MarkerCamera, simulate
 
 
@@ -62,7 +63,7 @@ def test_mirrored_bearings_give_no_map():
 
 def test_ekf_slam_learns_nothing_of_the_pose_from_a_landmark_that_it_has_just_placed():
     slam, noise = EkfSlam((0.0, 0.0, 0.0)), np.diag([0.04, 0.0025])
-    slam.move(np.array([1.0, 0.0, 0.0]), np.diag([0.1, 0.2, 0.3]))
+    slam.move(PoseStep((1.0, 0.0, 0.0), np.diag([0.1, 0.2, 0.3])))
     for _ in range(2):
         slam.sense(Readings(np.array([[2.0, 0.0]]), noise[None], np.array([7])))
     assert slam.mean == pytest.approx([1, 0, 0, 3, 0])

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from wayfix.arrays import Array
 from wayfix.landmarks.sensor import Readings
 from wayfix.landmarks.sightings import LandmarkMap
+from wayfix.poses.algebra import PoseStep
 from wayfix.poses.estimate import Estimate
 from wayfix.poses.integrity import IntegrityLimits
 
@@ -42,8 +43,8 @@ class WheelModel(Protocol):
 class LandmarkFilter(Protocol):
     """One way to localize among landmarks, or to map them."""
 
-    def move(self, step: Array, noise: Array) -> None:
-        """Take one short step, which has the 3 x 3 covariance `noise` in the frame that it starts in."""
+    def move(self, step: PoseStep) -> None:
+        """Take one short step."""
 
     def sense(self, readings: Readings) -> bool:
         """Take the readings of one moment, and say whether the belief explained any of them."""

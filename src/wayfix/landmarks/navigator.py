@@ -7,13 +7,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wayfix.arrays import Array, floats
+from wayfix.arrays import floats
 from wayfix.errors import InputError
 from wayfix.landmarks.contracts import LandmarkFilter, WheelModel
 from wayfix.landmarks.inputs import LONGEST_RUN, plausible
 from wayfix.landmarks.sensor import RangeBearing
 from wayfix.landmarks.sightings import UNKNOWN, LandmarkMap, Sightings
-from wayfix.landmarks.stepping import advance, diagonals, with_short_steps
+from wayfix.landmarks.stepping import moved, pose_steps, with_short_steps
+from wayfix.poses.algebra import PoseStep
 from wayfix.poses.estimate import Estimate
 
 
@@ -43,8 +44,8 @@ class Navigator:
     def update(self, time: float, sightings: ArrayLike = ()) -> Estimate:
         """Move on to `time`, and take its sightings: rows of range, bearing and, if it is known, identity."""
         seen = _sightings(sightings)
-        for step, noise in zip(*self._steps(time)):
-            self.method.move(step, noise)
+        for step in self._steps(time):
+            self.method.move(step)
         self._time = float(time)
         begun = bisect_right(self._odometry, self._time - self.wheels.errors.latency, key=lambda row: row[0])
         del self._odometry[: max(begun - 2, 0)]  # keep the row in force, and the one that it jumped from
@@ -55,12 +56,12 @@ class Navigator:
     def predict(self, time: float) -> Estimate:
         """Where the odometry puts the robot at `time`. Nothing changes, so older sightings may still come."""
         latest = self.method.estimate
-        poses, covariances = latest.pose[None].copy(), latest.covariance[None].copy()
-        for step, noise in zip(*self._steps(time)):
-            advance(poses, covariances, step, noise)
-        return replace(latest, pose=poses[0], covariance=covariances[0], time=float(time))
+        pose, covariance = latest.pose, latest.covariance
+        for step in self._steps(time):
+            pose, covariance = moved(pose, covariance, step)
+        return replace(latest, pose=pose, covariance=covariance, time=float(time))
 
-    def _steps(self, time: float) -> tuple[Array, Array]:
+    def _steps(self, time: float) -> list[PoseStep]:
         since = self._time
         if since is None:  # the start is the pose at the first odometry or update
             since = min([time, *(row[0] for row in self._odometry[1:2])])
@@ -69,7 +70,7 @@ class Navigator:
                 f"time must be in seconds, and no earlier than the last update's {since}: not {time}"
             )
         steps, noise_terms = self.wheels.steps(self._odometry, with_short_steps(np.unique([since, time])))
-        return steps, diagonals(self.wheels.variances(noise_terms))
+        return pose_steps(steps, self.wheels.variances(noise_terms))
 
 
 def _sightings(given: ArrayLike) -> Sightings:

@@ -12,7 +12,7 @@ from wayfix.landmarks.contracts import LandmarkFilter, WheelModel
 from wayfix.landmarks.inputs import checked_odometry, within_span
 from wayfix.landmarks.sensor import RangeBearing, Readings
 from wayfix.landmarks.sightings import Sightings
-from wayfix.landmarks.stepping import advance_each, bridge, dead_reckon, diagonals, with_short_steps
+from wayfix.landmarks.stepping import bridge, dead_reckon, move_each, pose_steps, with_short_steps
 
 OUTPUT_STEP = 0.09
 """The most seconds between two estimates: ten a second, with room for the rounding of stamps."""
@@ -48,12 +48,13 @@ class LoggedRun:
         """The filter's track, and the rows of it at which it was tracking and explained a sighting."""
         times = with_short_steps(np.union1d(self.odometry[[0, -1], 0], self.sightings.times))
         steps, noise_terms = self.wheels.steps(self.odometry, times)
-        noises, readings = diagonals(self.wheels.variances(noise_terms)), self.sensor.correct(self.sightings)
+        moves = pose_steps(steps, self.wheels.variances(noise_terms))
+        readings = self.sensor.correct(self.sightings)
         firsts, stops = (np.searchsorted(self.sightings.times, times, side) for side in ("left", "right"))
         rows, anchors = [], []
         for row, (first, stop) in enumerate(zip(firsts.tolist(), stops.tolist())):
             if row:
-                method.move(steps[row - 1], noises[row - 1])
+                method.move(moves[row - 1])
             explained = first < stop and method.sense(Readings(*(part[first:stop] for part in readings)))
             estimate = method.estimate
             rows.append((estimate.pose, estimate.covariance, estimate.status))
@@ -73,8 +74,8 @@ class LoggedRun:
         reckoned, summed = dead_reckon(steps), np.vstack([0 * noise_terms[0], noise_terms.cumsum(axis=0)])
         poses, covariances = track.poses[before], track.covariances[before]
         since = np.column_stack(between(reckoned[old[before]].T, reckoned.T))
-        noises = diagonals(self.wheels.variances(summed - summed[old[before]]))
-        advance_each(poses, covariances, since, noises)
+        noises = self.wheels.variances(summed - summed[old[before]])[:, None] * np.eye(3)
+        move_each(poses, covariances, since, noises)
         if smoothed:
             poses = bridge(steps, old, track.poses)
         return FilterTrack(times, poses, covariances, track.statuses[before])

@@ -1,20 +1,16 @@
 """Odometry's noisy steps: as they move a Gaussian pose, and chained into a path."""
 
-import math
-from typing import Any
-
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.compiled import inlined, kernel
+from wayfix.compiled import kernel
 from wayfix.filters import Motion
-from wayfix.filters.kernels import propagator
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import compose, invert, transform
+from wayfix.poses.algebra import PoseStep, linearize, predict, predict_planar
 
 LONGEST_STEP = 0.5
 """Seconds. A step's noise is added at its end, which is fair only for a short one."""
-_propagate = propagator(3)
 
 
 def with_short_steps(times: Array, longest: float = LONGEST_STEP) -> Array:
@@ -23,50 +19,39 @@ def with_short_steps(times: Array, longest: float = LONGEST_STEP) -> Array:
     return np.interp(np.arange(reached[-1] + 1), reached, times)
 
 
-@inlined
-def _jacobians(pose: Any, step: Any) -> tuple[Any, Any]:
-    """The rows of the Jacobians of `compose(pose, step)`, by the pose and by the step."""
-    cos, sin, last = math.cos(pose[2]), math.sin(pose[2]), (0.0, 0.0, 1.0)
-    x, y = transform((0.0, 0.0, pose[2]), step[0], step[1])
-    return ((1.0, 0.0, -y), (0.0, 1.0, x), last), ((cos, -sin, 0.0), (sin, cos, 0.0), last)
+def pose_steps(steps: Array, variances: Array) -> list[PoseStep]:
+    """From (n, 3) steps and their (n, 3) variances."""
+    return [*map(PoseStep, map(tuple, steps.tolist()), variances[:, None] * np.eye(3))]
+
+
+def moved(pose: Array, covariance: Array, step: PoseStep) -> tuple[Array, Array]:
+    """One Gaussian pose after a step."""
+    poses, covariances = predict(pose[None], covariance[None], step)
+    return poses[0], covariances[0]
 
 
 @kernel
-def advance(poses: Array, covariances: Array, step: Array, noise: Array) -> None:
-    """Move n Gaussian poses in place by one step, which has the 3 x 3 covariance `noise`."""
-    turned, nothing = np.empty((3, 3)), np.zeros((3, 3))
+def move_each(poses: Array, covariances: Array, steps: Array, noises: Array) -> None:
+    """Move n Gaussian poses in place, each by a step of its own."""
     for row in range(len(poses)):
-        by_pose, by_step = _jacobians(poses[row], step)
-        _propagate(noise, by_step, nothing, turned)
-        _propagate(covariances[row], by_pose, turned, covariances[row])
-        poses[row, 0], poses[row, 1], poses[row, 2] = compose(poses[row], step)
+        step = steps[row, 0], steps[row, 1], steps[row, 2]
+        predict_planar(poses[row : row + 1], covariances[row : row + 1], step, noises[row], (0.0, 0.0))
 
 
-@kernel
-def advance_each(poses: Array, covariances: Array, steps: Array, noises: Array) -> None:
-    """The same, with a step for each pose."""
-    for row in range(len(poses)):
-        advance(poses[row : row + 1], covariances[row : row + 1], steps[row], noises[row])
-
-
-def diagonals(variances: Array) -> Array:
-    """The (n, 3, 3) covariances of steps with these (n, 3) variances."""
-    return variances[:, None] * np.eye(3)
-
-
-def linearized(pose: Array, control: tuple[Array, Array]) -> tuple[Array, Array]:
-    """The Jacobian and the noise of one step, given with its 3 x 3 covariance."""
-    by_pose, by_step = np.array(_jacobians(pose, control[0]))
-    return by_pose, by_step @ control[1] @ by_step.T
+def linearized(pose: Array, step: PoseStep) -> tuple[Array, Array]:
+    """The Jacobian of a step by the pose, and its noise in the map's axes."""
+    by_pose, by_step = np.empty((2, 3, 3))
+    linearize(pose[:3].copy(), (step.mean[0], step.mean[1], step.mean[2]), by_pose, by_step)
+    return by_pose, by_step @ step.covariance @ by_step.T
 
 
 def step_motion() -> Motion:
-    """For the Gaussian filters. The control is a step and its 3 x 3 covariance, in the robot's frame."""
+    """For the Gaussian filters. The control is a `PoseStep`."""
     return Motion(
-        lambda pose, control, _: compose(pose, control[0]),
+        lambda pose, step, _: compose(pose, step.mean),
         None,
-        jacobian=lambda pose, control, _: linearized(pose, control)[0],
-        noise=lambda pose, control, _: linearized(pose, control)[1],
+        jacobian=lambda pose, step, _: linearized(pose, step)[0],
+        noise=lambda pose, step, _: linearized(pose, step)[1],
         angles=[2],
     )
 

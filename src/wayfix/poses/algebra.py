@@ -31,7 +31,7 @@ class PoseStep(NamedTuple):
 def predict(poses: Array, covariances: Array, step: PoseStep) -> tuple[Array, Array]:
     """The extended Kalman prediction of (n, 3) or (n, 6) poses."""
     moved, widened = poses.copy(), covariances.copy()
-    (_predict_planar if len(step.mean) == 3 else _predict_spatial)(moved, widened, *step)
+    (predict_planar if len(step.mean) == 3 else _predict_spatial)(moved, widened, *step)
     return moved, widened
 
 
@@ -49,7 +49,7 @@ def linearize(pose: Array, step: Pose, by_pose: Array, by_step: Array) -> None:
 
 
 @kernel
-def _predict_planar(
+def predict_planar(
     poses: Array, covariances: Array, step: Pose, noise: Array, bias: tuple[float, float]
 ) -> None:
     by_pose, by_step = np.empty((3, 3)), np.empty((3, 3))

@@ -1,5 +1,7 @@
 """The motion model for a step whose noise is known already."""
 
+from typing import Any
+
 import numpy as np
 
 from wayfix.arrays import Array
@@ -9,15 +11,13 @@ from wayfix.geometry.planar import compose
 
 
 class StepMotion:
-    """For the particle filter. The control is a step and its 3 x 3 covariance, in the robot's frame."""
+    """For the particle filter. The control is a `PoseStep`, or its mean and covariance."""
 
     angles = (2,)
 
-    def sample(
-        self, states: Array, control: tuple[Array, Array], dt: float, rng: np.random.Generator
-    ) -> Array:
+    def sample(self, states: Array, control: tuple[Any, ...], dt: float, rng: np.random.Generator) -> Array:
         """One next pose for each row of `states`."""
-        step, covariance = control
+        step, covariance = control[:2]
         return _compose_rows(states, step + normal_draws(root_of(covariance), len(states), rng))
 
 

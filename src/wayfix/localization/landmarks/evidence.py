@@ -42,9 +42,9 @@ class Repeats:
         self._pose, self._count = IDENTITY, 0
         self._recent = np.full((RECENT, 3), np.nan)
 
-    def move(self, step: Array) -> None:
+    def move(self, step: tuple[float, ...]) -> None:
         """Follow the odometry, in whose frame the readings are compared."""
-        self._pose = compose(self._pose, step.tolist())
+        self._pose = compose(self._pose, step)
 
     def count(self, reading: Array, noise: Array, identity: int) -> int:
         """How many recent readings, this one included, had this identity and pointed at this spot."""

@@ -13,10 +13,11 @@ from wayfix.landmarks.contracts import LIMITS
 from wayfix.landmarks.geometry import GATE, correct_pose, linearize_sight, place
 from wayfix.landmarks.sensor import Readings
 from wayfix.landmarks.sightings import LandmarkMap
-from wayfix.landmarks.stepping import advance
 from wayfix.localization.landmarks.evidence import OUTLIERS, Candidates, Repeats, within_reach
+from wayfix.poses.algebra import PoseStep
 from wayfix.poses.estimate import NO_GUESS, Estimate
 from wayfix.poses.integrity import IntegrityMonitor
+from wayfix.poses.mixture import Hypotheses, hypotheses_at, same_place
 
 ANGLES = np.array([False, False, True])
 RING = 32
@@ -43,29 +44,28 @@ class MultiHypothesisFilter:
 
     def __init__(self, landmarks: LandmarkMap, start: Gaussian | None, lost: float = KIDNAP) -> None:
         self.landmarks, self._candidates = landmarks, Candidates(landmarks)
-        count, self.lost = (0, 1.0) if start is None else (1, lost)
-        self.weights = np.full(count, 1 - self.lost)
-        self.means, self.covariances = np.zeros((count, 3)), np.zeros((count, 3, 3))
-        if start is not None:
-            self.means[0], self.covariances[0] = start.mean, start.covariance
-        self._agreed = self._tested = 2 * PRIOR_MISSES * count
+        self.hypotheses = hypotheses_at(*((start.mean, start.covariance) if start else ([], np.eye(3))))
+        self.lost = lost if start else 1.0
+        self._agreed = self._tested = 2 * PRIOR_MISSES if start else 0.0
         self._repeats, self._monitor = Repeats(), IntegrityMonitor(LIMITS)
 
     @property
     def estimate(self) -> Estimate:
         """The likeliest place: the best hypothesis and its neighbours, as one Gaussian."""
-        if not len(self.weights):
+        (poses, covariances, *_), weights = self.hypotheses, self._weights()
+        if not len(weights):
             return NO_GUESS
+        weights *= same_place(poses[weights.argmax()], poses.T)
         pose, covariance = np.empty(3), np.empty((3, 3))
-        weight = _likeliest_place(self.weights, self.means, self.covariances, pose, covariance)
+        moment_match(weights, poses, covariances, ANGLES, pose, covariance)
         fits = self.lost <= 0.5 and 2 * self._agreed >= self._tested + PRIOR_MISSES
-        status = self._monitor.judge(weight, fits, covariance)
+        status = self._monitor.judge(weights.sum(), fits, covariance)
         return Estimate(pose, covariance, status, reason=self._monitor.reason)
 
-    def move(self, step: Array, noise: Array) -> None:
+    def move(self, step: PoseStep) -> None:
         """Predict every hypothesis."""
-        advance(self.means, self.covariances, step, noise)
-        self._repeats.move(step)
+        self.hypotheses = self.hypotheses.moved(step)
+        self._repeats.move(step.mean)
 
     def sense(self, readings: Readings) -> bool:
         """Split, weigh and thin out the hypotheses, one reading at a time."""
@@ -77,11 +77,11 @@ class MultiHypothesisFilter:
         new_evidence = 1 / repeats**2  # a repeated reading counts for less, or its bias would break ties
         chance = self._candidates.chance_density(float(reading[0]), len(points))
         *mixture, explained = _split(
-            self.weights, self.means, self.covariances, reading, noise, points, chance, new_evidence
+            self._weights(), *self.hypotheses[:2], reading, noise, points, chance, new_evidence
         )
         lost, most = (
             self.lost + KIDNAP * new_evidence,
-            max(int(len(self.weights) * THINNING**new_evidence), MOST_MERGED),
+            max(int(len(self.hypotheses.poses) * THINNING**new_evidence), MOST_MERGED),
         )
         if (found := lost * (1 - OUTLIERS**new_evidence)) > SEARCH:
             born = np.full(RING * len(points), found / (RING * len(points)))
@@ -105,8 +105,11 @@ class MultiHypothesisFilter:
         if most <= MOST_MERGED:
             weights, means, covariances = merge_components(weights, means, covariances, ANGLES, least, MERGE)
         kept = weights > least
-        weights, self.means, self.covariances = weights[kept], means[kept], covariances[kept]
-        self.weights = weights * ((1 - self.lost) / weights.sum())
+        self.hypotheses = Hypotheses(means[kept], covariances[kept], np.log(weights[kept]), 0 * weights[kept])
+
+    def _weights(self) -> Array:
+        """With `lost`, they sum to one."""
+        return (1 - self.lost) * self.hypotheses.weights
 
 
 @kernel
@@ -168,24 +171,3 @@ def _rings(reading: Array, noise: Array, points: Array) -> tuple[Array, Array]:
         covariances[row, 2, 2] = (0.5 * TURN / RING) ** 2
         _correct(means[row], covariances[row], reading, noise, point)
     return means, covariances
-
-
-@kernel
-def _likeliest_place(
-    weights: Array, means: Array, covariances: Array, pose: Array, covariance: Array
-) -> float:
-    """Fill in the moments of the hypotheses that overlap the best one, and return their weight."""
-    best, total, kept = 0, 0.0, np.zeros(len(weights))
-    for row in range(len(weights)):
-        best = row if weights[row] > weights[best] else best
-    for row in range(len(weights)):
-        apart = 0.0
-        for axis in range(3):
-            offset = means[row, axis] - means[best, axis]
-            apart += (wrap(offset) if axis == 2 else offset) ** 2 / (
-                covariances[row, axis, axis] + covariances[best, axis, axis]
-            )
-        kept[row] = weights[row] * (apart < GATE)
-        total += kept[row]
-    moment_match(kept / total, means, covariances, ANGLES, pose, covariance)
-    return total

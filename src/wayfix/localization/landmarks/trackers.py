@@ -18,6 +18,7 @@ from wayfix.landmarks.sightings import LandmarkMap
 from wayfix.landmarks.stepping import step_motion
 from wayfix.localization.landmarks.evidence import OUTLIERS, Candidates, within_reach
 from wayfix.localization.landmarks.hypotheses import MultiHypothesisFilter
+from wayfix.poses.algebra import PoseStep
 from wayfix.poses.estimate import Estimate
 from wayfix.poses.integrity import IntegrityMonitor
 from wayfix.wheels.steps import StepMotion
@@ -33,8 +34,8 @@ class PoseFilter(Protocol):
     def belief(self) -> Any:
         """Anything with a mean and a covariance."""
 
-    def predict(self, u: tuple[Array, Array]) -> object:
-        """Take a step, given with its covariance."""
+    def predict(self, u: PoseStep) -> object:
+        """Take a step."""
 
     def update(self, z: Array, *args: Any, **options: Any) -> object:
         """Take a reading."""
@@ -69,12 +70,12 @@ class SingleHypothesisFilter:
         status = self._monitor.judge(1.0, True, belief.covariance)
         return Estimate(belief.mean, belief.covariance, status, reason=self._monitor.reason)
 
-    def move(self, step: Array, noise: Array) -> None:
+    def move(self, step: PoseStep) -> None:
         """Predict."""
         if isinstance(self.active, MultiHypothesisFilter):
-            self.active.move(step, noise)
+            self.active.move(step)
         else:
-            self.active.predict((step, noise))
+            self.active.predict(step)
 
     def sense(self, readings: Readings) -> bool:
         """Update, and change between search and filter if it is time."""

@@ -14,8 +14,9 @@ from wayfix.geometry.planar import Pose
 from wayfix.landmarks.geometry import GATE, linearize_sight, place, place_jacobian
 from wayfix.landmarks.sensor import Readings
 from wayfix.landmarks.sightings import CONFIRMED, UNKNOWN, LandmarkMap, confirmed_map
-from wayfix.landmarks.stepping import advance, linearized
+from wayfix.landmarks.stepping import linearized, moved
 from wayfix.mapping.landmarks.association import OUTER_GATE, SlamMonitor
+from wayfix.poses.algebra import PoseStep
 from wayfix.poses.estimate import Estimate
 
 MOST_LANDMARKS = 1000
@@ -43,12 +44,11 @@ class EkfSlam:
         """The means of the confirmed landmarks."""
         return confirmed_map(self.mean[3:].reshape(-1, 2), self._identities, self._support)
 
-    def move(self, step: Array, noise: Array) -> None:
+    def move(self, step: PoseStep) -> None:
         """Predict. Landmarks stay, so only the pose's rows and columns change."""
-        jacobian, _ = linearized(self.mean, (step, noise))
-        own = self.covariance[None, :3, :3].copy()
-        advance(self.mean[None, :3], own, step, noise)
-        self.covariance[:3] = np.hstack([own[0], jacobian @ self.covariance[:3, 3:]])
+        jacobian, _ = linearized(self.mean, step)
+        self.mean[:3], own = moved(self.mean[:3], self.covariance[:3, :3], step)
+        self.covariance[:3] = np.hstack([own, jacobian @ self.covariance[:3, 3:]])
         self.covariance[3:, :3] = self.covariance[:3, 3:].T
 
     def sense(self, readings: Readings) -> bool:

@@ -10,11 +10,12 @@ from wayfix.filters.particles import Step
 from wayfix.geometry.planar import Pose
 from wayfix.landmarks.sensor import Readings
 from wayfix.landmarks.sightings import LandmarkMap, confirmed_map
-from wayfix.landmarks.stepping import advance
+from wayfix.landmarks.stepping import moved
 from wayfix.mapping.landmarks.association import SlamMonitor
 from wayfix.mapping.landmarks.forest import EMPTY, IDENTITY, SUPPORT, Forest
 from wayfix.mapping.landmarks.particle_update import update_particles
 from wayfix.mapping.lineage import Lineage
+from wayfix.poses.algebra import PoseStep, predict
 from wayfix.poses.estimate import Estimate
 from wayfix.wheels.steps import StepMotion
 
@@ -24,6 +25,7 @@ NOISE_INFLATION, TEMPERING = 6.0, 0.3
 Both give up the exact posterior. A sharp sensor would otherwise leave all particles with one ancestor within
 seconds, and with it the variety of maps that closing a loop chooses from.
 """
+NO_STEP = PoseStep((0.0, 0.0, 0.0), np.zeros((3, 3)))
 
 
 class FastSlam:
@@ -38,16 +40,15 @@ class FastSlam:
         prior = Particles(np.tile(start, (particles, 1)), payload=np.full(particles, EMPTY))
         self.filter = ParticleFilter(prior, StepMotion(), None, seed=seed, proposal=self._propose)
         self._version, self._forest = version, Forest()
-        self._step, self._noise = np.zeros((1, 3)), np.zeros((1, 3, 3))
+        self._step = NO_STEP
         self._lineage, self._monitor = Lineage() if remember else None, SlamMonitor()
         self._fits = np.zeros(particles)
 
     @property
     def estimate(self) -> Estimate:
         """The mean and covariance of the particles, moved by the steps since the last sighting."""
-        pose, covariance = self.filter.belief.mean[None].copy(), self.filter.belief.covariance[None].copy()
-        advance(pose, covariance, self._step[0], self._noise[0])
-        return self._monitor.estimate(pose[0], covariance[0])
+        belief = self.filter.belief
+        return self._monitor.estimate(*moved(belief.mean, belief.covariance, self._step))
 
     @property
     def landmarks(self) -> LandmarkMap:
@@ -64,16 +65,17 @@ class FastSlam:
             raise InputError("FastSlam keeps paths only if it was made with remember=True")
         return self._lineage.path(int(self.filter.belief.weights.argmax())).reshape(-1, 3)
 
-    def move(self, step: Array, noise: Array) -> None:
+    def move(self, step: PoseStep) -> None:
         """Add a step to those since the last sighting."""
-        advance(self._step, self._noise, step, noise)
+        total, covariance = moved(np.array(self._step.mean), self._step.covariance, step)
+        self._step = PoseStep(tuple(total.tolist()), covariance)
 
     def sense(self, readings: Readings) -> bool:
         """Resample if that is due, draw each particle's pose, and update its map."""
-        self.filter.predict((self._step[0], self._noise[0]))
+        self.filter.predict(self._step)
         self.filter.update(readings._replace(covariances=NOISE_INFLATION * readings.covariances))
         belief = self.filter.belief
-        self._step, self._noise = np.zeros((1, 3)), np.zeros((1, 3, 3))
+        self._step = NO_STEP
         if self._lineage is not None:
             self._lineage.add(belief)
         return self._monitor.note(bool(belief.weights @ self._fits >= 0))
@@ -82,7 +84,7 @@ class FastSlam:
         readings, covariances = step.readings[-1].measurement, np.zeros((len(step.parents), 3, 3))
         poses = (step.predicted if self._version == 1 else step.parents).states.copy()
         if self._version == 2:
-            advance(poses, covariances, *step.transition.control)
+            poses, covariances = predict(poses, covariances, step.transition.control)
         forest = self._forest
         roots = forest.make_room(step.parents.payload.copy(), len(readings.identities))
         draws = standard_normal(rng, poses.shape)

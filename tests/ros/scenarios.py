@@ -6,24 +6,30 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav2_msgs.srv import SetInitialPose
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Imu
+from std_msgs.msg import Header
 from std_srvs.srv import Empty
 
+from tests.ros.closed_loop import Robot, bare_aisle
 from tests.ros.stand import initial_pose, running
 from wayfix import Localizer, read_log, read_map
 from wayfix.formats.bags.recording import Recording
-from wayfix.formats.messages import stamp_of, typestore
+from wayfix.formats.messages import split_stamp, stamp_of, typestore
 from wayfix.formats.saved_pose import read_saved_pose, write_saved_pose
 from wayfix.geometry.planar import between, compose
 from wayfix.lidar.grid import OccupancyGrid
-from wayfix.sim.lidar import Lidar, Route, building, drive, warehouse
+from wayfix.sim.lidar import Lidar, Route, aisles, building, drive, warehouse
 
 SCENE = warehouse()
 GRID = SCENE.world.grid(0.05)
 LIDAR = Lidar(mount=(0.2, 0.0, np.pi))
 HOME = tuple(map(float, SCENE.route.poses[0]))
+BLANK_POSE = PoseWithCovarianceStamped(header=Header(frame_id="map"))
+"""What Nav2's simple commander sends if it is given none."""
 OUR_BASE = "-p", "base_frame_id:=base_link"
 
 
@@ -32,7 +38,7 @@ def touring():
 
 
 def standing(world=SCENE.world, pose=HOME, start_time=1000):
-    return drive(world, Route([0, 100], [pose, pose]), LIDAR, start_time=start_time)
+    return drive(world, Route([0, 60], [pose, pose]), LIDAR, start_time=start_time)
 
 
 def near(pose, truth, metres=0.1):
@@ -138,6 +144,7 @@ def at_rest():
         rough = initial_pose(compose(HOME, (0.3, 0, 0)), length=1.01)
         assert answered(lambda: stand.publishers["initialpose"].publish(rough))
         assert answered(lambda: stand.call(SetInitialPose, "set_initial_pose", pose=rough))
+        assert answered(lambda: stand.publishers["initialpose"].publish(BLANK_POSE))
         assert answered(lambda: stand.call(Empty, "request_nomotion_update"))
         assert answered(lambda: stand.call(Empty, "reinitialize_global_localization"))
 
@@ -195,6 +202,76 @@ def saved_pose():
         assert not near(sample.truth, HOME, 0.8)
         assert 500 <= len(stand.heard["particle_cloud"][-1].particles) <= 2000
         assert "needs no tuning" not in stand.log()
+
+
+def respawn_in_an_aisle():
+    """Closed loop along a bare aisle. Halfway, a thread of the node dies, and a new node takes over."""
+    site = bare_aisle()
+    robot = Robot(site)
+
+    def localize(robot):
+        heard = stand.heard["corrections"]
+        count, deadline = len(heard), time.monotonic() + 0.2
+        stand.robot.add(robot.scan(), robot.odometry)
+        while len(heard) == count and time.monotonic() < deadline:
+            time.sleep(0.001)
+        while heard:
+            robot.transforms.add(*heard.pop(0)[1:])
+
+    fatal = (
+        "import pathlib, wayfix.ros.listener as listener, wayfix.cli.main as cli; drain = listener._drain; "
+    )
+    fatal += "listener._drain = lambda it: 1 / 0 if pathlib.Path('die').exists() else drain(it); cli.main()"
+    arguments = "--autostart", "--ros-args", *OUR_BASE, "-p", "save_pose_rate:=20"
+    arguments += "-p", "transform_tolerance:=0.5"  # at 1 m/s, the distance that Nav2's defaults give
+    with running(*arguments, program=("-c", fatal), status=1) as stand:
+        stand.serve(site.grid)
+        stand.wait_until_ready()
+        stand.call(SetInitialPose, "set_initial_pose", pose=initial_pose(site.start))
+        robot.follow(localize, site.waypoints, seconds=32)
+        assert 20 < robot.truth[0] < 40
+        Path("die").touch()
+        stand.process.wait(30)
+        assert "listener thread died" in stand.log() and stand.heard["bond"][-1].active
+    with running(*arguments) as stand:
+        stand.serve(site.grid)
+        stand.wait_until_ready()
+        stand.publishers["initialpose"].publish(BLANK_POSE)
+        assert robot.follow(localize, site.waypoints, seconds=50)
+    assert np.hypot(robot.truth[0] - 62, robot.truth[1]) < 0.4
+    assert (off_centre := np.abs(np.array(robot.path)[:, 1]).max()) < 0.1, off_centre
+
+
+def sensors():
+    """An IMU is found among others, a pose fix settles like aisles, and a fault is in the diagnostics."""
+    scene = aisles()
+    with running("--autostart", "--ros-args", *OUR_BASE, "-p", "laser_max_range:=4.0") as stand:
+        unmounted, mounted = (stand.node.create_publisher(Imu, topic, 10) for topic in ("imu", "body/imu"))
+        fixes = stand.node.create_publisher(PoseWithCovarianceStamped, "pose_fix", 10)
+        stand.serve(scene.world.grid(0.05))
+        stand.wait_until_ready()
+        home = 2.0, 4.0, 0.0
+
+        def with_imus(samples):
+            for sample in samples:
+                for publisher, frame in ((unmounted, "camera"), (mounted, "base_link")):
+                    message = Imu()
+                    message.header.frame_id = frame
+                    message.header.stamp.sec, message.header.stamp.nanosec = split_stamp(sample.scan.time)
+                    publisher.publish(message)
+                yield sample
+
+        scans = with_imus(standing(scene.world, home))
+        stand.drive_until(lambda: int(stand.latest_diagnostics().get("gyro readings", 0)), scans)
+        assert stand.latest_diagnostics()["imu topic"] == "/body/imu" and not stand.heard["corrections"]
+        fixes.publish(initial_pose(home))
+        sample = stand.drive_until(lambda: stand.heard["corrections"], scans)
+        assert near(compose(stand.heard["corrections"][-1][2], sample.odometry), home, 0.3)
+        tour = drive(
+            scene.world, Route([0, 20], [home, (22, 4, 0)]), LIDAR, start_time=sample.scan.time + 0.1
+        )
+        frozen = ((replace(each.scan, ranges=sample.scan.ranges), each.odometry) for each in tour)
+        stand.drive_until(lambda: "event: scans" in stand.latest_diagnostics(), frozen)
 
 
 def large_map():

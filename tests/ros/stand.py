@@ -42,9 +42,11 @@ COMPILING = 300
 
 
 @contextmanager
-def running(*args, namespace="", scan_topic="scan", listen=tuple(OUTPUTS)):
-    """A stand with its node. On the way out, Ctrl-C must end the node cleanly."""
-    python = [sys.executable, "-m", "wayfix"]
+def running(
+    *args, namespace="", scan_topic="scan", listen=tuple(OUTPUTS), program=("-m", "wayfix"), status=0
+):
+    """A stand with its node. On the way out, Ctrl-C must end the node cleanly, unless a `status` is due."""
+    python = [sys.executable, *program]
     with open("node.log", "w") as log:
         process = subprocess.Popen([*python, "node", *map(str, args)], stdout=log, stderr=log)
     rclpy.init()
@@ -52,8 +54,8 @@ def running(*args, namespace="", scan_topic="scan", listen=tuple(OUTPUTS)):
     try:
         yield stand
         process.send_signal(signal.SIGINT)
-        assert process.wait(30) == 0
-        assert "Traceback" not in stand.log()
+        assert process.wait(30) == status
+        assert status or "Traceback" not in stand.log()
     finally:
         process.kill()
         print(stand.log(), file=sys.stderr)
@@ -164,7 +166,11 @@ class Stand:
     def diagnostics(self):
         """The next diagnostics, as a dictionary."""
         count = len(self.heard["/diagnostics"])
-        (status,) = self.wait(lambda: self.heard["/diagnostics"][count:])[-1].status
+        self.wait(lambda: self.heard["/diagnostics"][count:])
+        return self.latest_diagnostics()
+
+    def latest_diagnostics(self):
+        (status,) = self.wait(lambda: self.heard["/diagnostics"])[-1].status
         return {"message": status.message, "level": status.level[0]} | {
             pair.key: pair.value for pair in status.values
         }

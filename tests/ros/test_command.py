@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from xml.etree import ElementTree
 
 import pytest
 
@@ -68,6 +69,17 @@ def test_a_namespace_is_absolute_so_that_a_pushed_one_is_not_doubled(launch):
     assert server["namespace"] == node["namespace"] == manager["namespace"] == "/r1"
     assert server["parameters"][-1] == {"use_sim_time": True, "yaml_filename": "map.yaml"}
     assert node["arguments"] == ["node", "--params", str(("nav2.yaml", "r1", {"yaml_filename": "map.yaml"}))]
+
+
+def test_the_behavior_tree_relocalizes_on_nav2s_transform_errors(cli):
+    tree = ElementTree.parse(cli("node", "--behavior-tree").out.strip())
+    checks = tree.iterfind(".//AreErrorCodesPresent")
+    assert {code for check in checks for code in check.get("error_codes_to_check").split(";")} >= {
+        "102",
+        "202",
+    }
+    defined = {each.get("ID") for each in tree.iterfind("BehaviorTree")}
+    assert {each.get("ID") for each in tree.iterfind(".//SubTree")} < defined
 
 
 def test_the_manual_lists_every_parameter():

@@ -7,7 +7,7 @@ import pytest
 from tests.formats.bags import Bag
 from wayfix import InputError
 from wayfix.formats.parameters import Parameters
-from wayfix.ros.intake import Intake
+from wayfix.ros.intake import Intake, imu_topics
 
 
 class Robot(Bag):
@@ -31,12 +31,12 @@ class Robot(Bag):
     def ready(self, now=0.0):
         return [odometry[0] for _, odometry in self.intake.ready(now)]
 
-    def start(self, time, frame="map", turn=(0.383, 0.924)):
+    def start(self, time, frame="map", turn=(0.383, 0.924), scale=1):
         pose = SimpleNamespace(
-            position=SimpleNamespace(x=1, y=2, z=0),
+            position=SimpleNamespace(x=scale, y=2 * scale, z=0),
             orientation=SimpleNamespace(x=0, y=0, z=turn[0], w=turn[1]),
         )
-        covariance = np.eye(6) - 0.5 * (np.eye(6, k=1) + np.eye(6, k=-1))
+        covariance = scale * (np.eye(6) - 0.5 * (np.eye(6, k=1) + np.eye(6, k=-1)))
         header = self._header(time, frame)
         return self.intake.start_of(
             SimpleNamespace(header=header, pose=SimpleNamespace(pose=pose, covariance=covariance))
@@ -83,3 +83,23 @@ def test_an_initial_pose_as_people_type_it():
     for bad in ({"frame": "odom"}, {"turn": (0, 0)}):
         with pytest.raises(InputError):
             robot.start(0, **bad)
+
+
+def test_the_simple_commanders_blank_pose_is_no_start_but_a_stamped_origin_is():
+    robot = Robot()
+    assert robot.start(0, turn=(0, 1), scale=0) is None
+    assert robot.start(5, turn=(0, 1), scale=0).pose == (0, 0, 0)
+
+
+def test_each_new_odometry_is_one_reading():
+    robot = Robot()
+    robot.moves(1.0, 1.0, 1.5)
+    assert [reading.pose[0] for reading in robot.intake.readings()] == [1.0, 1.5]
+    assert robot.intake.readings() == []
+
+
+def test_another_robots_imu_is_left_alone():
+    topics = {name: ["sensor_msgs/msg/Imu"] for name in ("/camera/imu", "/imu", "/r2/imu/data", "/r22/imu")}
+    topics |= {name: ["tf2_msgs/msg/TFMessage"] for name in ("/tf", "/r2/tf", "/r22/tf")}
+    assert imu_topics(topics, "/") == ["/imu", "/camera/imu"]
+    assert imu_topics(topics, "/r2") == ["/r2/imu/data"]

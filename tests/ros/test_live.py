@@ -10,18 +10,25 @@ import numpy as np
 import pytest
 from numba.core.dispatcher import Dispatcher
 
+from wayfix import InputError
 from wayfix.formats.parameters import Parameters
+from wayfix.formats.saved_pose import LastPose
 from wayfix.geometry.planar import between, compose
+from wayfix.odometry.measurements import OdometryReading
 from wayfix.ros.live import LiveLocalizer, Start
-from wayfix.sim.lidar import Kidnap, Lidar, Route, aisles, drive, warehouse
+from wayfix.sim.lidar import Kidnap, Lidar, Route, aisles, building, drive, warehouse
 
 SCENE = warehouse()
 GRID = SCENE.world.grid(0.05)
 
 
+def update(live, sample):
+    return live.update(sample.scan, sample.odometry, [OdometryReading(sample.scan.time, sample.odometry)])
+
+
 def follow(live, samples):
     """The error of each correction that is sent, and NaN where there is none."""
-    reports = [(live.update(scan, odometry), odometry, truth) for scan, odometry, truth in samples]
+    reports = [(update(live, sample), *sample[1:]) for sample in samples]
     return np.array(
         [
             np.hypot(*between(compose(report.correction, odometry), truth)[:2])
@@ -39,24 +46,24 @@ def live():
     return live
 
 
-def test_a_kidnapped_robot_is_halted_and_goes_on_once_it_is_found(live):
+def test_a_kidnapped_robot_gets_no_wrong_transform_and_is_found(live):
     errors = follow(live, islice(drive(SCENE.world, SCENE.route, kidnap=Kidnap(5, 20)), 200))
     assert errors[40:50].max() < 0.1 and errors[-20:].max() < 0.1
-    assert np.isnan(errors[50:]).any() and (errors > 0.5).sum() <= 30  # hold_time, at 10 Hz
+    assert (errors > 0.5).sum() <= 2
 
 
 def test_a_start_that_came_before_the_map_is_moved_on_by_the_odometry():
     live, samples = LiveLocalizer(Parameters({})), list(islice(drive(SCENE.world, SCENE.route), 40))
     live.set_start(Start(samples[0].truth, None, samples[0].odometry))
-    assert live.update(*samples[1][:2]) is None
+    assert update(live, samples[1]) is None
     live.set_map(GRID)
     assert follow(live, samples[35:]).max() < 0.1
 
 
 def test_a_wrong_start_is_answered_and_then_refuted(live):
     samples = list(islice(drive(SCENE.world, SCENE.route), 100))
-    live.set_start(Start(compose(samples[0].truth, (3, 2, 2))))
-    assert live.update(*samples[0][:2]).estimate is not None
+    live.set_start(Start((20, 6, 2)))
+    assert update(live, samples[0]).amcl_pose is not None
     assert follow(live, samples[1:])[-10:].max() < 0.1
 
 
@@ -72,11 +79,44 @@ def test_among_like_aisles_no_guess_is_published_and_a_start_stands():
     live.set_map(scene.world.grid(0.05))
     pose = scene.route.at(scene.route.duration / 4)
     samples = list(drive(scene.world, Route([0, 6], [pose, pose])))
-    for scan, odometry, _ in samples[:10]:
-        report = live.update(scan, odometry)
-        assert (report.correction, report.estimate) == (None, None)
+    for sample in samples[:10]:
+        report = update(live, sample)
+        assert (report.correction, report.amcl_pose) == (None, None)
     live.set_start(Start(pose))
     assert follow(live, samples[10:]).max() < 0.3
+
+
+@pytest.mark.parametrize("pose", [(70, 5, 0), (10, 12, 0)])
+def test_a_start_off_the_map_or_in_a_rack_is_refused_and_changes_nothing(live, pose):
+    samples = list(islice(drive(SCENE.world, SCENE.route), 20))
+    follow(live, samples[:15])
+    with pytest.raises(InputError):
+        live.set_start(Start(pose))
+    assert follow(live, samples[15:]).max() < 0.1
+
+
+def test_a_new_map_starts_a_search_and_the_same_map_does_not(live):
+    follow(live, islice(drive(SCENE.world, SCENE.route), 15))
+    first, upstairs = live.localizer, building(3)
+    live.set_map(SCENE.world.grid(0.05))
+    assert live.localizer is first
+    live.set_map(upstairs.world.grid(0.05))
+    errors = follow(live, islice(drive(upstairs.world, upstairs.route, start_time=60), 20))
+    assert np.nanmax(errors) < 0.1 and errors[-1] < 0.1 and live.localizer.odometry is first.odometry
+
+
+def test_a_saved_pose_never_outweighs_the_scans(live):
+    samples = list(islice(drive(SCENE.world, SCENE.route), 15))
+    live.saved = LastPose(live.map_digest, 0.0, (20, 6, 2), np.eye(3) * 1e-6, (0, 0, 0))
+    errors = follow(live, samples)
+    assert np.nanmax(errors) < 0.1 and errors[-1] < 0.1
+
+
+def test_always_broadcast_sends_the_best_guess():
+    scene, live = aisles(), LiveLocalizer(Parameters({"laser_max_range": 4.0, "always_broadcast": True}))
+    live.set_map(scene.world.grid(0.05))
+    *_, report = (update(live, sample) for sample in islice(drive(scene.world, scene.route), 5))
+    assert report.correction and not report.drivable and live.last is None
 
 
 def print_kernels_that_warming_up_misses():

@@ -18,7 +18,9 @@ def play(scenario, *args):
     assert finished.returncode == 0, finished.stderr
 
 
-@pytest.mark.parametrize("scenario", ["lifecycle", "at_rest", "saved_pose", "large_map"])
+@pytest.mark.parametrize(
+    "scenario", ["lifecycle", "at_rest", "saved_pose", "respawn_in_an_aisle", "sensors", "large_map"]
+)
 def test_scenario(scenario):
     play(scenario)
 

@@ -38,13 +38,15 @@ INTERFACE: dict[str, Any] = {
     "use_sim_time": False,
     # Our own.
     "method": "default",
-    "hold_time": 3.0,
-    "hold_distance": 1.0,
+    "max_deviation": 1.0,
+    "always_broadcast": False,
+    "imu_topic": "auto",
+    "fix_topic": "pose_fix",
 }
 DEFAULTS = TUNING | INTERFACE
 
 _RANGE_LIMITS = ("laser_min_range", "laser_max_range")
-_NOT_NEGATIVE = ("transform_tolerance", "hold_time", "hold_distance")
+_NOT_NEGATIVE = ("transform_tolerance", "max_deviation")
 _ROS1_NAMES = {
     **{f"odom_alpha{at}": f"alpha{at}" for at in range(1, 6)},
     **{f"laser_{name}": name for name in ("max_beams", "sigma_hit", "lambda_short")},

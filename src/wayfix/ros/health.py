@@ -3,10 +3,12 @@
 from typing import Literal, NamedTuple
 
 from wayfix.poses.estimate import Status
+from wayfix.poses.events import Event
 from wayfix.ros.live import Report
 
 STALE = 3.0
 """Seconds without a localized scan, after which the last status no longer holds."""
+SENSOR_FAULTS = ("odometry", "scans", "clock", "mount")
 
 
 class Health(NamedTuple):
@@ -15,14 +17,19 @@ class Health(NamedTuple):
     status: Status
     level: Literal["OK", "WARN", "ERROR"]
     text: str
+    reason: str = ""
 
 
-def health_of(report: Report | None, age: float, trouble: str) -> Health:
-    """From the latest report, its age in seconds, and what is known to hold the scans up."""
+def health_of(report: Report | None, age: float, trouble: str, events: list[Event]) -> Health:
+    """From the latest report, its age in seconds, what is known to hold the scans up, and current events."""
     if report is None or age > STALE:
         return Health("lost", "ERROR", f"not localized: {trouble}")
-    if report.status == "tracking":
-        return Health("tracking", "OK", "tracking")
-    if report.correction is not None:
-        return Health("ambiguous", "WARN", "ambiguous: holding the last good correction")
-    return Health(report.status, "ERROR", f"{report.status}: searching, and sending no map-to-odom")
+    status, reason = report.estimate.status, report.estimate.reason
+    if not report.drivable:
+        sent = "its best guess as" if report.correction else "no"
+        return Health(status, "ERROR", f"{status}: searching, and sending {sent} map-to-odom", reason)
+    if status != "tracking":
+        return Health(status, "WARN", f"{status}: following one place, and sending map-to-odom", reason)
+    if faults := sorted({event.kind for event in events if event.kind in SENSOR_FAULTS}):
+        return Health(status, "WARN", f"tracking, with a fault in: {', '.join(faults)}")
+    return Health(status, "OK", "tracking")

@@ -9,12 +9,13 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav2_msgs.srv import SetInitialPose
 from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
-from sensor_msgs.msg import LaserScan
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
+from sensor_msgs.msg import Imu, LaserScan
 from std_srvs.srv import Empty
 from tf2_msgs.msg import TFMessage
 
-from wayfix.formats.messages import GRID, SCAN, TRANSFORMS, typestore
+from wayfix.formats.messages import GRID, IMU, SCAN, TRANSFORMS, typestore
+from wayfix.ros.intake import imu_topics
 from wayfix.ros.listener import Listener, NotForTheExecutor
 from wayfix.ros.outputs import LATCHED
 from wayfix.ros.session import Session
@@ -22,6 +23,9 @@ from wayfix.ros.session import Session
 TF_DEPTH = 500
 """Messages that may pile up on /tf between two scans."""
 _ALL_STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_IMU_QOS = QoSProfile(depth=TF_DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
+IMU_PATIENCE = 3
+"""Looks, a second apart, in which an IMU may give nothing of use before the next one is tried."""
 
 Take = Callable[[Any], None]
 
@@ -45,28 +49,57 @@ class Inputs:
         on_static = self._guarded("transform", partial(session.on_transforms, static=True), TRANSFORMS)
         on_map = self._guarded("map", session.on_map, GRID)
         on_pose = self._guarded("initial pose", session.on_initial_pose)
+        on_fix = self._guarded("pose fix", session.intake.add_fix)
         on_reset = self._guarded("request", lambda _: session.set_start(None))
         subscribe, names = partial(node.create_subscription, raw=True), session.parameters
         listen = partial(subscribe, callback_group=NotForTheExecutor())
         scans = listen(LaserScan, names["scan_topic"], on_scan, qos_profile_sensor_data)
         transforms = listen(TFMessage, "/tf", on_tf, TF_DEPTH)
-        self._listener = Listener(node.context, scans, transforms, session.is_waiting)
+        self._listener = Listener(node.context, scans, transforms, lambda: bool(session.intake.waiting))
+        self._imu_topic, self._gyro_readings, self._silent_looks = "", 0, 0
         self._subscriptions = [
             scans,
             transforms,
             subscribe(TFMessage, "/tf_static", on_static, _ALL_STATIC),
             subscribe(OccupancyGrid, names["map_topic"], on_map, LATCHED),
             subscribe(PoseWithCovarianceStamped, "initialpose", on_pose, 10, raw=False),
+            subscribe(
+                PoseWithCovarianceStamped, names["fix_topic"], on_fix, qos_profile_sensor_data, raw=False
+            ),
         ]
         self._services = [
             self._serve(Empty, "reinitialize_global_localization", on_reset),
             self._serve(Empty, "request_nomotion_update", lambda _: session.request_update()),
             self._serve(SetInitialPose, "set_initial_pose", lambda request: on_pose(request.pose)),
         ]
+        self.look_for_imu()
+
+    def look_for_imu(self) -> None:
+        """Subscribe to the IMU that is named or else, in turn, to those of the robot, until one is of use."""
+        named, before = self._session.parameters["imu_topic"], self._gyro_readings
+        self._gyro_readings = self._session.intake.gyro_readings
+        self._silent_looks = 0 if self._gyro_readings > before else self._silent_looks + 1
+        if named == "none" or (self._imu_topic and self._silent_looks < IMU_PATIENCE):
+            return
+        topics = [named]
+        if named == "auto":
+            topics = imu_topics(dict(self._node.get_topic_names_and_types()), self._node.get_namespace())
+        later = topics[topics.index(self._imu_topic) + 1 :] if self._imu_topic in topics else []
+        if topics and (topic := (later or topics)[0]) != self._imu_topic:
+            self._imu_topic, self._silent_looks = topic, 0
+            self._session.reporter.values["imu topic"] = topic
+            on_imu = self._guarded("IMU reading", self._session.intake.add_imu, IMU)
+            options = {"raw": True, "callback_group": NotForTheExecutor()}
+            self._set_imu(self._node.create_subscription(Imu, topic, on_imu, _IMU_QOS, **options))
+
+    def _set_imu(self, subscription: Any) -> None:
+        if before := self._listener.set_imu(subscription):
+            self._node.destroy_subscription(before)
 
     def close(self) -> None:
         """Leave the graph."""
         self._listener.close()
+        self._set_imu(None)
         for subscription in self._subscriptions:
             self._node.destroy_subscription(subscription)
         for service in self._services:

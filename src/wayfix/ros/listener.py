@@ -27,14 +27,18 @@ class NotForTheExecutor(ReentrantCallbackGroup):
 
 
 class Listener:
-    """Wakes for each scan, and reads what has piled up on /tf first. /tf wakes it only if `is_waiting()`."""
+    """Wakes for each scan, and first reads what has piled up on /tf and the IMU's topic.
+
+    /tf wakes it only if `is_waiting()`.
+    """
 
     def __init__(
         self, context: Context, scans: Subscription, transforms: Subscription, is_waiting: Callable[[], bool]
     ) -> None:
         self._scans, self._transforms, self._is_waiting = scans, transforms, is_waiting
         self._wait_set = rclpy_implementation.WaitSet(2, 0, 0, 0, 0, 0, context.handle)
-        self._closed = False
+        self._imu: Subscription | None = None
+        self._reading_imu, self._closed = threading.Lock(), False
         self._thread = threading.Thread(target=self._run, name="listener", daemon=True)
         self._thread.start()
 
@@ -42,6 +46,12 @@ class Listener:
         """End the thread, after which the subscriptions may be destroyed."""
         self._closed = True
         self._thread.join()
+
+    def set_imu(self, imu: Subscription | None) -> Subscription | None:
+        """Serve this subscription in place of the one returned, which may then be destroyed."""
+        with self._reading_imu:
+            before, self._imu = self._imu, imu
+        return before
 
     def _run(self) -> None:
         while not self._closed:
@@ -51,6 +61,9 @@ class Listener:
                 self._wait_set.add_subscription(self._transforms.handle)
             self._wait_set.wait(PATIENCE)
             _drain(self._transforms)
+            with self._reading_imu:
+                if self._imu:
+                    _drain(self._imu)
             _drain(self._scans)
 
 

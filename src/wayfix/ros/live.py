@@ -1,26 +1,34 @@
 """The localizer of a running robot, whose map, start and settings may each arrive or change at any time."""
 
 import math
-from functools import partial
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wayfix.filters import checks
+from wayfix.arrays import Array
+from wayfix.clouds.map import CloudMap
+from wayfix.errors import InputError
 from wayfix.formats.parameters import Parameters
-from wayfix.geometry.planar import Pose, between, compose
+from wayfix.formats.saved_pose import LastPose
+from wayfix.geometry.planar import Pose, between, compose, invert
 from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.scan import Scan
 from wayfix.localization.localizer import Localizer
-from wayfix.localization.start import START_VARIANCES
-from wayfix.poses.estimate import Estimate, Status
-from wayfix.ros.gate import Gate
+from wayfix.localization.start import START_VARIANCES, as_covariance, fault_of_start
+from wayfix.odometry.measurements import Measurement, PoseFix
+from wayfix.poses.estimate import Estimate
+from wayfix.poses.mixture import same_place
+from wayfix.ros.broadcast import is_drivable
+from wayfix.ros.pose_store import digest_of
 
 AT_REST = 1e-3
 """Metres or radians of odometry, below which the robot has not moved."""
-NEWS = 0.05
+REPUBLISH = 0.05
 """Metres or radians by which a resting robot's pose must change to be published again."""
+RESTART = 30.0
+"""Seconds within which a node is respawned while the odometry runs on. A reboot takes longer."""
 
 
 class Start(NamedTuple):
@@ -32,114 +40,154 @@ class Start(NamedTuple):
 
 
 class Report(NamedTuple):
-    """What to publish after a scan: map-to-odom, and the pose. Either is None if it is not to be sent."""
+    """A scan's estimate, and what to publish: map-to-odom and `amcl_pose`, each None if not to be sent."""
 
-    time: float
-    status: Status
+    estimate: Estimate
+    odometry: Pose
+    drivable: bool
     correction: Pose | None
-    estimate: Estimate | None
-    blind: bool
+    amcl_pose: Estimate | None
 
 
 class LiveLocalizer:
-    """`last` is the latest pose that the robot was steered by, and `localizer` is None until a map comes."""
+    """`localizer` is None until a map comes, and `last` is None while the robot may not drive.
+
+    The first scan takes the first there is of: a start; the pose `carried` over from before a reset of the
+    node, if it is on this map; and the pose `saved` by an earlier run, which only chooses among places.
+    """
 
     def __init__(self, parameters: Parameters) -> None:
-        self.parameters = parameters
+        self.parameters, self.map_digest = parameters, ""
         self.localizer: Localizer | None = None
-        self.last: Start | None = None
-        self._gate = Gate(parameters["hold_time"], parameters["hold_distance"])
+        self.last: LastPose | None = None
+        self.carried: LastPose | None = None
+        self.saved: LastPose | None = None
         self._start: Start | None = None
-        self._published: Start | None = None
+        self._published: LastPose | None = None
 
     def warm_up(self) -> None:
         """Drive through a made-up room, so that no kernel is left to compile while a robot moves."""
         room = OccupancyGrid(np.pad(np.full((59, 99), FREE), 1, constant_values=OCCUPIED), 0.05)
+        localizer = self._build(room)
+        localizer.reset((1.5, 1.5, 0.0))
         angles = np.linspace(-3, 3, 120)
-        sweep = partial(Scan, angle_min=-3.0, angle_increment=6 / 119, range_max=10.0, time_increment=5e-4)
-        rehearsal = LiveLocalizer(self.parameters)
-        rehearsal.set_map(room)
-        for start in (None, Start((1.5, 1.5, 0.0))):
-            rehearsal.set_start(start)
-            for time in np.arange(12) / 10:
-                x = 1.5 + time
-                to_an_end = np.where(np.cos(angles) > 0, 5 - x, -x) / np.cos(angles)
-                ranges = np.minimum(to_an_end, 1.5 / abs(np.sin(angles)))
-                rehearsal.update(sweep(ranges, time=time), (x, 0.0, 0.0))
+        for time in np.arange(0, 2, 0.1).tolist():  # a baseline method compiles only what it meets
+            to_an_end = (np.where(np.cos(angles) > 0, 3.5, -1.5) - time) / np.cos(angles)
+            ranges = np.minimum(to_an_end, 1.5 / abs(np.sin(angles)))
+            scan = Scan(ranges, angle_min=-3.0, angle_increment=6 / 119, range_max=9.0, time=time)
+            localizer.update(scan, (time, 0.0, 0.0))
 
     def set_map(self, grid: OccupancyGrid) -> None:
-        """Go on from the same pose, on this map."""
-        self.localizer = self._build(grid)
-        if self._start is None and self._gate.correction:
-            self.set_start(self.last)
+        """Search this map, unless it is the one in use. What was learned about the sensors is kept."""
+        if (digest := digest_of(grid)) != self.map_digest:
+            self.localizer, self.map_digest = self._build(grid), digest
+            self.last = self.saved = self._published = None
 
     def set_parameters(self, parameters: Parameters) -> None:
         """Go on from the same pose, with these settings."""
         before, self.parameters = self.parameters, parameters
-        self._gate.hold_time, self._gate.hold_distance = parameters["hold_time"], parameters["hold_distance"]
         if self.localizer and (before.amcl, before["method"]) != (parameters.amcl, parameters["method"]):
-            self.set_map(self.localizer.grid)
+            self.localizer = self._build(self.localizer.grid, before["method"] == parameters["method"])
+            if self.last and not self._start:
+                self._start = Start(self.last.pose, self.last.covariance, self.last.odometry)
 
     def set_start(self, start: Start | None) -> None:
         """Go on from `start` or, with none, forget the pose and search the whole map."""
         if start:
             covariance = START_VARIANCES if start.covariance is None else start.covariance
-            start = start._replace(covariance=checks.covariance(covariance, "its covariance", 3))
-        self._start = self.last = start
-        self._gate.stop()
-        if self.localizer and start is None:
+            self._start = start._replace(covariance=as_covariance(covariance, "its covariance"))
+            self.check_start()
+            return
+        self._start = self.last = self.carried = self.saved = self._published = None
+        if self.localizer:
             self.localizer.reset()
+
+    def check_start(self) -> None:
+        """Refuse a start that is off the map or inside a wall, once there is a map."""
+        start, localizer = self._start, self.localizer
+        if start and localizer and (fault := fault_of_start(localizer.grid, start.pose)):
+            self._start = self._published = None  # its sender may be waiting for a pose
+            raise InputError(fault)
 
     def request_update(self) -> None:
         """Have the next scan weighed and its pose published, though the robot has not moved."""
         self._published = None
-        if self.localizer and hasattr(self.localizer.method, "request_update"):
-            self.localizer.method.request_update()
+        if self.localizer:
+            self.localizer.request_update()
 
-    def update(self, scan: Scan, odometry: Pose) -> Report | None:
-        """Localize one scan, if there is a map."""
+    def update(self, scan: Scan, odometry: Pose, readings: Iterable[Measurement]) -> Report | None:
+        """Localize one scan, if there is a map, given the `odometry` at its stamp and the other sensors."""
         if self.localizer is None:
             return None
-        given = self._apply_start(self.localizer, odometry, scan.time)
-        estimate = self.localizer.update(scan, odometry)
-        blind = not self.localizer.beams.returns
-        self._gate.update(estimate, odometry, scan.time, blind)
-        correction = self._gate.correction
-        if correction is None:
-            self._published = None
-        else:
-            covariance = estimate.covariance if self._gate.confirmed else None
-            self.last = Start(compose(correction, odometry), covariance, odometry)
-        if not self._gate.confirmed:
+        for reading in readings:
+            self.localizer.add(reading)
+        given = self._apply_start(self.localizer, scan.time, odometry)
+        estimate = self.localizer.add(scan)
+        assert estimate
+        drivable = is_drivable(estimate, self.parameters["max_deviation"])
+        x, y, yaw = estimate.pose[:3].tolist()
+        now = LastPose(self.map_digest, scan.time, (x, y, yaw), estimate.covariance, odometry)
+        self.last = now if drivable else None
+        if self.saved:
+            self._settle_saved(self.saved, now, estimate, bool(self.localizer.beams.returns))
+        if not (drivable or (self.parameters["always_broadcast"] and math.isfinite(x))):
             # Whoever gave a start waits for a pose, and gets their own back: never a guess of ours.
-            return Report(
-                scan.time, "lost" if estimate.status == "lost" else "ambiguous", correction, given, blind
-            )
-        return Report(scan.time, "tracking", correction, estimate if self._is_news(odometry) else None, blind)
+            self._published = None
+            return Report(estimate, odometry, False, None, given)
+        correction = compose(now.pose, invert(odometry))
+        return Report(estimate, odometry, drivable, correction, estimate if self._has_changed(now) else None)
 
-    def _build(self, grid: OccupancyGrid) -> Localizer:
-        seed = max(self.parameters["random_seed"], 0)
-        return Localizer(grid, seed=seed, method=self.parameters["method"], amcl=self.parameters.amcl)
+    def _build(self, grid: OccupancyGrid | CloudMap, keep_calibration: bool = True) -> Localizer:
+        settings = self.parameters
+        return Localizer(
+            grid,
+            seed=max(settings["random_seed"], 0),
+            method=settings["method"],
+            amcl=settings.amcl,
+            odometry=self.localizer.odometry if self.localizer and keep_calibration else None,
+        )
 
-    def _apply_start(self, localizer: Localizer, odometry: Pose, time: float) -> Estimate | None:
-        start, self._start = self._start, None
-        if start is None:
-            return None
-        pose = compose(start.pose, between(start.odometry or odometry, odometry))
-        localizer.reset(pose, start.covariance)
-        self._gate.trust(pose, odometry, time)
-        self._published = None
-        return Estimate(np.array(pose), np.array(start.covariance), "ambiguous")
+    def _apply_start(self, localizer: Localizer, time: float, odometry: Pose) -> Estimate | None:
+        start, carried, self._start, self.carried = self._start, self.carried, None, None
+        if start:
+            self.saved = None
+            pose = compose(start.pose, between(start.odometry or odometry, odometry))
+            localizer.reset(pose, start.covariance)
+            self._published = None
+            return Estimate(np.array(pose), np.array(start.covariance), "ambiguous")
+        if carried and carried.map_digest == self.map_digest:
+            self.saved = None
+            localizer.reset(*_propagated(carried, time, odometry))
+        elif self.saved:
+            localizer.add(PoseFix(time, *_propagated(self.saved, time, odometry)))
+        return None
 
-    def _is_news(self, odometry: Pose) -> bool:
+    def _settle_saved(self, saved: LastPose, now: LastPose, estimate: Estimate, has_returns: bool) -> None:
+        """The first scan with returns judges the saved pose. If it is the best place, that is followed.
+
+        Along a bare aisle it could not become "tracking", since the places next to it fit as well.
+        """
+        pose, covariance = _propagated(saved, now.time, now.odometry)
+        self.saved = None if has_returns else saved
+        if has_returns and estimate.reason in ("rivals", "loose") and same_place(pose, now.pose):
+            self._start = Start(now.pose, covariance, now.odometry)
+
+    def _has_changed(self, now: LastPose) -> bool:
         """Whether to publish the pose. As in AMCL, a robot at rest does not repeat it."""
-        before, now = self._published, self.last
-        moved = before is None or _gap(before.odometry, odometry) >= AT_REST
-        if before and now and not moved and _gap(before.pose, now.pose) < NEWS:
+        before = self._published
+        if before and gap(before.odometry, now.odometry) < AT_REST and gap(before.pose, now.pose) < REPUBLISH:
             return False
         self._published = now
         return True
 
 
-def _gap(first: Pose | None, second: Pose) -> float:
+def _propagated(last: LastPose, time: float, odometry: Pose) -> tuple[Pose, Array]:
+    """The pose now, and its covariance. Odometry that was restarted meanwhile says nothing of the way."""
+    ran_on = 0 <= time - last.time < RESTART and math.hypot(*odometry) > AT_REST
+    pose = compose(last.pose, between(last.odometry, odometry)) if ran_on else last.pose
+    return pose, last.covariance + np.diag(START_VARIANCES)
+
+
+def gap(first: Pose, second: Pose) -> float:
+    """Metres and radians between two poses, as one length."""
     return math.hypot(*between(first, second))

@@ -23,14 +23,14 @@ from wayfix.ros.listener import now
 
 # What needs Numba is imported by `configure`, so that a respawned node is back before the manager calls it.
 if TYPE_CHECKING:
+    from wayfix.formats.saved_pose import LastPose
     from wayfix.ros.inputs import Inputs
-    from wayfix.ros.live import Start
     from wayfix.ros.outputs import Outputs
     from wayfix.ros.session import Session
 
 HEALTH_PERIOD = 1.0
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
-_TOPICS = ("scan_topic", "map_topic")
+_TOPICS = ("scan_topic", "map_topic", "imu_topic", "fix_topic")
 
 
 class AmclNode(LifecycleNode):
@@ -43,7 +43,7 @@ class AmclNode(LifecycleNode):
         self._outputs: Outputs | None = None
         self._session: Session | None = None
         self._inputs: Inputs | None = None
-        self._carried: Start | None = None
+        self._carried: LastPose | None = None
         self._has_started = False
         self.add_on_set_parameters_callback(self._on_set_parameters)
         self.create_timer(HEALTH_PERIOD, self._on_tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -51,6 +51,7 @@ class AmclNode(LifecycleNode):
     def on_configure(self, _: Any) -> TransitionCallbackReturn:
         from wayfix.ros.inputs import Inputs
         from wayfix.ros.outputs import Outputs
+        from wayfix.ros.pose_store import PoseStore, folder_of
         from wayfix.ros.session import Session
 
         try:
@@ -60,11 +61,12 @@ class AmclNode(LifecycleNode):
         if unneeded := parameters.unneeded(parameters["method"]):
             self.get_logger().info(unneeded)
         self._outputs = self._outputs or Outputs(self)
-        self._session = Session(parameters, self._outputs, self.get_logger())
+        store = PoseStore(folder_of(f"{self.get_namespace()}/{self.get_name()}"))
+        self._session = Session(parameters, self._outputs, self.get_logger(), store)
+        if not parameters["always_reset_initial_pose"]:
+            self._session.live.carried = self._carried
         self._inputs = Inputs(self, self._session)
         self._has_started = False
-        if self._carried and not parameters["always_reset_initial_pose"]:
-            self._session.set_start(self._carried)
         return SUCCESS
 
     def on_activate(self, _: Any) -> TransitionCallbackReturn:
@@ -76,14 +78,14 @@ class AmclNode(LifecycleNode):
                 self._session.set_start_from_parameters()
             except (InputError, OSError) as error:
                 return self._fail(error)
-        self._session.active = self._has_started = True
+        self._session.reporter.active = self._has_started = True
         self._bond.open(parameters["bond_heartbeat_period"])
         self._session.publish_health()
         return SUCCESS
 
     def on_deactivate(self, _: Any) -> TransitionCallbackReturn:
         if self._session:
-            self._session.pause()
+            self._session.reporter.pause("the node is inactive")
         self._bond.close()
         return SUCCESS
 
@@ -108,7 +110,7 @@ class AmclNode(LifecycleNode):
         trace = "".join(traceback.format_exception(failure.exc_value))
         self.get_logger().fatal(f"The {name} thread died, so the node stops.\n{trace}")
         if self._session:
-            self._session.pause(f"the {name} thread died")
+            self._session.reporter.pause(f"the {name} thread died")
 
     def _declare(self, values: dict[str, Any]) -> list[str]:
         """Declare each parameter with this value, unless ROS passed one. Return the names of those."""
@@ -125,8 +127,8 @@ class AmclNode(LifecycleNode):
 
     def _carry(self, session: "Session") -> None:
         """Keep the last pose for the next `configure`."""
-        last, parameters = session.live.last, session.parameters
-        self._carried = last and last._replace(odometry=None)
+        last = self._carried = session.live.last or session.live.carried
+        parameters = session.parameters
         if last and parameters["set_initial_pose"] and not parameters["always_reset_initial_pose"]:
             values = zip(("x", "y", "yaw"), map(float, last.pose))
             self.set_parameters([Parameter(f"initial_pose.{axis}", value=value) for axis, value in values])
@@ -150,8 +152,9 @@ class AmclNode(LifecycleNode):
 
     def _on_tick(self) -> None:
         now(self)  # which takes /clock from the executor, should use_sim_time have been set
-        if self._session:
+        if self._session and self._inputs:
             self._session.publish_health()
+            self._inputs.look_for_imu()
 
     def _fail(self, error: Exception) -> TransitionCallbackReturn:
         self.get_logger().error(str(error))

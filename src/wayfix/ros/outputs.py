@@ -1,6 +1,6 @@
 """What the node publishes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,13 +37,16 @@ class Outputs:
         self._correction = TFMessage(transforms=[TransformStamped()])
         self._estimate = PoseWithCovarianceStamped()
 
-    def transform(self, parent: str, child: str, time: float, pose: Any) -> None:
-        """Send the planar pose of one frame in another."""
-        (link,) = self._correction.transforms
-        link.child_frame_id = child
-        _stamp(link.header, parent, time)
-        _fill(link.transform.translation, link.transform.rotation, pose)
-        self._transforms.publish(self._correction)
+    def transform(self, parent: str, child: str, stamps: Sequence[float], pose: Any) -> None:
+        """Send the planar pose of one frame in another, with each of these stamps."""
+        message = self._correction
+        if len(stamps) > 1:
+            message = TFMessage(transforms=[TransformStamped() for _ in stamps])
+        for link, time in zip(message.transforms, stamps):
+            link.child_frame_id = child
+            _stamp(link.header, parent, time)
+            _fill(link.transform.translation, link.transform.rotation, pose)
+        self._transforms.publish(message)
 
     def pose(self, frame: str, time: float, estimate: Estimate) -> None:
         """Send `amcl_pose`."""
@@ -63,7 +66,7 @@ class Outputs:
             _fill(particle.pose.position, particle.pose.orientation, pose)
         self._cloud.publish(ParticleCloud(header=self._now(frame), particles=particles))
 
-    def health(self, health: Health, counts: Mapping[str, object]) -> None:
+    def health(self, health: Health, values: Mapping[str, object]) -> None:
         """Send the status, alone and as a diagnostic."""
         self._status.publish(String(data=health.status))
         diagnostic = DiagnosticStatus(
@@ -73,7 +76,7 @@ class Outputs:
             hardware_id=self._node.get_namespace(),
             values=[
                 KeyValue(key=key, value=str(value))
-                for key, value in {"status": health.status, **counts}.items()
+                for key, value in {"status": health.status, "reason": health.reason, **values}.items()
             ],
         )
         self._diagnostics.publish(DiagnosticArray(header=self._now(""), status=[diagnostic]))

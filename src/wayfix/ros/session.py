@@ -2,9 +2,7 @@
 
 import gc
 import math
-import threading
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,48 +13,31 @@ from typing import TYPE_CHECKING, Any
 from wayfix.errors import InputError
 from wayfix.formats.messages import frame_of, grid_of
 from wayfix.formats.parameters import Parameters
-from wayfix.formats.saved_pose import read_saved_pose, write_saved_pose
+from wayfix.formats.saved_pose import read_saved_pose
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.scan import Scan
-from wayfix.ros.health import Health, health_of
 from wayfix.ros.intake import Intake
-from wayfix.ros.live import LiveLocalizer, Report, Start
+from wayfix.ros.live import LiveLocalizer, Start
+from wayfix.ros.pose_store import PoseStore
+from wayfix.ros.reporter import Reporter
 from wayfix.ros.worker import Worker
 
 if TYPE_CHECKING:
     from wayfix.ros.outputs import Outputs
 
-CLOUD_PERIOD = 0.5
-WARNING_PERIOD = 10.0
-"""Seconds between two particle clouds, and between two warnings of one kind."""
-
 
 class Session:
-    """The `on_` methods take messages, one at a time. Nothing is published unless `active`."""
+    """The `on_` methods take messages, one at a time. Sensors are ignored unless the reporter is active."""
 
-    def __init__(self, parameters: Parameters, outputs: "Outputs", log: Any) -> None:
-        self.parameters, self.active = parameters, False
-        self.live = LiveLocalizer(parameters)
-        self._outputs, self._log = outputs, log
-        self._intake = Intake(parameters)
+    def __init__(self, parameters: Parameters, outputs: "Outputs", log: Any, store: PoseStore) -> None:
+        self.parameters, self.live, self.intake = parameters, LiveLocalizer(parameters), Intake(parameters)
+        self.reporter = Reporter(self.live, outputs, log, store)
+        self._log, self._store = log, store
         self._worker = Worker(self._localize, self.on_fault)
-        self._counts = Counter({"scans": 0, "scans with no returns": 0, "bad messages": 0})
-        self._last_done: dict[str, float] = {}
         self._start: Start | None = None
-        self._report: Report | None = None
-        self._reported_at = -math.inf
-        self._health: Health | None = None
-        self._logged = ""
+        self._valid_until = -math.inf
         self._no_map = "no map has come"  # why there is none, until there is one
-        self._publishing = threading.RLock()
         self._worker.do("warm-up", self._warm_up)
-
-    def pause(self, why: str = "the node is inactive") -> None:
-        """Stop publishing, but do not leave "tracking" latched on the status topic."""
-        with self._publishing:
-            self._report = None
-            self.publish_health(trouble=why)
-            self.active = False
 
     def close(self) -> None:
         """End the worker, and let the map be freed."""
@@ -66,7 +47,7 @@ class Session:
     def set_parameters(self, parameters: Parameters) -> None:
         """Use these from the next scan on."""
         self.parameters = parameters
-        self._intake.set_parameters(parameters)
+        self.intake.set_parameters(parameters)
         self._worker.do("parameters", partial(self.live.set_parameters, parameters))
 
     def set_start(self, start: Start | None) -> None:
@@ -87,67 +68,47 @@ class Session:
         """Weigh the next scan and publish its pose, even at rest."""
         self._worker.do("update", self.live.request_update)
 
-    def is_waiting(self) -> bool:
-        """Whether a scan waits for a transform."""
-        return bool(self._intake.waiting)
+    def publish_health(self) -> None:
+        """Send the status and the diagnostics."""
+        counts = {"scans without transforms": self.intake.dropped, "scans dropped": self._worker.dropped}
+        self.reporter.values.update(counts, **{"gyro readings": self.intake.gyro_readings})
+        self.reporter.publish_health(self._no_map or self.intake.trouble or "no scans are coming")
 
     def on_initial_pose(self, message: Any) -> None:
-        self.set_start(self._intake.start_of(message))
+        if start := self.intake.start_of(message):
+            self.set_start(start)
+        else:
+            self.reporter.warn("blank", "Ignored an initial pose of (0, 0, 0) with no stamp or covariance.")
+            self.request_update()  # its sender waits for a pose
 
     def on_map(self, message: Any) -> None:
         if frame_of(message) != self.parameters["global_frame_id"]:
-            self._warn("map frame", f"The map's frame {frame_of(message)!r} is not global_frame_id.")
+            self.reporter.warn("map frame", f"The map's frame {frame_of(message)!r} is not global_frame_id.")
         if self._no_map:
             self._no_map = "the map is being prepared"
         self._worker.do("map", partial(self._load_map, message))
 
     def on_transforms(self, message: Any, static: bool = False) -> None:
-        self._intake.add_transforms(message, static)
+        self.intake.add_transforms(message, static)
         self._pass_on_scans()
 
     def on_scan(self, message: Any) -> None:
-        if self.active:
-            self._intake.add_scan(message, time.monotonic())
+        if self.reporter.active:
+            self.intake.add_scan(message, time.monotonic())
             self._pass_on_scans()
 
     def on_fault(self, kind: str, error: Exception) -> None:
         """Count a message that could not be used, and say why."""
-        self._counts["bad messages"] += 1
-        self._warn(kind, f"Ignored a bad {kind}: {error if isinstance(error, InputError) else repr(error)}")
-
-    def publish_health(self, if_changed: bool = False, trouble: str = "") -> None:
-        """Send the status and the diagnostics. A change is logged, but late if the status flickers."""
-        with self._publishing:
-            trouble = trouble or self._no_map or self._intake.trouble or "no scans are coming"
-            health = health_of(self._report, time.monotonic() - self._reported_at, trouble)
-            if not self.active or (if_changed and health == self._health):
-                return
-            kind = health.text[:30]  # which leaves out any figures
-            if kind != self._logged and self._is_due(kind, WARNING_PERIOD):
-                self._logged = kind
-                self._log.info(f"Status: {health.text}.")
-            self._health = health
-            dropped = {
-                "scans without transforms": self._intake.dropped,
-                "scans dropped": self._worker.dropped,
-            }
-            self._outputs.health(health, {**self._counts, **dropped})
+        self.reporter.values["bad messages"] += 1
+        cause = error if isinstance(error, InputError) else repr(error)
+        self.reporter.warn(kind, f"Ignored a bad {kind}: {cause}")
 
     def _pass_on_scans(self) -> None:
-        for scan, odometry in self._intake.ready(time.monotonic()):
+        for scan, odometry in self.intake.ready(time.monotonic()):
             # The robot may drive off before the worker is free, so a start is tied to the first odometry.
             if self._start and self._start.odometry is None:
                 self.set_start(self._start._replace(odometry=odometry))
             self._worker.offer((scan, odometry))
-
-    def _warn(self, kind: str, text: str) -> None:
-        if self._is_due(f"warning {kind}", WARNING_PERIOD):
-            self._log.warning(text)
-
-    def _is_due(self, chore: str, period: float) -> bool:
-        if due := time.monotonic() - self._last_done.get(chore, -math.inf) >= period:
-            self._last_done[chore] = time.monotonic()
-        return due
 
     # The rest runs on the worker's thread.
 
@@ -157,7 +118,8 @@ class Session:
             self.live.warm_up()
 
     def _load_map(self, message: Any) -> None:
-        if self.live.localizer and self.parameters["first_map_only"]:
+        is_first = self.live.localizer is None
+        if self.parameters["first_map_only"] and not is_first:
             return
         try:
             grid = grid_of(message)
@@ -169,38 +131,23 @@ class Session:
             raise
         self._no_map = ""
         self._log.info(f"Ready, on a map of {message.info.width} x {message.info.height} cells.")
+        self._worker.do("initial pose that came before the map", self.live.check_start)
+        if is_first and not self.parameters["always_reset_initial_pose"]:
+            self._worker.do("saved pose", self._read_last_pose)
+
+    def _read_last_pose(self) -> None:
+        self.live.saved = self._store.read(self.live.map_digest)
 
     def _localize(self, reading: tuple[Scan, Pose]) -> bool:
-        report = self.live.update(*reading)
-        with self._publishing:
-            if report is None or not self.active:
-                return False
-            self._publish(report)
-            self._report, self._reported_at = report, time.monotonic()
-            self._counts["scans"] += 1
-            self._counts["scans with no returns"] += report.blind
-            self.publish_health(if_changed=True)
-        if report.status == "tracking" and self.live.last:
-            self._save(report.time, self.live.last.pose)
-        return report.status != "tracking"
-
-    def _publish(self, report: Report) -> None:
-        parameters, frame = self.parameters, self.parameters["global_frame_id"]
-        if report.correction and parameters["tf_broadcast"]:
-            valid_until = report.time + parameters["transform_tolerance"]
-            self._outputs.transform(frame, parameters["odom_frame_id"], valid_until, report.correction)
-        if report.estimate:
-            self._outputs.pose(frame, report.time, report.estimate)
-        if report.correction and self.live.localizer and self._is_due("cloud", CLOUD_PERIOD):
-            self._outputs.cloud(frame, self.live.localizer.belief)
-
-    def _save(self, stamp: float, pose: Pose) -> None:
-        rate, path = self.parameters["save_pose_rate"], Path(self.parameters["saved_pose_filepath"])
-        try:
-            if rate > 0 and self._is_due("save", 1 / rate):
-                write_saved_pose(path, self.parameters["global_frame_id"], stamp, pose)
-        except OSError as error:
-            self._warn("save", f"Could not save the pose to {path}: {error.strerror}")
+        scan, odometry = reading
+        report, localizer = self.live.update(scan, odometry, self.intake.readings()), self.live.localizer
+        if report is None or localizer is None:
+            return False
+        self.reporter.publish(report, localizer)
+        if report.drivable:
+            self._valid_until = scan.time + self.parameters["transform_tolerance"]
+        # A robot that is found again before its last transform runs out need not stop at all.
+        return not 0 <= self._valid_until - scan.time <= 2 * self.parameters["transform_tolerance"]
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any
 BACKLOG = 3
 """Scans that may wait. An older one says less about where the robot is now, and is dropped."""
 SEARCH_SHARE = 0.25
-"""Of a core, while the robot is not tracking."""
+"""Of a core, while the robot is halted and searched for."""
 LONGEST_REST = 2.0
 """Seconds. An update that would earn more was compiling, not searching."""
 
@@ -17,7 +17,7 @@ Task = Callable[[], object]
 
 
 class Worker:
-    """Runs tasks and then scans, one at a time. `localize(scan)` says whether it had to search."""
+    """Runs tasks and then scans, one at a time. `localize(scan)` says whether to rest after it."""
 
     def __init__(self, localize: Callable[[Any], bool], on_error: Callable[[str, Exception], None]) -> None:
         self.dropped = 0

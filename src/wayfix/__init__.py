@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wayfix.clouds.cloud import Cloud
+    from wayfix.clouds.map import CloudMap
     from wayfix.errors import InputError
     from wayfix.evaluation.localized import localize
     from wayfix.formats.logs import read_log
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = [
     "Cloud",
+    "CloudMap",
     "Estimate",
     "InputError",
     "Localizer",
@@ -34,6 +36,7 @@ __all__ = [
 # Imported on first use, so that `wayfix --help` does not wait for Numba.
 _HOMES = {
     "Cloud": "clouds.cloud",
+    "CloudMap": "clouds.map",
     "Estimate": "poses.estimate",
     "InputError": "errors",
     "Localizer": "localization.localizer",

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wayfix.errors import InputError
 
@@ -43,8 +43,11 @@ def parse_numbers(text: str, flag: str, form: str, counts: Collection[int]) -> l
     return numbers
 
 
-def parse_start(text: str, flag: str = "--start") -> tuple[float, float, float]:
-    """x, y and yaw from any of the forms that `--start` takes. A quaternion need not be normalized."""
+def parse_start(text: str, flag: str = "--start", whole: bool = False) -> Any:
+    """x, y and yaw from any of the forms that `--start` takes. A quaternion need not be normalized.
+
+    If the `whole` pose is of use, seven numbers stay as they are, unless they are level at z = 0 as RViz's.
+    """
     x, y, *turn = numbers = parse_numbers(text, flag, _POSES, (3, 4, 7))
     not_angles = (x, y) if len(turn) == 1 else numbers
     if any(number.in_degrees for number in not_angles):
@@ -54,4 +57,6 @@ def parse_start(text: str, flag: str = "--start") -> tuple[float, float, float]:
     qx, qy, qz, qw = [0.0, 0.0, *(number.value for number in turn)][-4:]
     if not 0.5 <= math.hypot(qx, qy, qz, qw) <= 1.5:
         raise InputError(f"{flag} {text!r:.80} ends in a quaternion far from unit length: give {_POSES}")
+    if whole and len(numbers) == 7 and (qx or qy or turn[0].value):
+        return tuple(number.value for number in numbers)
     return x.value, y.value, math.atan2(2 * (qw * qz + qx * qy), qw**2 + qx**2 - qy**2 - qz**2)

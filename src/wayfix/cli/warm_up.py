@@ -17,6 +17,7 @@ from wayfix.errors import InputError
 _DEMO = "out/warehouse/map.yaml out/warehouse/run.mcap"
 PARTS = {
     "localize": ["demo warehouse", f"localize {_DEMO} --smooth --mcap", "demo kidnap"],
+    "cloud": ["demo cloud", "map out/cloud/run.mcap --to 10"],
     "methods": ["methods()"],
     "map": [
         "demo map",

@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wayfix.arrays import Array
+from wayfix.clouds.map import CloudMap
 from wayfix.errors import InputError
 from wayfix.evaluation.pose_error import MAX_GAP, absolute_errors, associate
 from wayfix.formats.choices import Choices
 from wayfix.formats.logs import Log, clock_of, read_log
 from wayfix.formats.maps import read_map
-from wayfix.formats.trajectories import COVARIANCE_ENTRIES, Trajectory, read_trajectory
+from wayfix.formats.trajectories import COVARIANCE_ENTRIES, Trajectory, read_trajectory, spatial_columns
 from wayfix.localization.localizer import Localizer
 from wayfix.localization.replay import Replay, replay
 
@@ -39,6 +40,7 @@ class LocalizedLog(dict[str, Array]):
         super().__init__(time=run.times, **dict(zip(("x", "y", "yaw"), run.poses.T)))
         self.update(status=run.statuses, reason=run.reasons)
         self.update({name: run.covariances[:, i, j] for name, (i, j) in COVARIANCE_ENTRIES.items()})
+        self.update(spatial_columns(*run.whole))
         if run.recorded is not None:
             self.update(zip(("recorded_x", "recorded_y", "recorded_yaw"), run.recorded.T))
         if reference:
@@ -62,15 +64,14 @@ def localize(
     `options` go to `read_log` or to `Localizer`. The `reference` only scores the result.
     """
     choices = {name: options.pop(name) for name in _LOG_OPTIONS if name in options}
+    site = read_map(Path(site)) if isinstance(site, str | PathLike) else site
     if isinstance(log, str | PathLike):
-        log = read_log(Path(log), **choices)
+        log = read_log(Path(log), **{"clouds": isinstance(site, CloudMap)} | choices)
     elif choices:
         raise InputError(f"the log is already open: give {', '.join(choices)} to read_log")
     if isinstance(reference, str | PathLike):
         reference = read_trajectory(Path(reference), log.notes)
-    localizer = Localizer(
-        read_map(Path(site)) if isinstance(site, str | PathLike) else site, start, **options
-    )
+    localizer = Localizer(site, start, **options)
     run = replay(
         localizer, progress(log.measurements(recorded=True)), smooth, reference and _error_from(reference)
     )

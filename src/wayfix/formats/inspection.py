@@ -26,6 +26,7 @@ from wayfix.geometry.planar import Pose
 from wayfix.geometry.spatial import Transform
 from wayfix.lidar.scan import Scan
 from wayfix.odometry import ImuReading, Odometry, OdometryReading
+from wayfix.odometry.clouds import CloudOdometry
 from wayfix.poses.events import Event
 
 CLOCK_SKEW = 0.3
@@ -174,13 +175,17 @@ class _Lidar:
 def _replay(log: Log, found: Inspection) -> None:
     lidars: dict[str, _Lidar] = defaultdict(_Lidar)
     odometry, first, fault = Odometry(), math.nan, ""
+    clouds = CloudOdometry(odometry)
     for measurement in log.measurements():
         if isinstance(measurement, OdometryReading | ImuReading):
             odometry.add(measurement)
+            clouds.add(measurement)
         elif isinstance(measurement, Scan | Cloud):
             first = first if lidars else measurement.time
             lidars[measurement.lidar].add(measurement)
-            fault = odometry.update(measurement).fault if isinstance(measurement, Scan) else ""
+            fault = odometry.update(
+                measurement if isinstance(measurement, Scan) else clouds.scan(measurement)
+            ).fault
     found.clock, found.events, found.learned = clock_of(log, first), odometry.events, odometry.learned
     found.tables["Lidars"] = [lidar.row() for lidar in lidars.values()]
     found.notes += log.notes

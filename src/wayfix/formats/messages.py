@@ -49,10 +49,10 @@ def split_stamp(time: float) -> tuple[int, int]:
     return seconds, min(round((time - seconds) * 1e9), 10**9 - 1)
 
 
-def spatial_covariance(planar: Array) -> Array:
-    """A 3 x 3 covariance of x, y and yaw as the 36 entries of ROS's."""
-    spatial = np.zeros((6, 6))
-    spatial[PLANAR_BLOCK] = planar
+def spatial_covariance(covariance: Array) -> Array:
+    """A covariance of x, y and yaw, and perhaps of z, pitch and roll, as the 36 entries of ROS's."""
+    spatial, entries = np.zeros((6, 6)), [0, 1, 5, 2, 4, 3][: len(covariance)]
+    spatial[np.ix_(entries, entries)] = covariance
     return spatial.ravel()
 
 

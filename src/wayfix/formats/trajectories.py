@@ -12,6 +12,7 @@ from wayfix.formats.bags.recorded_poses import read_recorded_path
 from wayfix.formats.bags.recording import is_bag
 from wayfix.formats.tables import TIME_HEADINGS, Table, read_table
 from wayfix.geometry.angles import TURN, wrap
+from wayfix.poses.algebra import transform_of
 
 _AXES = ("x", "y", "yaw")
 COVARIANCE_ENTRIES = {f"cov_{_AXES[i]}{_AXES[j]}": (i, j) for i in range(3) for j in range(i, 3)}
@@ -71,7 +72,11 @@ def _read_bag(path: Path, notes: list[str], topic: str | None) -> Trajectory:
 
 
 def write_tum(path: Path | str, times: Array, poses: Array) -> None:
-    """Write (n, 3) planar poses in the TUM format, which evo reads."""
+    """Write poses of three or six entries in the TUM format, which evo reads."""
+    if np.shape(poses)[1:] == (6,):
+        rows = [(time, *transform_of(pose)) for time, pose in zip(times, poses)]
+        np.savetxt(path, np.reshape(rows, (-1, 8)), "%.6f %.6f %.6f %.6f %.9f %.9f %.9f %.9f")
+        return
     x, y, yaw = np.reshape(poses, (-1, 3)).T
     rows = np.column_stack([times, x, y, np.sin(yaw / 2), np.cos(yaw / 2)])
     with open(path, "w", encoding="ascii") as file:
@@ -83,17 +88,30 @@ def write_estimates(
 ) -> None:
     """Write `estimates.csv` with every row, and `trajectory.tum` with those that are "tracking".
 
-    `poses` has shape (n, 3), NaN where there is no guess, and `covariances` has shape (n, 3, 3).
+    `poses` has shape (n, 3), NaN where there is no guess, and `covariances` has shape (n, 3, 3). In space
+    they have six entries, and `spatial_columns` follow the others.
     """
-    times, poses = np.asarray(times), np.reshape(poses, (-1, 3))
-    upper = np.reshape(covariances, (-1, 9))[:, [0, 1, 2, 4, 5, 8]]
-    statuses = np.asarray(statuses, object)
+    size = 6 if np.shape(poses)[1:] == (6,) else 3
+    times, poses = np.asarray(times), np.reshape(poses, (-1, size))
+    covariances, statuses = np.reshape(covariances, (-1, size, size)), np.asarray(statuses, object)
+    more = {name: covariances[:, i, j] for name, (i, j) in COVARIANCE_ENTRIES.items()}
+    more |= spatial_columns(poses, covariances)
     with open(folder / "estimates.csv", "w", encoding="ascii", newline="\r\n") as file:
-        file.write(",".join(("time", *_AXES, "status", *COVARIANCE_ENTRIES)) + "\n")
-        blocks = _formatted("%.6f," * 4 + "%s" + ",%r" * 6 + "\n", [times, *poses.T, statuses, *upper.T])
+        file.write(",".join(("time", *_AXES, "status", *more)) + "\n")
+        line = "%.6f," * 4 + "%s" + "".join(",%r" if "cov" in name else ",%.6f" for name in more) + "\n"
+        blocks = _formatted(line, [times, *poses.T[:3], statuses, *more.values()])
         file.writelines(block.replace("nan", "") for block in blocks)
     tracking = statuses == "tracking"
     write_tum(folder / "trajectory.tum", times[tracking], poses[tracking])
+
+
+def spatial_columns(poses: Array, covariances: Array) -> dict[str, Array]:
+    """By name, z, pitch, roll and their entries of the covariance. Nothing for planar poses."""
+    axes = (*_AXES, "z", "pitch", "roll")[: poses.shape[1]]
+    entries = {
+        f"cov_{axes[i]}{axes[j]}": covariances[:, i, j] for j in range(3, len(axes)) for i in range(j + 1)
+    }
+    return dict(zip(axes[3:], poses.T[3:])) | entries
 
 
 def _formatted(line: str, columns: Sequence[Array] | Array) -> Iterator[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wayfix.clouds.cloud import Cloud
+from wayfix.clouds.downsampling import AT_REST
 from wayfix.clouds.map import CloudMap
 from wayfix.errors import InputError
 from wayfix.geometry.planar import as_pose
@@ -29,7 +30,7 @@ from wayfix.localization.settings import (
 from wayfix.localization.start import START_VARIANCES, as_covariance, as_start, fault_of_start, is_off_map
 from wayfix.localization.warm_up import compile_cloud_kernels, compile_kernels
 from wayfix.odometry import ImuReading, Odometry, OdometryReading, PoseFix, ScanMotion
-from wayfix.odometry.clouds import CloudOdometry, spatial_reading
+from wayfix.odometry.clouds import FOR_MOTION, CloudOdometry, spatial_reading
 from wayfix.odometry.measurements import Measurement
 from wayfix.odometry.motion import NO_STEP
 from wayfix.poses.algebra import PoseStep, predict
@@ -176,7 +177,7 @@ class Localizer:
     def beams(self) -> Beams:
         """The latest scan in the base frame, de-skewed. A cloud is seen from above."""
         if self.motion.cloud and not self.motion.beams.returns:
-            return self._clouds.scan(self.motion.scan).beams()
+            return self._clouds.scan(self.motion.scan, FOR_MOTION, AT_REST).beams()
         return self.motion.beams
 
     @property

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from wayfix.arrays import Array
+from wayfix.clouds.map import CloudMap
 from wayfix.geometry.planar import Pose
 from wayfix.localization.comparison import Comparison, RecordedPose
 from wayfix.localization.localizer import Localizer
@@ -39,6 +40,13 @@ class Replay:
     """For each sensor, rows of a time, the forward speed and the turn rate that it reported."""
     fits: Array = field(default_factory=lambda: np.empty((0, 2)))
     """A few rows a second: a time, and the share of the scan that lies on the map's walls."""
+    spatial: tuple[Array, Array] | None = None
+    """On a point-cloud map, the poses and covariances with all six entries."""
+
+    @property
+    def whole(self) -> tuple[Array, Array]:
+        """`spatial`, or else the planar poses and covariances."""
+        return self.spatial or (self.poses, self.covariances)
 
     @property
     def tracking(self) -> Array:
@@ -49,19 +57,25 @@ class Replay:
 class _Columns:
     """Estimates packed as plain numbers, which take a fifth of the memory of the objects."""
 
-    def __init__(self) -> None:
-        self._numbers, self._codes = array("d"), array("B")
+    def __init__(self, size: int = 3) -> None:
+        self._numbers, self._codes, self._size = array("d"), array("B"), size
+        self._unknown = np.full((size + 1, size), np.nan).tobytes()
 
     def append(self, estimate: Estimate) -> None:
-        self._numbers.frombytes(estimate.pose.tobytes() + estimate.covariance.tobytes())
+        pose, covariance = estimate.whole
+        self._numbers.frombytes(
+            pose.tobytes() + covariance.tobytes() if len(pose) == self._size else self._unknown
+        )
         self._codes.extend((STATUSES.index(estimate.status), REASONS.index(estimate.reason)))
 
     def arrays(self) -> dict[str, Any]:
-        numbers, codes = np.frombuffer(self._numbers).reshape(-1, 4, 3), np.frombuffer(self._codes, np.uint8)
+        numbers = np.frombuffer(self._numbers).reshape(-1, self._size + 1, self._size)
+        codes = np.frombuffer(self._codes, np.uint8)
         statuses, reasons = np.array(STATUSES, object)[codes[::2]], np.array(REASONS, object)[codes[1::2]]
         return {
-            "poses": numbers[:, 0],
-            "covariances": numbers[:, 1:],
+            "poses": numbers[:, 0, :3],
+            "covariances": numbers[:, 1:4, :3],
+            "spatial": (numbers[:, 0], numbers[:, 1:]) if self._size > 3 else None,
             "statuses": statuses,
             "reasons": reasons,
         }
@@ -78,7 +92,7 @@ class _Recorder:
             array("d"),
             array("d"),
         )
-        self._columns, self._rates = _Columns(), RateLog()
+        self._columns, self._rates = _Columns(6 if isinstance(localizer.grid, CloudMap) else 3), RateLog()
         self._snapshots, self._comparison = Snapshots(localizer), Comparison(localizer.fit)
 
     def add(self, estimate: Estimate, seconds: float, recorded: Pose | None) -> None:

@@ -98,8 +98,14 @@ def row_of(transform: Any) -> tuple[float, float, float, float, float, float]:
 
 
 def transform_of(row: Any) -> Transform:
-    """The reverse."""
-    return Transform(row[0], row[1], row[3], *rotations.from_euler(row[5], row[4], row[2]))
+    """A pose of three or six entries as a `Transform`."""
+    x, y, yaw, z, pitch, roll = (*map(float, row), 0.0, 0.0, 0.0)[:6]
+    return Transform(x, y, z, *rotations.from_euler(roll, pitch, yaw))
+
+
+def correction(pose: Array, odometry: Transform) -> Transform:
+    """The odometry frame in the map frame, given the base in each. It is level if `pose` is planar."""
+    return transform_of(pose) @ (odometry if len(pose) == 6 else transform_of(odometry.planar())).inverse()
 
 
 @inlined

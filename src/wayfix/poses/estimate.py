@@ -37,9 +37,14 @@ class Estimate:
         object.__setattr__(self, "covariance", frozen(np.array(self.covariance, np.float64)))
 
     @property
+    def whole(self) -> tuple[Array, Array]:
+        """`spatial` on a 3-D map, and else the planar pose and covariance."""
+        return self.spatial or (self.pose, self.covariance)
+
+    @property
     def matrix(self) -> Array:
         """The base in the map frame, 4 x 4."""
-        return matrix_of(self.spatial[0] if self.spatial else self.pose)
+        return matrix_of(self.whole[0])
 
 
 NO_GUESS = Estimate(np.full(3, np.nan), np.full((3, 3), np.nan), "lost", reason="no-fit")

@@ -3,11 +3,13 @@
 import numpy as np
 
 from wayfix.arrays import Array
+from wayfix.clouds.map import CloudMap
 from wayfix.evaluation.localized import LocalizedLog
 from wayfix.evaluation.pose_error import absolute_errors
 from wayfix.geometry.planar import transform
 from wayfix.lidar.changes import CHANGE_CELL
 from wayfix.report.calibration import learned_rows
+from wayfix.report.cloud_map import from_above
 from wayfix.report.curves import ellipse, error_curves, over_time
 from wayfix.report.map_view import Layer, Moment, map_view, path_line, segments
 from wayfix.report.page import MAX_ROWS, STATUS_COLOURS, Section
@@ -38,6 +40,12 @@ def localization_sections(result: LocalizedLog) -> list[Section]:
         sections.append(Section("Misfit", text, misfit))
     if run.tracking.any():
         sections.append(_uncertainty(result, elapsed))
+    if run.spatial and run.tracking.any():
+        z, pitch, roll = np.where(run.tracking[:, None], run.spatial[0][:, 3:], np.nan).T
+        curves = {"height (m)": {"z": z}, "tilt (°)": {"pitch": np.degrees(pitch), "roll": np.degrees(roll)}}
+        sections.append(
+            Section("Height and tilt", "In the map frame, while tracking.", over_time(elapsed, curves))
+        )
     if run.rates:
         sections.append(_motion(result))
     if rows := learned_rows(result.learned):
@@ -70,8 +78,13 @@ def _map(result: LocalizedLog, elapsed: Array) -> Section:
     for status in ("ambiguous", "lost"):
         layers.append(Layer(status, STATUS_COLOURS[status], places[run.statuses == status], "dots", 6))
     moments = [_moment(result, row) for row in _rows_shown(result)]
+    grid = (
+        from_above(result.grid, run.whole[0][run.tracking])
+        if isinstance(result.grid, CloudMap)
+        else result.grid
+    )
     return Section(
-        "Path", text, html=map_view(result.grid, layers, moments, _strip(elapsed, run.statuses)), pinned=True
+        "Path", text, html=map_view(grid, layers, moments, _strip(elapsed, run.statuses)), pinned=True
     )
 
 

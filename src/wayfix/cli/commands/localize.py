@@ -25,7 +25,8 @@ from wayfix.localization.settings import MOTIONS, SENSORS
 
 def command(
     map_path: Annotated[
-        Path, typer.Argument(metavar="MAP", help="A ROS map.yaml, or a bag that holds a map.")
+        Path,
+        typer.Argument(metavar="MAP", help="A ROS map.yaml, a bag that holds a map, or a .pcd or .ply file."),
     ],
     log: Annotated[
         Path | None,
@@ -78,7 +79,7 @@ def command(
 
     flags: dict[str, object] = {
         "method": method,
-        "start": None if start is None else parse_start(start),
+        "start": None if start is None else parse_start(start, whole=True),
         "seed": seed,
         "particles": particles,
         "beams": beams,

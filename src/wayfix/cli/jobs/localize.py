@@ -10,6 +10,7 @@ import numpy as np
 
 from wayfix.cli.jobs.outcome import Outcome, conclude, error_summary
 from wayfix.cli.terminal import note, progress, scan_progress
+from wayfix.clouds.map import CloudMap
 from wayfix.errors import InputError
 from wayfix.evaluation import localized
 from wayfix.formats.bags.recording import Recording, is_bag
@@ -61,7 +62,8 @@ def localize(request: LocalizeRequest, folder: Path, inputs: list[Path | None]) 
     """Write the results into `folder`, and add each file that was read to `inputs`."""
     if request.log == request.map and request.map.is_file() and not is_bag(request.map):
         raise InputError(f"{request.map} is not a bag with a map in it: give a MAP and then a LOG")
-    grid, log = read_map(request.map, request.map_topic), read_log(request.log, **request.choices)
+    grid = read_map(request.map, request.map_topic)
+    log = read_log(request.log, clouds=isinstance(grid, CloudMap), **request.choices)
     reference = (
         read_trajectory(request.reference, log.notes, request.reference_topic) if request.reference else None
     )
@@ -82,7 +84,7 @@ def localize(request: LocalizeRequest, folder: Path, inputs: list[Path | None]) 
     ]:
         note(f"The {method} method has no use for {', '.join(unused)}.")
     run, summary, no_answer = result.run, _summary(request, result), why_not(result)
-    write_estimates(folder, run.times, run.poses, run.covariances, run.statuses)
+    write_estimates(folder, run.times, *run.whole, run.statuses)
     if request.mcap:
         _export(folder / EXPORT, grid, log, run)
     outcome = Outcome(
@@ -114,9 +116,12 @@ def _summary(request: LocalizeRequest, result: localized.LocalizedLog) -> dict[s
     return summary
 
 
-def _export(path: Path, grid: OccupancyGrid, log: Log, run: Replay) -> None:
+def _export(path: Path, grid: OccupancyGrid | CloudMap, log: Log, run: Replay) -> None:
     """Scans are not kept, so the log is read again."""
-    estimates = map(Estimate, run.poses, run.covariances, run.statuses)
+    estimates = (
+        Estimate(pose[:3], covariance[:3, :3], status, spatial=run.spatial and (pose, covariance))
+        for pose, covariance, status in zip(*run.whole, run.statuses)
+    )
     with open_bag(path, grid) as bag:
         for row, ((scan, odometry), estimate) in enumerate(
             zip(progress(log, "Exporting", log.count), estimates)

@@ -10,6 +10,7 @@ from wayfix.lidar.scan import RANGE, Beams, Scan
 from wayfix.mapping.result import Progress, Scans
 from wayfix.mapping.tiles import MAX_RANGE
 from wayfix.odometry import ImuReading, Odometry, OdometryReading, ScanMotion
+from wayfix.odometry.clouds import flattened
 from wayfix.odometry.measurements import Measurement
 from wayfix.odometry.pairs import measurements_of
 from wayfix.poses.algebra import PoseStep
@@ -42,7 +43,7 @@ def measurements_in(log: Scans, progress: Progress, doing: str) -> Iterator[Meas
     """One pass over `log`, with a tick of `progress` for each scan."""
     count = log.count if isinstance(log, Recorded) else len(log) if isinstance(log, Sized) else 0
     ticks = iter(progress(range(count), doing))
-    for measurement in log.measurements() if isinstance(log, Recorded) else measurements_of(log):
+    for measurement in flattened(log.measurements()) if isinstance(log, Recorded) else measurements_of(log):
         if isinstance(measurement, Scan):
             next(ticks, None)
         yield measurement

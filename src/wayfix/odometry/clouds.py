@@ -1,6 +1,7 @@
 """The odometry part for a 3-D lidar: its clouds go in as planar scans, and the steps come out in space."""
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -16,7 +17,7 @@ from wayfix.geometry.planar import IDENTITY
 from wayfix.geometry.spatial import MAX_DISTANCE, Transform, Twist, as_transform
 from wayfix.lidar.scan import Scan
 from wayfix.odometry.fusion import CLOSE
-from wayfix.odometry.history import DENSE
+from wayfix.odometry.history import DENSE, ROWS
 from wayfix.odometry.measurements import ImuReading, Measurement, OdometryReading
 from wayfix.odometry.motion import ScanMotion
 from wayfix.odometry.odometry import Odometry
@@ -174,12 +175,14 @@ def spatial_reading(time: float, odometry: ArrayLike | None) -> OdometryReading 
 
 def flattened(measurements: Iterable[Measurement]) -> Iterator[Measurement]:
     """The same with each cloud as a planar scan."""
-    odometry = Odometry(checks=False)
+    odometry, waiting = Odometry(), deque[OdometryReading | ImuReading](maxlen=ROWS)
     clouds = CloudOdometry(odometry)
     for measurement in measurements:
         if isinstance(measurement, OdometryReading | ImuReading):
-            odometry.add(measurement)
-            clouds.add(measurement)
+            waiting.append(measurement)
+        while waiting and isinstance(measurement, Cloud):
+            odometry.add(waiting[0])
+            clouds.add(waiting.popleft())
         yield clouds.scan(measurement) if isinstance(measurement, Cloud) else measurement
 
 

@@ -11,7 +11,7 @@ TOPICS = {
     "Filters": "kalman_speed nonlinear_speed particles_speed particle_convergence particle_techniques",
     "Inertial": "inertial inertial_speed",
     "Vision": "detection tracking detection_speed",
-    "Arms": "reaching grasping servo_speed",
+    "Arms": "reaching wrong_urdf grasping servo_speed",
     "Every interface": "commands_speed interfaces_speed",
 }
 NAMES = " ".join(TOPICS.values()).split()

@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ pytest.importorskip("mujoco")
 from tests.arm.trained import nao_controller
 from wayfix.arm import Arm, DampedLeastSquares, limits, nao, network, random_moves, reach, reaching, train
 from wayfix.arm.moves import pose_change
+from wayfix.arm.reaching import NotReachedError
 from wayfix.arm.training import held_out_error
 from wayfix.errors import InputError
 from wayfix.formats.urdf import read_arm
@@ -59,6 +61,13 @@ def test_a_number_that_is_not_finite_gives_no_motion(controller, bad):
     assert not controller.step(ARM.middle, (0.01, 0, 0), [0, bad, 0, 0, 0]).any()
 
 
+def test_reach_says_when_it_does_not_get_there(controller):
+    assert math.dist(ARM.position(reach(ARM, controller, near := (0.15, -0.05, 0.05))), near) < 1e-3
+    with pytest.raises(NotReachedError, match="mm from the target") as failure:
+        reach(ARM, controller, far := (0.5, -0.1, 0.1))
+    assert failure.value.distance == pytest.approx(math.dist(ARM.position(failure.value.q), far))
+
+
 def test_arguments_of_the_wrong_shape_are_named():
     for arguments, message in (([0, 0], [0] * 3), "5 numbers"), (([0] * 5, [0] * 6), "position only"):
         with pytest.raises(InputError, match=message):
@@ -68,12 +77,12 @@ def test_arguments_of_the_wrong_shape_are_named():
 def test_pinning_a_joint_solves_damped_least_squares_over_the_others():
     rng, damping = np.random.default_rng(0), 0.1
     J, dx = rng.normal(size=(3, 5)), 0.05 * rng.normal(size=3)
-    freedom = limits.freedom_of(J, damping)
-    dq = limits.damped_inverse(J, freedom, damping) @ dx
+    projector = limits.null_projector(J, damping)
+    dq = limits.damped_inverse(J, projector, damping) @ dx
     np.testing.assert_allclose(dq, J.T @ np.linalg.solve(J @ J.T + damping**2 * np.eye(3), dx))
     bounds = np.array([[-1.0] * 5, [1.0] * 5])
     bounds[int(dq[0] > 0), 0] = 0
-    limits.redistribute(dq, freedom, np.zeros(5), np.zeros(5), bounds)
+    limits.redistribute(dq, projector, np.zeros(5), np.zeros(5), bounds)
     rest = J[:, 1:]
     expected = rest.T @ np.linalg.solve(rest @ rest.T + damping**2 * np.eye(3), dx)
     np.testing.assert_allclose(dq, [0, *expected], atol=1e-12)

@@ -1,8 +1,20 @@
 """Controllers that several test modules share, trained once."""
 
 from functools import cache
+from pathlib import Path
 
 from wayfix.arm import nao, random_moves, train
+from wayfix.formats.controllers import read_controller
+
+ROOT = Path(__file__).parents[2]
+FIVE_JOINTS, SEVEN_JOINTS = ROOT / "tests/arm/five_joints.urdf", ROOT / "benchmarks/seven_joints.urdf"
+STORED = ROOT / "tests/stored/0.2.0/controller.npz"
+"""NAO's, as version 0.2.0 trained and wrote it."""
+
+
+@cache
+def stored_controller():
+    return read_controller(STORED)
 
 
 @cache

@@ -3,7 +3,7 @@ import pytest
 
 pytest.importorskip("mujoco")
 
-from tests.arm.trained import nao_controller
+from tests.arm.trained import stored_controller
 from wayfix.arm.network import weight_count
 from wayfix.errors import InputError
 from wayfix.formats.controllers import read_controller, write_controller
@@ -11,14 +11,19 @@ from wayfix.formats.controllers import read_controller, write_controller
 
 @pytest.fixture
 def saved(tmp_path):
-    write_controller(tmp_path / "controller.npz", nao_controller())
+    write_controller(tmp_path / "controller.npz", stored_controller())
     return tmp_path / "controller.npz"
 
 
 def test_a_saved_controller_takes_the_same_steps(saved):
     q, dx = [0.1, 0.3, 0.2, 0.8, 0], [0.01, 0.02, 0]
-    assert read_controller(saved).names == nao_controller().names
-    np.testing.assert_array_equal(read_controller(saved).step(q, dx), nao_controller().step(q, dx))
+    assert read_controller(saved).names == stored_controller().names
+    np.testing.assert_array_equal(read_controller(saved).step(q, dx), stored_controller().step(q, dx))
+
+
+def test_the_file_that_0_2_0_wrote_takes_the_step_that_it_took_then():
+    step = stored_controller().step([0.1, -0.4, 0.2, 0.8, 0], [0.01, 0.02, -0.01])
+    np.testing.assert_allclose(step, [0.024041, 0.156312, -0.012674, -0.123208, -0.017948], atol=1e-5)
 
 
 def test_version_1_keeps_its_meaning(tmp_path):

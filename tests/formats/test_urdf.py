@@ -5,7 +5,7 @@ import pytest
 
 pytest.importorskip("mujoco")
 
-from tests.arm.trained import planar_urdf
+from tests.arm.trained import SEVEN_JOINTS, planar_urdf
 from wayfix.errors import InputError
 from wayfix.formats.urdf import read_arm
 
@@ -59,6 +59,14 @@ def test_mimic_and_continuous_joints(urdf):
 def test_a_broken_file_names_the_cause(urdf, old, new, cause):
     with pytest.raises(InputError, match=rf"arm\.urdf: .*{cause}"):
         read_arm(urdf(planar_urdf().replace(old, new)))
+
+
+def test_the_hand_is_the_tool_centre_point_or_else_what_carries_the_fingers(urdf):
+    text = SEVEN_JOINTS.read_text()
+    assert (
+        read_arm(SEVEN_JOINTS).hand == read_arm(urdf(text.replace('"hand"', '"flange"'))).hand == "hand_tcp"
+    )
+    assert read_arm(urdf(text.replace("hand_tcp", "marker"))).hand == "hand"
 
 
 def test_links_that_make_no_arm_are_named(urdf):

@@ -5,7 +5,7 @@ from wayfix.arm.kinematics import Arm
 from wayfix.arm.learned import LearnedController
 from wayfix.arm.least_squares import DampedLeastSquares
 from wayfix.arm.moves import Moves, random_moves
-from wayfix.arm.reaching import reach
+from wayfix.arm.reaching import NotReachedError, reach
 from wayfix.arm.training import train
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "DampedLeastSquares",
     "LearnedController",
     "Moves",
+    "NotReachedError",
     "random_moves",
     "reach",
     "train",

@@ -20,11 +20,15 @@ class Controller(Protocol):
     @property
     def limits(self) -> Array: ...
 
+    @property
+    def axes(self) -> int:
+        """3 if it controls the hand's position, and 6 if its orientation too."""
+
     def step(self, q: ArrayLike, dx: ArrayLike, drift: ArrayLike | None = None) -> Array:
         """The joint step that, from `q`, moves the hand by `dx` and passes no limit.
 
         `dx` is x, y, z in the base's frame, and may go on with a rotation vector. `drift` is a joint step
-        to follow as far as that leaves the hand alone. A number that is not finite gives a step of zero.
+        to project onto the null space and add. A number that is not finite gives a step of zero.
         """
 
 
@@ -33,9 +37,9 @@ def step_arguments(
 ) -> tuple[Array, Array, Array]:
     """The arguments of `Controller.step`, checked, as kernels take them. They are not copies."""
     angles, wanted = np.ascontiguousarray(q, _FLOAT), np.ascontiguousarray(dx, _FLOAT)
-    spare = _NO_DRIFT if drift is None else np.ascontiguousarray(drift, _FLOAT)
-    if angles.ndim != 1 or len(angles) != joints or (drift is not None and spare.shape != angles.shape):
+    secondary = _NO_DRIFT if drift is None else np.ascontiguousarray(drift, _FLOAT)
+    if angles.ndim != 1 or len(angles) != joints or (drift is not None and secondary.shape != angles.shape):
         raise InputError(f"q and drift must each hold {joints} numbers, one for each joint")
     if wanted.ndim != 1 or len(wanted) not in (3, 6):
         raise InputError(f"dx must hold 3 numbers, or 6 with a rotation vector, not {wanted.shape}")
-    return angles, wanted, spare
+    return angles, wanted, secondary

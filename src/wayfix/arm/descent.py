@@ -19,22 +19,24 @@ FIRST_WEIGHTS = {"relu": (0.5, 0.5, 0.05), "sigmoid": (2.0, 2.0, 0.05)}
 so in each hidden layer, move at four times the rate, and bear a sixteenth of the penalty on their square."""
 MEAN_UPDATE, SQUARE_UPDATE = np.float32(0.1), np.float32(0.01)
 """The weight of the newest gradient in Adam's running mean, and in its running mean square."""
-LEAST_SLOPE, LEAST_SPREAD = np.float32(1e-10), np.float32(1e-8)
+LEAST_GRADIENT, EPSILON = np.float32(1e-10), np.float32(1e-8)
 """Added to keep slow denormal numbers, and a division by zero, away."""
 
 
 @dataclass(frozen=True)
-class Descent:
+class Optimizer:
     """How the networks of one controller are fitted."""
 
     activation: str
     steps: int
     rng: np.random.Generator
 
-    def fit(self, inputs: Array, outputs: int, slope: Callable[[Array, Array], Array], decay: float) -> Array:
+    def fit(
+        self, inputs: Array, outputs: int, loss_gradient: Callable[[Array, Array], Array], decay: float
+    ) -> Array:
         """The weights that minimize a loss over the rows of `inputs`, with weight `decay`.
 
-        `slope(outputs, rows)` is the loss's derivative by the outputs, for those rows of the inputs.
+        `loss_gradient(outputs, rows)` is the loss's derivative by the outputs, for those rows of the inputs.
         """
         sigmoid, decay = self.activation == "sigmoid", decay * DECAY_SHARE[self.activation]
         weights, gradient, mean, square = np.zeros((4, weight_count(inputs.shape[1], outputs)), np.float32)
@@ -45,13 +47,13 @@ class Descent:
         for step, rows in enumerate(self.rng.integers(len(inputs), size=(self.steps, BATCH)), start=1):
             values = [inputs[rows]]
             values += forward(weights, values[0], sigmoid)
-            blame = slope(values.pop(), rows).reshape(BATCH, outputs) / BATCH
+            delta = loss_gradient(values.pop(), rows).reshape(BATCH, outputs) / BATCH
             for depth, below in reversed([*enumerate(values)]):
-                np.matmul(below.T, blame, out=gradients[depth][:-1])
-                gradients[depth][-1] = ones @ blame
+                np.matmul(below.T, delta, out=gradients[depth][:-1])
+                gradients[depth][-1] = ones @ delta
                 if depth:
-                    blame = blame @ layers[depth][:-1].T
-                    blame *= below * (1 - below) if sigmoid else below > 0
+                    delta = delta @ layers[depth][:-1].T
+                    delta *= below * (1 - below) if sigmoid else below > 0
             rate = RATE[self.activation] * min(step / WARM_UP, 1 - step / self.steps)
             _adam(weights, gradient, mean, square, np.float32(rate), np.float32(decay))
         return weights
@@ -62,7 +64,7 @@ def _adam(
     weights: Array, gradient: Array, mean: Array, square: Array, rate: np.float32, decay: np.float32
 ) -> None:
     for i in range(len(weights)):
-        slope = gradient[i] + LEAST_SLOPE
+        slope = gradient[i] + LEAST_GRADIENT
         mean[i] += MEAN_UPDATE * (slope - mean[i])
         square[i] += SQUARE_UPDATE * (slope * slope - square[i])
-        weights[i] -= rate * (mean[i] / (np.sqrt(square[i]) + LEAST_SPREAD) + decay * weights[i])
+        weights[i] -= rate * (mean[i] / (np.sqrt(square[i]) + EPSILON) + decay * weights[i])

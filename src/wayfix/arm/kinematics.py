@@ -19,8 +19,9 @@ class Arm:
     """
 
     def __init__(self, joints: Sequence[Joint], base: str, hand: str) -> None:
-        self.base, self.hand = base, hand
-        self._skeleton = Skeleton(_without_gripper(chain(joints, base, hand), joints), base, joints)
+        self.joints, self.base, self.hand = tuple(joints), base, hand
+        self.chain = tuple(_without_gripper(chain(joints, base, hand), joints))
+        self._skeleton = Skeleton(self.chain, base, joints)
         self._hand = self._skeleton.index(hand)
         self.names = self._skeleton.names
         if not self.names:
@@ -46,6 +47,10 @@ class Arm:
         """The hand's velocity, then its angular velocity, for a unit speed of each joint: 6 x n."""
         self._place(q)
         return self._skeleton.jacobian(self._hand)
+
+    def pose_and_jacobian(self, q: ArrayLike) -> tuple[Array, Array]:
+        """Both, for the cost of one."""
+        return self.pose(q), self._skeleton.jacobian(self._hand)
 
     def _place(self, q: ArrayLike) -> None:
         angles = floats(q, "q")

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wayfix.arm.controller import step_arguments
-from wayfix.arm.limits import freedom_of, redistribute, saturate, times, worst_joint
+from wayfix.arm.limits import null_projector, redistribute, saturate, times, worst_joint
 from wayfix.arm.network import ACTIVATIONS, encode, evaluate, input_count, weight_count
 from wayfix.arrays import Array, floats, frozen
 from wayfix.compiled import fast_kernel
@@ -100,5 +100,5 @@ def _step(
     saturate(step)
     if len(drift) or worst_joint(step, q, limits) >= 0:
         jacobian = evaluate(effect, inputs, sigmoid, len(dx), len(q))
-        redistribute(step, freedom_of(jacobian, DAMPING), drift, q, limits)
+        redistribute(step, null_projector(jacobian, DAMPING), drift, q, limits)
     return step

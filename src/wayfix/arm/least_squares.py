@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from wayfix.arm.controller import step_arguments
 from wayfix.arm.kinematics import Arm
-from wayfix.arm.limits import damped_inverse, freedom_of, redistribute, saturate, times
-from wayfix.arm.moves import random_moves
+from wayfix.arm.limits import damped_inverse, null_projector, redistribute, saturate, times
+from wayfix.arm.moves import JOINTS_TO_ORIENT, random_moves
 from wayfix.arrays import Array, frozen
 
 DAMPING = 0.1
@@ -18,7 +18,7 @@ class DampedLeastSquares:
 
     def __init__(self, arm: Arm) -> None:
         self.names, self.limits = arm.names, frozen(np.array([arm.lower, arm.upper]))
-        self._arm = arm
+        self._arm, self.axes = arm, 6 if len(arm.names) >= JOINTS_TO_ORIENT else 3
         self._units = np.repeat([random_moves(arm, 200).lever, 1.0], 3)
 
     def step(self, q: ArrayLike, dx: ArrayLike, drift: ArrayLike | None = None) -> Array:
@@ -28,8 +28,8 @@ class DampedLeastSquares:
             return np.zeros(len(q))
         units = self._units[: len(dx)]
         jacobian = self._arm.jacobian(q)[: len(dx)] / units[:, None]
-        freedom = freedom_of(jacobian, DAMPING)
-        step = times(damped_inverse(jacobian, freedom, DAMPING), dx / units)
+        projector = null_projector(jacobian, DAMPING)
+        step = times(damped_inverse(jacobian, projector, DAMPING), dx / units)
         saturate(step)
-        redistribute(step, freedom, drift, q, self.limits.copy())  # writable, or it compiles again
+        redistribute(step, projector, drift, q, self.limits.copy())  # writable, or it compiles again
         return step

@@ -1,8 +1,8 @@
 """A joint step that respects limits, for any controller that is linear in the hand's wanted step.
 
-Think of the step as a Gaussian belief. Its mean is the controller's answer, and its covariance, the
-*freedom*, is wide along the joint motions that leave the hand where it is. Pinning a joint to its limit
-is then an exact measurement of that joint, and conditioning on it hands its work to the others.
+Think of the step as a Gaussian belief. Its mean is the controller's answer, and its covariance is
+the damped projector onto the Jacobian's null space: the joint motions that leave the hand where it is.
+Pinning a joint to its limit is an exact measurement of it, and conditioning hands its work to the others.
 """
 
 import math
@@ -15,41 +15,41 @@ from wayfix.compiled import fast_kernel
 MAX_STEP = 0.4
 """The length that no joint step exceeds, in radians: beyond it an arm is far from linear."""
 CENTRING, FADING = 2.4, 6
-"""Against a limit, spare motion heads for mid-range, which frees an arm that went the wrong way round into a
-corner. With the longest step it is CENTRING radians for a whole range of offset. It fades with this power of
-the step, or it would hold the arm back from a near target that needs another joint close to its limit."""
+"""Against a limit, null-space motion heads for mid-range, which frees an arm that went the wrong way round
+into a corner. With the longest step it is CENTRING radians for a whole range of offset. It fades with this
+power of the step, or it would keep the arm from a near target that needs another joint close to its limit."""
 FULL_TURN = 6.0
 """Radians. A joint with this much range reaches every angle, so it has no middle to prefer."""
 
 
 @fast_kernel
-def freedom_of(directions: Array, softness: float) -> Array:
-    """I - D'(D D' + softness^2 I)^-1 D: nearly the projector off the rows of D, which is m x n."""
+def null_projector(directions: Array, damping: float) -> Array:
+    """I - D'(D D' + damping^2 I)^-1 D: nearly the projector off the rows of D, which is m x n."""
     joints = directions.shape[1]
-    freedom = np.zeros((joints, joints))
+    projector = np.zeros((joints, joints))
     for joint in range(joints):
-        freedom[joint, joint] = 1.0
+        projector[joint, joint] = 1.0
     along = np.empty(joints)
     for direction in directions:
-        variance = softness * softness
+        variance = damping * damping
         for i in range(joints):
             total = 0.0
             for j in range(joints):
-                total += freedom[i, j] * direction[j]
+                total += projector[i, j] * direction[j]
             along[i] = total
             variance += total * direction[i]
         for i in range(joints):
             for j in range(joints):
-                freedom[i, j] -= along[i] * along[j] / variance
-    return freedom
+                projector[i, j] -= along[i] * along[j] / variance
+    return projector
 
 
 @fast_kernel
-def damped_inverse(jacobian: Array, freedom: Array, damping: float) -> Array:
-    """J'(J J' + damping^2 I)^-1, which is n x m, from `freedom_of(jacobian, damping)`."""
+def damped_inverse(jacobian: Array, projector: Array, damping: float) -> Array:
+    """J'(J J' + damping^2 I)^-1, which is n x m, from `null_projector(jacobian, damping)`."""
     inverse = np.empty((jacobian.shape[1], jacobian.shape[0]))
     for row in range(len(jacobian)):
-        column = times(freedom, jacobian[row])
+        column = times(projector, jacobian[row])
         for joint in range(len(column)):
             inverse[joint, row] = column[joint] / damping**2
     return inverse
@@ -88,10 +88,10 @@ def worst_joint(step: Array, q: Array, limits: Array) -> int:
 
 
 @fast_kernel
-def redistribute(step: Array, freedom: Array, drift: Array, q: Array, limits: Array) -> None:
+def redistribute(step: Array, projector: Array, drift: Array, q: Array, limits: Array) -> None:
     """Add the part of `drift` that leaves the hand alone, then pin each joint that would pass a limit.
 
-    An empty `drift` stands for one toward mid-range. `step` and `freedom` change in place.
+    An empty `drift` stands for one toward mid-range. `step` and `projector` change in place.
     """
     joints, along = len(step), np.empty(len(step))
     pull = CENTRING * (_length(step) / MAX_STEP) ** FADING
@@ -99,22 +99,22 @@ def redistribute(step: Array, freedom: Array, drift: Array, q: Array, limits: Ar
         lower, upper = limits[0, joint], limits[1, joint]
         inward = pull * (0.5 - (q[joint] - lower) / (upper - lower)) if upper - lower < FULL_TURN else 0.0
         along[joint] = drift[joint] if len(drift) else inward
-    spare = times(freedom, times(freedom, along))  # twice, since damping lets a little through to the hand
+    null_step = times(projector, times(projector, along))  # twice: damping lets a little reach the hand
     for joint in range(joints):
-        step[joint] += spare[joint]
+        step[joint] += null_step[joint]
     for _ in range(joints):
         pinned = worst_joint(step, q, limits)
         if pinned < 0:
             break
         wanted = _allowed(step[pinned], q[pinned], limits[0, pinned], limits[1, pinned])
         for i in range(joints):
-            along[i] = freedom[pinned, i]
+            along[i] = projector[pinned, i]
         variance = along[pinned]
         shift = (wanted - step[pinned]) / variance
         for i in range(joints):
             step[i] += along[i] * shift
             for j in range(joints):
-                freedom[i, j] -= along[i] * along[j] / variance
+                projector[i, j] -= along[i] * along[j] / variance
     length = _length(step)
     for joint in range(joints):
         shortened = step[joint] * min(1.0, MAX_STEP / length) if 0 < length < math.inf else 0.0

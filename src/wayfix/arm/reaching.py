@@ -1,5 +1,7 @@
 """Drive an arm's kinematics with a controller, to see whether the two belong together and how well."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,32 +13,63 @@ from wayfix.errors import InputError
 
 STEPS = 250
 """Five seconds of commands at 50 Hz."""
-REACHED = 0.005
-"""The miss, in metres, that counts as there."""
+REACHED, ALIGNED = 0.005, math.radians(1)
+"""The miss, in metres and in radians, that counts as there."""
 SETTLED = 1e-4
 """The miss, in metres and radians, at which `reach` stops early."""
 WORST_FIT = 0.5
 """The median miss of a small step, over its length, past which a controller is another arm's."""
 
 
+class NotReachedError(InputError):
+    """`reach` ended at the joints `q`, `distance` metres and `angle` radians from its target."""
+
+    def __init__(self, q: Array, distance: float, angle: float) -> None:
+        super().__init__(q, distance, angle)
+        self.q, self.distance, self.angle = q, distance, angle
+
+    def __str__(self) -> str:
+        turn = f" and {math.degrees(self.angle):.1f} degrees" if self.angle else ""
+        return (
+            f"the hand stopped {1000 * self.distance:.0f} mm{turn} from the target: "
+            "that is out of reach, or needs another `start`"
+        )
+
+
 def reach(arm: Arm, controller: Controller, target: ArrayLike, start: ArrayLike | None = None) -> Array:
-    """The joints after STEPS steps toward a position (x, y, z) or a 4 x 4 pose, from mid-range or `start`."""
+    """The joints that put the hand at a position (x, y, z) or a 4 x 4 pose, from mid-range or `start`.
+
+    Raises NotReachedError if it is not there after STEPS steps.
+    """
+    q, error = _step_toward(arm, controller, target, start)
+    distance, angle = math.hypot(*error[:3]), math.hypot(*error[3:])
+    if not (distance < REACHED and angle < ALIGNED):
+        raise NotReachedError(q, distance, angle)
+    return q
+
+
+def _step_toward(
+    arm: Arm, controller: Controller, target: ArrayLike, start: ArrayLike | None = None
+) -> tuple[Array, Array]:
+    """The last joints, and the hand's error there."""
     goal, q = floats(target, "target"), arm.middle if start is None else floats(start, "start")
     if goal.shape not in ((3,), (4, 4)):
         raise InputError(f"the target must be x, y, z or a 4 x 4 pose, not of shape {goal.shape}")
-    for _ in range(STEPS):
+    if not np.isfinite(goal).all():
+        raise InputError("the target holds a number that is not finite")
+    for step in range(STEPS + 1):
         error = goal - arm.position(q) if goal.ndim == 1 else pose_change(arm.pose(q), goal)
-        if error @ error < SETTLED**2:
+        if error @ error < SETTLED**2 or step == STEPS:
             break
         q = q + controller.step(q, error)
-    return q
+    return q, error
 
 
 def misses(arm: Arm, controller: Controller, count: int = 1000, seed: int = 0) -> Array:
     """Metres by which `reach` misses the hand's positions at `count` uniformly drawn legal postures."""
     rng = np.random.default_rng([seed, 1])  # not the postures that `random_moves` draws from this seed
     targets = [arm.position(q) for q in rng.uniform(arm.lower, arm.upper, (count, len(arm.names)))]
-    return np.array([np.linalg.norm(arm.position(reach(arm, controller, goal)) - goal) for goal in targets])
+    return np.array([np.linalg.norm(_step_toward(arm, controller, goal)[1]) for goal in targets])
 
 
 def check_joints(arm: Arm, controller: Controller) -> None:

@@ -50,6 +50,8 @@ class Joint:
     effort: float = math.inf
     kind: str = "revolute"
     mimic: Mimic | None = None
+    offset: float = 0.0
+    """Where the joint really is when its encoder reads zero."""
 
     @property
     def moves(self) -> bool:
@@ -64,7 +66,7 @@ class Capsule:
     start: Vector
     end: Vector
     radius: float
-    mass: float
+    mass: float = 0.0
 
 
 class Skeleton:
@@ -82,8 +84,11 @@ class Skeleton:
         rules = [_rule(joint, known) for joint in self.moving]
         self.names = tuple(dict.fromkeys(rule.leader for rule in rules))
         self.driven = [known[name] for name in self.names]
-        coupling = [[rule.multiplier * (rule.leader == name) for name in self.names] for rule in rules]
-        self.coupling, self.offsets = frozen(np.array(coupling)), frozen(np.array([r.offset for r in rules]))
+        coupling = np.reshape(
+            [[rule.multiplier * (rule.leader == name) for name in self.names] for rule in rules],
+            (len(rules), len(self.names)),
+        )
+        self.coupling, self.offsets = frozen(coupling), frozen(np.array([r.offset for r in rules]))
         """Every moving joint's value is `coupling @ angles + offsets`."""
 
     def spec(self) -> "mujoco.MjSpec":
@@ -91,19 +96,21 @@ class Skeleton:
         spec = mujoco.MjSpec()
         spec.compiler.degree, spec.compiler.eulerseq = False, list("XYZ")
         spec.compiler.boundmass, spec.compiler.boundinertia = 1e-3, 1e-7
-        bodies = {self.base: spec.worldbody.add_body(name=_body_name(self.base))}
+        bodies = {self.base: spec.worldbody.add_body(name=body_name(self.base))}
         for joint in self.joints:
-            body = bodies[joint.parent].add_body(name=_body_name(joint.child), pos=joint.xyz, euler=joint.rpy)
+            body = bodies[joint.parent].add_body(name=body_name(joint.child), pos=joint.xyz, euler=joint.rpy)
             bodies[joint.child] = body
             if joint.moves and joint.kind not in JOINT_TYPES:
                 raise InputError(f"joint {joint.name!r} is {joint.kind}: choose a base link below it")
             if joint.moves:
-                body.add_joint(name=joint.name, type=JOINT_TYPES[joint.kind], axis=joint.axis)
+                body.add_joint(
+                    name=joint.name, type=JOINT_TYPES[joint.kind], axis=joint.axis, ref=-joint.offset
+                )
         return spec
 
     def index(self, link: str) -> int:
         """A link's row in `data.xpos` and `data.xmat`."""
-        return self.model.body(_body_name(link)).id
+        return self.model.body(body_name(link)).id
 
     def place(self, angles: Array) -> None:
         """Set every link's pose in `data`, in the base's frame."""
@@ -116,6 +123,11 @@ class Skeleton:
         pose[:3, :3], pose[:3, 3] = self.data.xmat[index].reshape(3, 3), self.data.xpos[index]
         return pose
 
+    def points(self, links: Array, points: Array) -> Array:
+        """Where k points are, as last placed. Each is given in the frame of the link with that index."""
+        rotations = self.data.xmat[links].reshape(-1, 3, 3)
+        return self.data.xpos[links] + np.einsum("kij,kj->ki", rotations, points)
+
     def jacobian(self, index: int) -> Array:
         """A link's velocity, then its angular velocity, for a unit speed of each of `names`: 6 x n."""
         jacobian = np.empty((6, self.model.nv))
@@ -124,7 +136,7 @@ class Skeleton:
         return jacobian @ self.coupling
 
 
-def _body_name(link: str) -> str:
+def body_name(link: str) -> str:
     """MuJoCo keeps "world" for itself, and many a URDF has a link of that name."""
     return "world link" if link == "world" else link
 

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wayfix.arm.descent import Descent
+from wayfix.arm.descent import Optimizer
 from wayfix.arm.learned import DAMPING, LearnedController
-from wayfix.arm.limits import damped_inverse, freedom_of
+from wayfix.arm.limits import damped_inverse, null_projector
 from wayfix.arm.moves import JOINTS_TO_ORIENT, Moves
 from wayfix.arm.network import ACTIVATIONS, encode, forward
 from wayfix.arrays import Array
 from wayfix.errors import InputError
 
 MIN_MOVES = 100
-LESSONS = 40_000
+TEACHER_POSTURES = 40_000
 """Postures at which the first network teaches the controller."""
 PRIOR_MOVES = 600
 """Weight decay is this over the number of examples: a prior, which counts for less as they grow."""
@@ -33,39 +33,39 @@ def train(moves: Moves, activation: str = "relu", seed: int = 0) -> LearnedContr
     _check_informative(moves)
     rng, joints = np.random.default_rng(seed), len(moves.names)
     axes = moves.dx.shape[1] if joints >= JOINTS_TO_ORIENT else 3
-    descent = Descent(activation, min(STEPS_A_JOINT * joints, MAX_STEPS), rng)
-    effect = _learn_effect(moves, axes, descent)
+    optimizer = Optimizer(activation, min(STEPS_A_JOINT * joints, MAX_STEPS), rng)
+    effect = _learn_jacobian(moves, axes, optimizer)
 
-    lessons = _encoded(rng.uniform(moves.limits[0], moves.limits[1], (LESSONS, joints)), moves.limits)
-    jacobians = forward(effect, lessons, activation == "sigmoid")[2].astype(np.float64)
-    jacobians = jacobians.reshape(LESSONS, axes, joints)
-    position = _learn_gain(lessons, jacobians[:, :3], descent)
-    pose = _learn_gain(lessons, jacobians, descent) if axes == 6 else np.empty(0)
+    inputs = _encoded(rng.uniform(moves.limits[0], moves.limits[1], (TEACHER_POSTURES, joints)), moves.limits)
+    jacobians = forward(effect, inputs, activation == "sigmoid")[2].astype(np.float64)
+    jacobians = jacobians.reshape(TEACHER_POSTURES, axes, joints)
+    position = _learn_gain(inputs, jacobians[:, :3], optimizer)
+    pose = _learn_gain(inputs, jacobians, optimizer) if axes == 6 else np.empty(0)
     return LearnedController(moves.names, moves.limits, moves.lever, activation, effect, position, pose)
 
 
-def _learn_effect(moves: Moves, axes: int, descent: Descent) -> Array:
+def _learn_jacobian(moves: Moves, axes: int, optimizer: Optimizer) -> Array:
     """Minimize |J(q) dq - dx|^2, in units in which a move is of size one."""
     size = np.sqrt(np.mean(moves.dq**2))
     dq = (moves.dq / size).astype(np.float32)[:, None, :]
     dx = (moves.dx / size / np.repeat([moves.lever, 1.0], 3)[: moves.dx.shape[1]]).astype(np.float32)
 
-    def slope(outputs: Array, rows: Array) -> Array:
+    def loss_gradient(outputs: Array, rows: Array) -> Array:
         step = dq[rows]
         miss = outputs.reshape(len(rows), axes, -1) @ step.swapaxes(1, 2) - dx[rows, :axes, None]
         return miss * step
 
     inputs, decay = _encoded(moves.halfway, moves.limits), min(PRIOR_MOVES / len(moves), 1.0)
-    return descent.fit(inputs, axes * len(moves.names), slope, decay)
+    return optimizer.fit(inputs, axes * len(moves.names), loss_gradient, decay)
 
 
-def _learn_gain(inputs: Array, jacobians: Array, descent: Descent) -> Array:
+def _learn_gain(inputs: Array, jacobians: Array, optimizer: Optimizer) -> Array:
     """Minimize |G(q) dx - dq|^2 over all directions dx, where dq is the least step that the teacher says
     would give dx."""
-    inverses = [damped_inverse(J, freedom_of(J, DAMPING), DAMPING) for J in jacobians]
+    inverses = [damped_inverse(J, null_projector(J, DAMPING), DAMPING) for J in jacobians]
     wanted = np.array(inverses, np.float32).reshape(len(inputs), -1)
     decay = PRIOR_MOVES / len(inputs)
-    return descent.fit(inputs, wanted.shape[1], lambda gains, rows: gains - wanted[rows], decay)
+    return optimizer.fit(inputs, wanted.shape[1], lambda gains, rows: gains - wanted[rows], decay)
 
 
 def _encoded(postures: Array, limits: Array) -> Array:

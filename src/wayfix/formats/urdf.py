@@ -25,7 +25,8 @@ MAX_CHAIN = 200
 def read_arm(path: str | PathLike[str], hand: str | None = None, base: str | None = None) -> Arm:
     """The arm from link `base` to link `hand`.
 
-    `base` is the root unless given. `hand` is a link with a usual name for one, or else the only tip.
+    `base` is the root unless given. `hand` is the one link named `..._tcp`, a link with a usual name for a
+    hand, the link that carries two sliding fingers, or else the only tip.
     """
     try:
         robot = _robot(Path(path))
@@ -128,8 +129,13 @@ def _named(link: str, links: list[str]) -> str:
 def _guess_hand(joints: list[Joint], links: list[str]) -> str:
     parents = {joint.parent for joint in joints}
     tips = [joint.child for joint in joints if joint.child not in parents]
+    if len(tool_centres := [link for link in links if link.lower().endswith("_tcp")]) == 1:
+        return tool_centres[0]
     if usual := [name for name in USUAL_HANDS if name in links]:
         return usual[0]
+    fingers = [joint.parent for joint in joints if joint.kind == "prismatic" and joint.child in tips]
+    if len(fingers) == 2 and fingers[0] == fingers[1]:
+        return fingers[0]
     if not tips:
         raise InputError("no joint leads to a hand: give the URDF of an arm")
     if len(tips) > 1:

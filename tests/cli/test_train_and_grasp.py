@@ -6,7 +6,7 @@ import pytest
 
 pytest.importorskip("mujoco")
 
-from tests.arm.trained import nao_controller, planar_urdf
+from tests.arm.trained import FIVE_JOINTS, planar_urdf, stored_controller
 from wayfix.arm import reach
 from wayfix.formats.controllers import read_controller, write_controller
 from wayfix.formats.urdf import read_arm
@@ -16,7 +16,7 @@ from wayfix.formats.urdf import read_arm
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "arm.urdf").write_text(planar_urdf())
-    write_controller("nao.npz", nao_controller())
+    write_controller("nao.npz", stored_controller())
     return tmp_path
 
 
@@ -52,11 +52,23 @@ def test_grasp_writes_its_trials_a_video_and_a_report(cli, here, browse):
     with browse(here / "out/report.html") as page:
         page.wait_for_function("document.querySelector('video').duration > 2")
         assert page.locator(".js-plotly-plot").count() == 3
+        assert "In simulation, NAO grasped 2 of 2" in page.locator(".verdict").inner_text()
+
+
+def test_another_arm_grasps_with_its_own_calibration_and_with_a_saved_one(cli, here):
+    arguments = ["grasp", "--urdf", FIVE_JOINTS, "--method", "dls", "--trials", 1, "--speed", 0]
+    arguments += ["--camera-error", "5deg"]
+    assert cli(*arguments).status == 0 and summary(here / "out")["calibration_time"] < 15
+    assert cli(*arguments, "--calibration", "out/calibration.yaml").status == 0
+    assert summary(here / "out")["calibration_time"] is None
+    result = cli("grasp", "--calibration", "out/calibration.yaml")
+    assert result.status == 2 and "of another arm" in result.err
 
 
 def test_grasping_nothing_is_no_answer(cli, here):
     result = cli("grasp", "--trials", 1, "--speed", 1, "--method", "dls")
     assert result.status == 1 and summary(here / "out")["grasped"] == 0
+    assert "Trial 0, the first that failed" in (here / "out/report.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -67,6 +79,10 @@ def test_grasping_nothing_is_no_answer(cli, here):
         ("train --samples arm.urdf", "arm.urdf"),
         ("train --activation tanh", "no activation 'tanh'"),
         ("grasp --speed nan", "speed must be"),
+        ("grasp --camera-error 5", "write degrees as in 5deg"),
+        ("grasp --urdf arm.urdf", "arm.urdf: grasping from above takes 5 joints"),
+        ("grasp --calibration arm.urdf", "arm.urdf"),
+        ("grasp --hand tip", "give one with --urdf"),
         ("grasp --method magic", "no method 'magic'"),
         ("grasp --detector magic", "magic"),
         ("grasp --controller arm.urdf", "not a whole controller"),

@@ -38,7 +38,7 @@ class Stand:
             self._command()
             reading = self.simulator.read()
             self.now = reading.time
-            self.motion.angles.update(zip(self.motion.arm, reading.q.tolist()))
+            self.motion.angles.update(zip(self.motion.arm, reading.q.tolist()), RHand=reading.grip)
             if not self.video.frozen and (frame := self.simulator.frame()):
                 self.video.latest = frame
             if self.fault and np.abs(self.simulator.data.qvel[:5]).max() > 0.3 and self.now > 1:
@@ -57,7 +57,7 @@ class Stand:
 class Motion:
     def __init__(self, simulator):
         self.arm = list(nao.right_arm().names)
-        self.angles = dict(zip(self.arm, simulator.read().q.tolist()), HeadYaw=0.0, HeadPitch=0.0)
+        self.angles = dict(zip(self.arm, simulator.read().q.tolist()), HeadYaw=0.0, HeadPitch=0.0, RHand=1.0)
         self.limits = dict(zip(self.arm, np.vstack([simulator.limits, simulator.speeds]).T.tolist()))
         self.wanted, self.share = np.array([*(self.angles[name] for name in self.arm), 1.0]), 0.0
         self.can_protect, self.protected, self.commands = True, False, []

@@ -6,22 +6,25 @@ import pytest
 pytest.importorskip("mujoco")
 pytest.importorskip("qi")
 
-from tests.arm.trained import nao_controller
+from tests.arm.trained import stored_controller
 from tests.nao.services import Stand
 from wayfix.errors import InputError
+from wayfix.formats.calibrations import read_calibration
 from wayfix.formats.controllers import write_controller
 from wayfix.nao import link, naoqi, video
 from wayfix.servo import grasp, nao_station
+from wayfix.sim.grasp.layout import ModelErrors
 from wayfix.sim.grasp.passes import random_pass
 from wayfix.sim.grasp.robot import SimulatedNao
 from wayfix.sim.grasp.trials import score
 
 
 @pytest.fixture
-def stand(monkeypatch):
+def stand(monkeypatch, request):
     monkeypatch.setattr(link, "REPLY_TIME", 5.0)  # a busy test machine is not a dead link
     monkeypatch.setattr(video, "PATIENCE", 5000)
-    stand = Stand(SimulatedNao(random_pass(0, 0.05)))
+    speed, errors = getattr(request, "param", (0.05, None))
+    stand = Stand(SimulatedNao(random_pass(0, speed), errors=errors))
     yield stand
     stand.motion.answering.set()
     stand.video.answering.set()
@@ -30,7 +33,7 @@ def stand(monkeypatch):
 
 def attempt_on(stand):
     with naoqi.connect(stand.address, clock=stand) as robot:
-        return grasp(robot, nao_controller(), nao_station(), wait=8)
+        return grasp(robot, stored_controller(), nao_station(), wait=8)
 
 
 def test_it_grasps_through_qi_slowly_protected_and_within_the_robots_own_limits(stand):
@@ -56,7 +59,7 @@ def test_a_fault_stops_the_arm(stand, fault, reason):
     stand.fault = fault
     attempt = attempt_on(stand)
     assert reason in attempt.stopped
-    assert attempt.ticks[-1].phase == "approach" and stand.now < stand.fault_time + 0.35
+    assert attempt.ticks[-1].phase == "approach" and stand.now < stand.fault_time + 0.5
     stand.sleep(0.3)
     assert np.abs(stand.simulator.data.qvel[:5]).max() < 0.02
 
@@ -71,7 +74,7 @@ def test_a_service_that_falls_silent_stops_the_arm(stand, monkeypatch, service, 
 
     stand.fault = fall_silent
     attempt = attempt_on(stand)
-    assert reason in attempt.stopped and stand.now < stand.fault_time + 0.35
+    assert reason in attempt.stopped and stand.now < stand.fault_time + 0.5
     stand.sleep(0.3)
     assert np.abs(stand.simulator.data.qvel[:5]).max() < 0.02
 
@@ -91,15 +94,21 @@ def test_a_robot_that_is_not_ready_is_not_powered_up(stand, service, setting, va
     assert not stand.motion.commands and not stand.motion.stiff and not stand.video.streams
 
 
-def test_the_command_drives_the_robot_at_the_address(stand, cli, tmp_path, monkeypatch):
+TURNED = ModelErrors.random(0.08, 5, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("stand", [(0.0, TURNED)], indirect=True)
+def test_the_command_calibrates_and_drives_the_robot_at_the_address(stand, cli, tmp_path, monkeypatch):
     monkeypatch.setattr(naoqi, "connect", partial(naoqi.connect, clock=stand))
     stand.session.unregisterService(stand.life_id)  # a robot need not run it
-    write_controller(tmp_path / "nao.npz", nao_controller())
+    write_controller(tmp_path / "nao.npz", stored_controller())
     result = cli(
         "grasp", "--nao", stand.address, "--controller", tmp_path / "nao.npz", "-o", tmp_path / "out"
     )
     assert result.status == 0 and "closed and lifted" in result.out
     assert stand.simulator.truth[-1].held
+    found = read_calibration(tmp_path / "out/calibration.yaml").camera_pose
+    np.testing.assert_allclose(found, stand.simulator.camera.pose @ TURNED.camera, atol=0.015)
 
 
 def test_an_address_is_never_made_up():

@@ -8,14 +8,14 @@ import pytest
 
 pytest.importorskip("mujoco")
 
-from tests.arm.trained import nao_controller
+from tests.arm.trained import stored_controller
 from wayfix.arm import nao
 from wayfix.errors import InputError
 from wayfix.servo import Frame, Robot, RobotError, grasp, nao_station
 from wayfix.servo.silhouette import Silhouette
 from wayfix.sim.grasp.passes import random_pass
 from wayfix.sim.grasp.robot import SimulatedNao
-from wayfix.sim.grasp.trials import Conditions, run_trial, score
+from wayfix.sim.grasp.trials import Conditions, TrialSeries, score
 
 STATION = nao_station()
 PASS = random_pass(0, 0.1)
@@ -37,7 +37,7 @@ class OnlyTheProtocol:
 
 def attempt_with(moving=PASS, after=0.0, **faults):
     robot = SimulatedNao(moving)
-    return robot, grasp(OnlyTheProtocol(robot, after, **faults), nao_controller(), STATION, wait=4)
+    return robot, grasp(OnlyTheProtocol(robot, after, **faults), stored_controller(), STATION, wait=4)
 
 
 @cache
@@ -47,8 +47,8 @@ def undisturbed():
 
 @pytest.mark.parametrize("detector", ["default", "vibe"])
 def test_it_grasps_every_shape_on_every_path_from_both_sides(detector):
-    conditions = Conditions(0.1, detector, grey=detector == "vibe")
-    scores = [run_trial(nao_controller(), conditions, number).score for number in (0, 1, 8, 9, 16, 17)]
+    series = TrialSeries(stored_controller(), Conditions(0.2, detector, grey=detector == "vibe"))
+    scores = [series.run(number).score for number in (0, 1, 8, 9, 16, 17)]
     assert sum(score.grasped for score in scores) >= 5
     assert np.median([score.miss for score in scores]) < 0.005
 
@@ -59,8 +59,23 @@ def test_fingers_that_come_to_rest_on_a_large_cube_still_close(yaw):
     assert not attempt.stopped and score(robot, attempt).grasped
 
 
+@pytest.mark.parametrize("number, path", [(0, "lying"), (1, "put down"), (2, "stopping")])
+def test_it_grasps_what_is_at_rest(number, path):
+    robot, attempt = attempt_with(moving := random_pass(number, 0.0))
+    assert moving.path == path and attempt.holding and score(robot, attempt).grasped
+
+
+def test_an_attempt_says_when_the_hand_closed_on_nothing():
+    robot = SimulatedNao(random_pass(0, 0.2))
+    robot.camera = robot.camera.at(robot.camera.pose + np.outer([0, 0.07, 0, 0], [0, 0, 0, 1]))
+    attempt = grasp(robot, stored_controller(), STATION)
+    assert not score(robot, attempt).grasped
+    assert (attempt.stopped, attempt.holding) == ("the hand closed on nothing", False)
+    assert attempt_with(read=lambda reading: replace(reading, grip=None))[1].holding is None
+
+
 def test_a_controller_with_the_joints_in_another_order_moves_nothing():
-    robot, backward = SimulatedNao(PASS), replace(nao_controller(), names=STATION.arm.names[::-1])
+    robot, backward = SimulatedNao(PASS), replace(stored_controller(), names=STATION.arm.names[::-1])
     with pytest.raises(InputError, match="another order"):
         grasp(robot, backward, STATION)
     assert robot.data.time == 0
@@ -69,23 +84,25 @@ def test_a_controller_with_the_joints_in_another_order_moves_nothing():
 def test_the_protocol_is_all_it_needs_and_limits_hold():
     robot = SimulatedNao(PASS)
     robot.speeds = 0.25 * robot.speeds
-    attempt = grasp(OnlyTheProtocol(robot), nao_controller(), STATION)
+    attempt = grasp(OnlyTheProtocol(robot), stored_controller(), STATION)
     assert score(robot, attempt).grasped and not attempt.stopped
     q, speeds = (np.array([getattr(tick, name) for tick in attempt.ticks]) for name in ("q", "speeds"))
-    assert np.max(np.abs(speeds) / robot.speeds) == pytest.approx(1)
+    assert 0.5 < np.max(np.abs(speeds) / robot.speeds) <= 1 + 1e-9
+    assert np.max(np.abs(np.diff(speeds, axis=0)) / robot.period / STATION.accelerations) <= 1 + 1e-9
     assert np.all((q > robot.limits[0] - 0.01) & (q < robot.limits[1] + 0.01))
 
 
 def test_the_same_seed_gives_the_same_trial():
-    first, second = (run_trial(nao_controller(), Conditions(0.2), 3, seed=4).score for _ in range(2))
+    first, second = (TrialSeries(stored_controller(), Conditions(0.2), seed=4).run(3).score for _ in range(2))
     assert first == second
 
 
-def test_prediction_and_an_observed_hand_each_shrink_the_miss():
+def test_prediction_calibration_and_an_observed_hand_each_shrink_the_miss():
     def miss(**conditions):
-        return run_trial(nao_controller(), Conditions(0.1, **conditions)).score.miss
+        return TrialSeries(stored_controller(), Conditions(0.1, **conditions)).run(0).score.miss
 
     assert miss() < 0.005 < 0.01 < miss(predict=False)
+    assert miss(camera_error=0.1) < 0.005 < 0.01 < miss(camera_error=0.1, calibrate=False)
     assert miss(link_scale=1.1, observed=True) < 0.007 < 0.01 < miss(link_scale=1.1)
 
 
@@ -94,7 +111,7 @@ def test_the_silhouette_covers_the_arm_and_little_else():
     tick = next(tick for tick in attempt.ticks if tick.phase == "close")
     index = round(tick.time * nao.FRAME_RATE) - 1
     robot.exposures[index][-7:] = robot.exposures[5][-7:]  # the object, back out of view
-    pictures = [robot.draw(at, "head", nao.IMAGE_SIZE) for at in (5, index)]
+    pictures = [robot.draw(at, "robot", nao.IMAGE_SIZE) for at in (5, index)]
     arm = (pictures[0] != pictures[1]).any(axis=2)
     silhouette = Silhouette(STATION, robot.camera)
     ready, mask = (silhouette.draw(robot.exposures[at][:5], np.zeros(3)) > 0 for at in (5, index))

@@ -12,15 +12,16 @@ pytest.importorskip("mujoco")
 import mujoco
 
 from wayfix.arm import nao
+from wayfix.arm.moves import pose_change
 from wayfix.servo import Attempt
+from wayfix.sim.grasp.layout import ModelErrors
 from wayfix.sim.grasp.passes import random_pass
 from wayfix.sim.grasp.robot import SimulatedNao, Truth
-from wayfix.sim.grasp.scene import build
 from wayfix.sim.grasp.trials import score
 
 
 def test_nothing_but_contact_holds_the_object():
-    model = build(random_pass(0, 0.1))
+    model = SimulatedNao(random_pass(0, 0.1)).model
     assert model.body("object").mass == pytest.approx(0.02)
     assert model.joint("object").type == mujoco.mjtJoint.mjJNT_FREE
     assert set(model.eq_type) == {int(mujoco.mjtEq.mjEQ_JOINT)}
@@ -31,9 +32,9 @@ def test_nothing_but_contact_holds_the_object():
     assert model.actuator_forcelimited.all()
 
 
-@pytest.mark.parametrize("number", [0, 1, 2, 7, 14])
-def test_the_table_carries_the_object_along_its_path(number):
-    moving = random_pass(number, 0.2)
+@pytest.mark.parametrize("number, speed", [(0, 0.2), (1, 0.2), (2, 0.2), (7, 0.2), (14, 0.2), (2, 0), (4, 0)])
+def test_the_table_carries_the_object_along_its_path(number, speed):
+    moving = random_pass(number, speed)
     robot = SimulatedNao(moving)
     while robot.read().time < 2:
         assert np.linalg.norm(robot.truth[-1].target[:2] - moving.state(robot.truth[-1].time)[0]) < 0.005
@@ -50,13 +51,19 @@ def test_frames_come_at_30_a_second_60_ms_late_with_noise():
     )
 
 
-def test_the_rendered_camera_is_the_one_that_the_servo_is_told_of():
-    robot = SimulatedNao(random_pass(0, 0.5))
+@pytest.mark.parametrize("angle", [0, 0.05])
+def test_the_rendered_camera_is_off_by_its_error_from_the_one_that_the_servo_is_told_of(angle):
+    errors = ModelErrors.random(angle, 5, np.random.default_rng(1))
+    shift, turn = np.linalg.norm(pose_change(np.eye(4), errors.camera).reshape(2, 3), axis=1)
+    assert (shift, turn) == pytest.approx((0.01 * bool(angle), angle))
+    robot = SimulatedNao(random_pass(0, 0.5), errors=errors)
+    np.testing.assert_array_equal(robot.camera.pose, SimulatedNao().camera.pose)
+    camera = robot.camera.at(robot.camera.pose @ errors.camera)
     for _ in range(30):
         robot.read()
-    ball = (robot.draw(5, "head", nao.IMAGE_SIZE) != robot.draw(17, "head", nao.IMAGE_SIZE)).any(axis=2)
+    ball = (robot.draw(5, "robot", nao.IMAGE_SIZE) != robot.draw(17, "robot", nao.IMAGE_SIZE)).any(axis=2)
     centroid = np.argwhere(ball).mean(axis=0)[::-1]
-    np.testing.assert_allclose(centroid, robot.camera.project(robot.exposures[17][-7:-4]), atol=1)
+    np.testing.assert_allclose(centroid, camera.project(robot.exposures[17][-7:-4]), atol=1)
 
 
 @pytest.mark.parametrize(

@@ -72,10 +72,10 @@ class Nao:
     def read(self) -> Reading:
         self._due = max(self._due + self.period, now := self._clock.monotonic())
         self._clock.sleep(self._due - now)
-        self._q, head = np.split(self._angles(self._names + HEAD), [len(self._names)])
+        self._q, head, (grip,) = np.split(self._angles([*self._names, *HEAD, nao.GRIP]), [-3, -1])
         if not np.abs(head - self._head).max() < HEAD_TOLERANCE:
             raise RobotError("the head moved: stop whatever else drives the robot")
-        return Reading(self._clock.monotonic(), self._q)
+        return Reading(self._clock.monotonic(), self._q, grip=float(grip))
 
     def frame(self) -> Frame | None:
         return self._stream.frame()

@@ -13,7 +13,13 @@ def training_sections(controller: LearnedController, misses: Array | None) -> li
         {"Joint": name, "From": f"{lower:.3f}", "To": f"{upper:.3f}"}
         for name, lower, upper in zip(controller.names, *controller.limits)
     ]
-    sections = [Section("Trained range", "The controller drives no joint outside it.", table=rows)]
+    sections = [
+        Section(
+            "Trained range",
+            "In radians, or metres for a joint that slides. The controller stays within it.",
+            table=rows,
+        )
+    ]
     if misses is None:
         return sections
     curve = {"x": 1000 * np.sort(misses).clip(1e-5), "y": 100 * np.arange(1, len(misses) + 1) / len(misses)}
@@ -23,5 +29,7 @@ def training_sections(controller: LearnedController, misses: Array | None) -> li
         "xaxis": {"title": {"text": "miss (mm)"}, "type": "log", "dtick": 1, "range": [-2, 3]},
         "yaxis": {"title": {"text": "targets within that (%)"}},
     }
-    text = "From mid-range to the hand's positions at random legal postures. A reach ends at 0.1 mm."
+    text = (
+        "Simulated, from mid-range to the hand's positions at random legal postures. A reach ends at 0.1 mm."
+    )
     return [Section("Reaching", text, {"data": [curve], "layout": layout}), *sections]

@@ -1,111 +1,120 @@
 """The outer loop's plan: where the fingers should be at each moment of an attempt, and how fast."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wayfix.arm.tool import ToolState
 from wayfix.arrays import Array, frozen
-from wayfix.servo.eye import Eye
+from wayfix.servo.drive import AbortError, Drive
+from wayfix.servo.interception import APPROACH_SPANS, Goal, Interception, Segment
+from wayfix.servo.observer import TargetObserver
 from wayfix.servo.station import Station
+from wayfix.servo.target_filter import TargetState
 
-GLANCE, WATCH = 0.15, 0.7
+LEAST_WATCH, WATCH = 0.09, 0.7
 """Seconds to watch a target before the hand hides it: at the least, and if it stays in reach that long."""
-APPROACH, CLOSE, LIFT, HOLD = 0.5, 0.16, 0.5, 1.2
-"""Seconds that each phase takes."""
-LINED_UP = 0.75
-"""The share of the approach after which the hand is over the target, and only comes down."""
+FACING_DOWN = 0.4
+"""The share of the approach over which tilted fingers turn to face down."""
+LIFT, HOLD = 0.5, 1.2
+"""Seconds that these phases take."""
 NEAR, NEAR_IF_STUCK = (0.009, 0.009, 0.015), (0.018, 0.018, 0.02)
 """The fingers close once within so many metres along x, y and z: as they come down, or if they are stuck."""
-STUCK_HEIGHT, STUCK_SPEED = 0.004, 0.03
+STUCK_HEIGHT, STUCK_SPEED = 0.009, 0.03
 """Fingers so many metres too high, which come down at less than so many m/s, have met something."""
 BACK_OFF = 0.025
 """Metres above the goal at which they are free of a large target, and can curl."""
 LATE = 0.6
 """Seconds by which they may be behind time."""
 LIFT_HEIGHT = 0.06
-SPARE_ROOM, SPARE_TIME = 0.008, 0.2
-"""Metres and seconds kept in hand at the edge of the reach, since the prediction will change."""
 OUT_OF_REACH = 0.02
-"""Metres past that edge at which a hand that has set off gives up."""
+"""Metres past the edge of the reach at which a hand that has set off gives up."""
 COAST = 0.1
 """The time constant with which the lifting hand sheds the target's speed."""
-UP = frozen(np.array([0.0, 0.0, 1.0]))
+UP, STILL = frozen(np.array([0.0, 0.0, 1.0])), frozen(np.zeros(3))
 
 
-class AbandonedError(Exception):
-    """The attempt cannot go on. The message says why."""
+@dataclass
+class _Descent:
+    """How far the fingers were above their goal at `time`, and whether they had stopped short of it."""
 
-
-@dataclass(frozen=True, eq=False)
-class Goal:
-    """Where the point between the fingers should be, its velocity, and whether they should be closed."""
-
-    position: Array
-    velocity: Array
-    closed: bool = False
+    time: float = 0.0
+    height: float = 0.0
+    stuck: bool = False
 
 
 class Plan:
-    """Its `phase` goes through "watch", "approach", "close", "lift" and "done"."""
+    """Its `phase` goes through "watch", perhaps "wait", then "approach", "close", "lift" and "done"."""
 
-    def __init__(self, station: Station, eye: Eye) -> None:
-        self._station, self._eye = station, eye
-        self.phase, self._since = "watch", 0.0
-        self._start = Goal(np.zeros(3), np.zeros(3))
-        self._last_height = 0.0, 0.0  # a time, and how far the fingers were above their goal then
-        self._stuck = False
+    def __init__(self, station: Station, observer: TargetObserver, drive: Drive) -> None:
+        self._station, self._observer = station, observer
+        self._interception = Interception(station, observer, drive)
+        self.phase, self._segment = "watch", Segment(0.0, 1.0, Goal(STILL, STILL))
+        self._end, self._descent = self._segment.start, _Descent()
         self.passed_by = False
         """Whether a target was watched that was out of reach."""
 
-    def goal(self, time: float, fingers: Array) -> Goal | None:
-        """The goal at `time`, for fingers that are at `fingers`. None while there is nothing to reach for."""
-        if self.phase == "watch":
-            if not self._time_to_go(time):
-                return None
-            self._enter("approach", time, Goal(fingers, np.zeros(3)))
+    @property
+    def choosing(self) -> bool:
+        """Whether the hand has yet to set off for a target."""
+        return self.phase in ("watch", "wait")
+
+    def goal(self, time: float, tool: ToolState) -> Goal | None:
+        """The goal at `time`. None while the hand has no reason to leave its ready posture."""
+        if self.choosing:
+            here = self._wait(time) if self.phase == "wait" else Goal(tool.position, STILL, tilt=tool.tilt)
+            if (target := self._observer.target) and target.time - self._observer.found >= LEAST_WATCH:
+                self._decide(time, tool, here, target)
+            if self.choosing:
+                return here if self.phase == "wait" else None
         if self.phase == "approach":
             goal = self._approach(time)
-            if not self._time_to_close(time, fingers - goal.position):
+            if not self._time_to_close(time, tool.position - goal.position):
                 return goal
-            self._enter("close", time, goal)
+            duration = self._station.close_time * (2 if self._descent.stuck else 1)
+            self.phase, self._segment = "close", Segment(time, duration, goal)
         return self._close(time) if self.phase == "close" else self._lift(time)
 
-    def _enter(self, phase: str, time: float, start: Goal) -> None:
-        self.phase, self._since, self._start = phase, time, start
+    def _decide(self, time: float, tool: ToolState, here: Goal, target: TargetState) -> None:
+        """Set off to meet the target, go and wait above its path, or watch on."""
+        options = self._interception.options(time, tool, here, target)
+        self.passed_by |= not options.reachable
+        watched = time - self._observer.found > WATCH
+        if options.duration is not None and (options.last_chance or (watched and not options.improving)):
+            self.phase, self._segment = "approach", Segment(time, options.duration, here, APPROACH_SPANS)
+        elif self.phase == "watch" and options.waiting is not None:
+            self._end, duration = options.waiting
+            self.phase, self._segment = "wait", Segment(time, duration, here)
 
-    def _time_to_go(self, time: float) -> bool:
-        """Whether a hand that sets off now meets the target within reach, and should not wait."""
-        if self._eye.track is None or time - self._eye.found < GLANCE:
-            return False
-        meets, holds, later = (
-            self._station.room(self._eye.target(time + APPROACH + delay)[0]) > SPARE_ROOM
-            for delay in (0, CLOSE, CLOSE + SPARE_TIME)
-        )
-        self.passed_by |= not meets
-        return meets and holds and (time - self._eye.found > WATCH or not later)
+    def _target(self) -> TargetState:
+        if self._observer.target is None:
+            raise AbortError("the target was lost")
+        return self._observer.target
+
+    def _wait(self, time: float) -> Goal:
+        return self._segment.at(time, self._end.position, STILL)
 
     def _approach(self, time: float) -> Goal:
-        """Blend from where the hand set off into the target's own motion: sideways first, and down last."""
-        if self._eye.track is None:
-            raise AbandonedError("the target was lost")
-        if not self._station.room(self._eye.target(max(time, self._since + APPROACH))[0]) > -OUT_OF_REACH:
-            raise AbandonedError("the target went out of reach")
-        position, velocity = self._eye.target(time)
-        durations = APPROACH * np.array([LINED_UP, LINED_UP, 1.0])
-        share, rate = _ease(time - self._since, durations)
-        gap = position - self._start.position
-        return Goal(self._start.position + share * gap, share * velocity + rate * gap)
+        """Head for where the target will be, at its velocity there: sideways first, and down last."""
+        segment = self._segment
+        positions, velocities = self._target().at(np.maximum(time, segment.ends[1:]))
+        if self._station.room(positions[1]) > -OUT_OF_REACH:
+            self._end = Goal(positions[0], velocities[0])
+        elif time >= segment.ends[0]:  # until then the prediction may come back
+            raise AbortError("the target went out of reach")
+        goal = segment.at(time, self._end.position, self._end.velocity)
+        left = max(1 - (time - segment.time) / (FACING_DOWN * segment.duration), 0.0)
+        return replace(goal, tilt=segment.start.tilt * left)
 
     def _time_to_close(self, time: float, gap: Array) -> bool:
         """Whether fingers that are `gap` from their goal have arrived, or are stuck on top of the target."""
-        (then, height), self._last_height = self._last_height, (time, gap[2])
-        if time - self._since < APPROACH:
-            return False
-        if time - self._since > APPROACH + LATE:
-            raise AbandonedError("the hand could not catch up with the target")
-        self._stuck = gap[2] > STUCK_HEIGHT and height - gap[2] < STUCK_SPEED * (time - then)
-        return math.hypot(*gap / (NEAR_IF_STUCK if self._stuck else NEAR)) < 1
+        before, late = self._descent, time - self._segment.ends[-1]
+        stuck = gap[2] > STUCK_HEIGHT and before.height - gap[2] < STUCK_SPEED * (time - before.time)
+        self._descent = _Descent(time, gap[2], stuck)
+        if late > LATE:
+            raise AbortError("the hand could not catch up with the target")
+        return late >= 0 and math.hypot(*gap / (NEAR_IF_STUCK if stuck else NEAR)) < 1
 
     def _close(self, time: float) -> Goal:
         """Travel with the target.
@@ -113,27 +122,23 @@ class Plan:
         The arm is stronger than the fingers, so its push keeps them splayed on a large target. If they are
         stuck, it backs off while they curl, and then comes down again to seat the target deep in the hand.
         """
-        elapsed, start = time - self._since, self._start
-        lowered, lowering = _ease(max(0.0, elapsed - CLOSE), CLOSE)
-        back, duration = (BACK_OFF * UP, 2 * CLOSE) if self._stuck else (np.zeros(3), CLOSE)
-        position = start.position + elapsed * start.velocity + (1 - lowered) * back
-        goal = Goal(position, start.velocity - lowering * back, closed=True)
-        if elapsed >= duration:
-            self._enter("lift", time, goal)
+        segment, close_time = self._segment, self._station.close_time
+        position, velocity = self._target().at(time)
+        back = Segment(
+            segment.time + close_time, close_time, Goal(BACK_OFF * self._descent.stuck * UP, STILL)
+        )
+        above = back.at(time, STILL, STILL)
+        goal = Goal(position + above.position, velocity + above.velocity, closed=True)
+        if time >= segment.ends[-1]:
+            self.phase, self._segment = "lift", Segment(time, LIFT, goal)
         return goal
 
     def _lift(self, time: float) -> Goal:
         """Rise, while the target's speed fades, and hold."""
-        elapsed, start = time - self._since, self._start
+        elapsed, start = time - self._segment.time, self._segment.start
         if elapsed >= LIFT + HOLD:
             self.phase = "done"
-        risen, rising = _ease(elapsed, LIFT)
-        fading, up = np.exp(-elapsed / COAST), LIFT_HEIGHT * UP
-        position = start.position + COAST * (1 - fading) * start.velocity + risen * up
-        return Goal(position, fading * start.velocity + rising * up, closed=True)
-
-
-def _ease(elapsed: float, duration: Array | float) -> tuple[Array, Array]:
-    """The minimum-jerk curve from 0 to 1, and its rate."""
-    s = np.minimum(elapsed / duration, 1.0)
-    return s**3 * (10 - 15 * s + 6 * s**2), 30 * (s * (1 - s)) ** 2 / duration
+        rise = Segment(0.0, LIFT, Goal(STILL, STILL)).at(elapsed, LIFT_HEIGHT * UP, STILL)
+        fading = math.exp(-elapsed / COAST)
+        position = start.position + COAST * (1 - fading) * start.velocity + rise.position
+        return Goal(position, fading * start.velocity + rise.velocity, closed=True)

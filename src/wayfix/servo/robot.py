@@ -19,6 +19,8 @@ class Reading:
     q: Array
     hand: Array | None = None
     """The hand's x, y, z in the base's frame, if something outside the arm observes it."""
+    grip: float | None = None
+    """How far the fingers are open, from 0 to 1, if the robot measures that."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class Robot(Protocol):
     period: float
     """Seconds between commands."""
     camera: Camera
-    """Posed in the frame of the arm's base, whose z is up."""
+    """Posed, as far as that is known, in the frame of the arm's base, whose z is up."""
     limits: Array
     """2 x n: the lowest and highest angle of each joint."""
     speeds: Array

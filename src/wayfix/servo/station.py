@@ -3,14 +3,27 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from wayfix.arm import nao
+from wayfix.arm.gripper import Gripper
 from wayfix.arm.kinematics import Arm
 from wayfix.arm.skeleton import Capsule, Joint
+from wayfix.arm.tool import Tool
 from wayfix.arrays import Array
 from wayfix.errors import InputError
+from wayfix.servo.workspace import find_workspace
+
+FEWEST_JOINTS = 5
+"""Three place the fingers, and two face them down."""
+TARGET_SIZE = 0.035
+"""Metres across the things to grasp, unless the fingers do not open that wide."""
+RAMP_TIME = 0.2
+"""Seconds in which a joint may reach its top speed. A URDF gives no limit of acceleration."""
+USUAL_SPEED = math.pi
+"""In rad/s, for a joint whose URDF gives none."""
 
 NAO_TABLE, NAO_TABLES = -0.07, (-0.1, -0.04)
 """The table's height in the torso's frame, in metres: at best 17 cm below the shoulder, and its range."""
@@ -34,21 +47,62 @@ class Station:
     target_size: float
     """The height of the things to grasp."""
     ready: Array
-    """A posture above the table that hides none of it from the camera."""
+    """A posture above the table that does not hide the targets from the camera."""
     pinch: Array
-    """Where a grasped thing's centre is, in the hand's frame."""
+    """The tool centre point: where a grasped thing's centre is, in the hand's frame."""
     opening: Array
-    """The unit vector, in the hand's frame, along which the open fingers face."""
+    """The approach vector: the unit vector, in the hand's frame, along which the open fingers face."""
     room: Callable[[Array], float]
     """How far inside the hand's reach a point is, in metres. Negative outside it."""
     joints: Sequence[Joint]
     shapes: Sequence[Capsule]
     """The arm with its fingers, and capsules that cover them, to tell them from the target."""
+    closing: Array | None = None
+    """The unit vector, in the hand's frame, along which the fingers close. With None they are not turned."""
+    close_time: float = 0.16
+    """Seconds that the fingers take to close on a target."""
+    ramp_time: float = RAMP_TIME
+
+    @classmethod
+    def from_arm(cls, arm: Arm, table: float | None = None) -> "Station":
+        """Everything from the arm's joints and their limits. `table` is the table's z, if it is fixed."""
+        if len(arm.names) < FEWEST_JOINTS:
+            raise InputError(
+                f"grasping from above takes {FEWEST_JOINTS} joints or more, and from {arm.base!r} to "
+                f"{arm.hand!r} there are {len(arm.names)}: is that the hand?"
+            )
+        gripper = Gripper.on(arm)
+        tool, size = gripper.tool, min(TARGET_SIZE, gripper.stroke)
+        workspace = find_workspace(tool, size, table)
+        geometry = (
+            workspace.ready,
+            tool.point,
+            tool.approach,
+            workspace.margin,
+            gripper.joints,
+            gripper.shapes,
+        )
+        close_time = (gripper.stroke - size / 4) / gripper.speed
+        return cls(arm, workspace.table, size, *geometry, tool.closing, close_time)
 
     @property
     def target_height(self) -> float:
         """The z of a target's centre."""
         return self.table + self.target_size / 2
+
+    @property
+    def speeds(self) -> Array:
+        """Each joint's top speed."""
+        return np.where(np.isfinite(self.arm.speeds), self.arm.speeds, USUAL_SPEED)
+
+    @property
+    def accelerations(self) -> Array:
+        """The most by which the servo changes each joint's speed, per second."""
+        return self.speeds / self.ramp_time
+
+    @cached_property
+    def tool(self) -> Tool:
+        return Tool(self.arm, self.pinch, self.opening, np.zeros(3) if self.closing is None else self.closing)
 
 
 def nao_station(table: float = NAO_TABLE) -> Station:
@@ -60,13 +114,14 @@ def nao_station(table: float = NAO_TABLE) -> Station:
     return Station(
         nao.right_arm(),
         table,
-        target_size=0.035,
+        TARGET_SIZE,
         ready=np.array([-0.2, -0.75, -0.6, 1.2, 0.2]),
         pinch=np.array([0.027, 0.0, -0.017]),
-        opening=np.array([0.703, 0.0, -0.711]),  # square to the line from the thumb's tip to the fingers'
+        opening=np.array([0.703, 0.0, -0.711]),
         room=_nao_room,
         joints=nao.RIGHT_ARM,
         shapes=nao.SHAPES,
+        closing=np.array([0.711, 0.0, 0.703]),  # from the thumb's tip to the fingers'
     )
 
 

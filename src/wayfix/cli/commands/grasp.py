@@ -6,10 +6,12 @@ from typing import Annotated
 import typer
 
 from wayfix.cli.options import DEFAULT_OUT, Detector, Out, Seed
+from wayfix.cli.start import parse_numbers
 from wayfix.errors import InputError
 
 _METHODS = "relu (the default) or sigmoid, trained on the spot, or dls for damped least squares."
-_SIMULATED = {"trials", "speed", "grey", "link_scale", "observe_hand"}
+_CAMERA_ERROR = "Turn the simulated camera this far, and shift it 1 cm. Radians, or as in 5deg."
+_SIMULATED = {"trials", "speed", "grey", "link_scale", "observe_hand", "camera_error", "urdf"}
 _REAL = {"camera", "table"}
 
 
@@ -17,7 +19,23 @@ def command(
     context: typer.Context,
     out: Out = DEFAULT_OUT,
     trials: Annotated[int, typer.Option(min=1, max=100_000, metavar="N", help="Simulated passes.")] = 10,
-    speed: Annotated[float, typer.Option(metavar="M_PER_S", help="Of the target, from 0.01 to 1.")] = 0.05,
+    speed: Annotated[float, typer.Option(metavar="M_PER_S", help="Of the target: 0, or 0.01 to 1.")] = 0.05,
+    urdf: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Simulate this arm, of five joints or more.")
+    ] = None,
+    hand: Annotated[
+        str | None, typer.Option(metavar="LINK", help="With --urdf: the hand, if it has no usual name.")
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(metavar="LINK", help="With --urdf: the link that stands still.")
+    ] = None,
+    camera_error: Annotated[str, typer.Option(metavar="ANGLE", help=_CAMERA_ERROR)] = "2deg",
+    calibration: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Use this calibration.yaml, and make none.")
+    ] = None,
+    no_calibrate: Annotated[
+        bool, typer.Option("--no-calibrate", help="Trust the camera's pose and the URDF.")
+    ] = False,
     seed: Seed = 0,
     controller: Annotated[Path | None, typer.Option(metavar="FILE", help="From `wayfix train`.")] = None,
     method: Annotated[str | None, typer.Option(metavar="NAME", help=_METHODS)] = None,
@@ -38,18 +56,25 @@ def command(
         str | None, typer.Option(metavar="ADDRESS", help="MOVE the real NAO at HOST[:PORT], for one attempt.")
     ] = None,
     camera: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="With --nao: its bottom camera's calibration.")
+        Path | None, typer.Option(metavar="FILE", help="With --nao: its bottom camera's lens.")
     ] = None,
     table: Annotated[
         float | None,
         typer.Option(metavar="METRES", help="With --nao: the table's height in the torso's frame."),
     ] = None,
 ) -> None:
-    """Grasp a moving target with NAO's right arm.
+    """Calibrate an arm's camera, and grasp a target that moves or rests.
 
-    It does so in simulation, unless it is given a robot's address.
+    It does so in simulation, with NAO's right arm, unless it is given a URDF or a robot's address.
     """
-    from wayfix.cli.jobs.grasp import SIMULATED_RESULTS, Choice, Hardware, grasp_for_real, simulate
+    from wayfix.cli.jobs.grasp import (
+        OPTIONAL_RESULTS,
+        Choice,
+        Hardware,
+        grasp_for_real,
+        read_layout,
+        simulate,
+    )
     from wayfix.cli.terminal import finish, job
     from wayfix.sim.grasp.trials import Conditions
 
@@ -58,12 +83,22 @@ def command(
             raise InputError(
                 f"--{name.replace('_', '-')} {'needs' if nao is None else 'does not go with'} --nao"
             )
+    if (hand or base) and not urdf:
+        raise InputError("--hand and --base name links of a URDF: give one with --urdf")
+    if calibration and no_calibrate:
+        raise InputError("give --calibration or --no-calibrate, not both")
+    angle = parse_numbers(camera_error, "--camera-error", "an angle, in radians or as in 5deg", (1,))[
+        0
+    ].radians()
     grey = detector == "vibe" if grey is None else grey
-    conditions = Conditions(speed, detector, grey, not no_predict, link_scale, observe_hand)
-    choice = Choice(controller, method, seed)
-    with job(out, [controller, camera], optional=SIMULATED_RESULTS) as folder:
+    conditions = Conditions(
+        speed, detector, grey, not no_predict, link_scale, observe_hand, angle, not no_calibrate
+    )
+    choice = Choice(controller, method, seed, calibration)
+    with job(out, [controller, camera, urdf, calibration], optional=OPTIONAL_RESULTS) as folder:
         if nao is None:
-            outcome = simulate(folder, choice, conditions, trials)
+            layout = read_layout(urdf, hand, base) if urdf else None
+            outcome = simulate(folder, choice, conditions, trials, layout, urdf.name if urdf else "NAO")
         else:
             outcome = grasp_for_real(folder, choice, conditions, Hardware(nao, camera, table))
     finish(out, *outcome)

@@ -1,4 +1,4 @@
-"""NAO learns its arm from 2,000 random moves, then picks up things that ride past at 0.1 m/s."""
+"""A simulated NAO learns its arm, calibrates its camera, and picks up things that ride past at 0.1 m/s."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ TRIALS = 6
 
 def demo(out: Path, seed: int) -> None:
     """Train `controller.npz`, and grasp with it."""
-    from wayfix.arm import LearnedController
+    from wayfix.arm import LearnedController, nao
     from wayfix.cli.jobs.grasp import Choice, simulate
     from wayfix.cli.jobs.train import CONTROLLER
     from wayfix.formats.controllers import write_controller
@@ -18,7 +18,8 @@ def demo(out: Path, seed: int) -> None:
 
     choice = Choice(None, "relu", seed)
     with job(out) as folder:
-        outcome = simulate(folder, choice, Conditions(speed=0.1), TRIALS)
-        assert isinstance(choice.controller, LearnedController)
-        write_controller(folder / CONTROLLER, choice.controller)
+        controller = choice.controller(nao.right_arm())
+        assert isinstance(controller, LearnedController)
+        write_controller(folder / CONTROLLER, controller)
+        outcome = simulate(folder, choice, Conditions(speed=0.1), TRIALS, controller=controller)
     finish(out, *outcome)

@@ -1,40 +1,45 @@
 """Grasp in simulation or on a real NAO, and write the results."""
 
+import math
+from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from wayfix.arm import Controller, DampedLeastSquares, nao, random_moves, train
+from wayfix.arm import Arm, Controller, DampedLeastSquares, nao, random_moves, train
 from wayfix.arm.network import ACTIVATIONS
 from wayfix.arm.reaching import check_fit
 from wayfix.cli.jobs.outcome import Outcome, conclude
-from wayfix.cli.terminal import progress, working
+from wayfix.cli.terminal import note, progress, working
 from wayfix.errors import InputError
+from wayfix.formats.calibrations import read_calibration, write_calibration
 from wayfix.formats.cameras import read_camera
 from wayfix.formats.controllers import read_controller
 from wayfix.formats.tables import write_table
+from wayfix.formats.urdf import read_arm
 from wayfix.report.film import FILM, film
-from wayfix.report.grasping import attempt_sections, trial_sections
-from wayfix.servo import grasp, nao_station
+from wayfix.report.grasping import attempt_sections, calibration_section, result_of, trial_sections
+from wayfix.servo import Attempt, Calibration, CalibrationError, Station, calibrate, grasp, nao_station
+from wayfix.sim.grasp.layout import Layout, nao_layout
 from wayfix.sim.grasp.robot import renderer
-from wayfix.sim.grasp.trials import Conditions, Trial, run_trial
+from wayfix.sim.grasp.trials import Conditions, Trial, TrialSeries
 from wayfix.vision import detector_named
 
 METHODS = (*ACTIVATIONS, "dls")
-TRIALS = "trials.csv"
-SIMULATED_RESULTS = (TRIALS, FILM)
+TRIALS, CALIBRATION = "trials.csv", "calibration.yaml"
+OPTIONAL_RESULTS = (TRIALS, FILM, CALIBRATION)
 
 
 @dataclass(frozen=True)
 class Choice:
-    """A saved controller or a method. It is loaded or trained when asked for, so other faults show first."""
+    """A saved controller or a method, and perhaps a saved calibration."""
 
     path: Path | None
     method: str | None
     seed: int
+    calibration_path: Path | None = None
 
     def __post_init__(self) -> None:
         if self.path and self.method:
@@ -46,9 +51,7 @@ class Choice:
     def name(self) -> str:
         return self.path.name if self.path else self.method or "relu"
 
-    @cached_property
-    def controller(self) -> Controller:
-        arm = nao.right_arm()
+    def controller(self, arm: Arm) -> Controller:
         if self.path:
             saved = read_controller(self.path)
             try:
@@ -61,38 +64,79 @@ class Choice:
         with working("Training"):
             return train(random_moves(arm, seed=self.seed), self.name, self.seed)
 
+    def calibration(self, station: Station) -> Calibration | None:
+        if not self.calibration_path:
+            return None
+        saved = read_calibration(self.calibration_path)
+        saved.corrected(station)  # which refuses another arm's
+        return saved
+
 
 class Hardware(NamedTuple):
-    """A real NAO's address and, if they are given, its camera's calibration and its table's height."""
+    """A real NAO's address and, if they are given, its camera's lens and its table's height."""
 
     address: str
-    calibration: Path | None
+    lens: Path | None
     table: float | None
 
 
-def simulate(folder: Path, choice: Choice, conditions: Conditions, count: int) -> Outcome:
-    """Run the trials. The first is filmed and plotted."""
+def read_layout(urdf: Path, hand: str | None, base: str | None) -> Layout:
+    arm = read_arm(urdf, hand, base)
+    try:
+        return Layout.around(arm)
+    except InputError as error:
+        raise InputError(f"{urdf}: {error}") from None
+
+
+def simulate(
+    folder: Path,
+    choice: Choice,
+    conditions: Conditions,
+    count: int,
+    layout: Layout | None = None,
+    arm: str = "NAO",
+    controller: Controller | None = None,
+) -> Outcome:
+    """Run the trials. The first is filmed and plotted, and the first that failed is plotted too."""
     renderer()  # with no OpenGL, say so before any training
-    controller, rows = choice.controller, []
+    layout = layout or nao_layout()
+    saved = choice.calibration(layout.station)
+    series = TrialSeries(
+        controller or choice.controller(layout.station.arm), conditions, layout, choice.seed, saved
+    )
+    rows, shown = [], {}
     for number in progress(range(count), "Grasping"):
-        trial = run_trial(controller, conditions, number, choice.seed)
+        trial = series.run(number)
         rows.append(_row(number, trial))
-        if number == 0:
-            first = trial
+        if number == 0 or (not trial.score.grasped and all(each.score.grasped for each in shown.values())):
+            shown[number] = trial
     write_table(folder / TRIALS, list(rows[0]), (row.values() for row in rows))
+    if shown[0].calibration and not saved:
+        write_calibration(folder / CALIBRATION, shown[0].calibration)
     with working("Filming"):
-        film(folder, first)
+        film(folder, shown[0])
     grasped, miss = sum(row["grasped"] for row in rows), np.median([row["miss"] for row in rows])
+    at = f"at {conditions.speed:g} m/s" if conditions.speed else "at rest"
+    calibrated = (
+        f"calibrated in {series.calibration_time:.1f} s" if conditions.calibrate else "not calibrated"
+    )
+    calibrated = "with a saved calibration" if saved else calibrated
     facts: dict[str, object] = {
-        "Grasped": f"{grasped} of {count} at {conditions.speed:g} m/s",
+        "Simulated": f"{arm}, to link {layout.station.arm.hand}",
+        "Grasped": f"{grasped} of {count} {at}",
         "Median miss": f"{1000 * miss:.1f} mm",
+        "Camera": f"{math.degrees(conditions.camera_error):.2g}° off, {calibrated}",
         "Controller": choice.name if conditions.predict else f"{choice.name}, without prediction",
         "Detector": f"{conditions.detector}, in {'grey' if conditions.grey else 'colour'}",
     }
     summary = {"trials": count, "grasped": grasped, "median_miss": miss, "controller": choice.name}
-    summary |= vars(conditions) | {"seed": choice.seed}
-    outcome = Outcome(facts, "" if grasped else "Nothing was grasped: the report's table says why.")
-    return conclude(folder, "Grasping a moving target", summary, outcome, trial_sections(first, rows))
+    summary |= vars(conditions) | {"seed": choice.seed, "simulated": True, "arm": arm}
+    summary["calibration_time"] = series.calibration_time or None
+    failures = Counter(result_of(row) for row in rows if not row["grasped"]).most_common(3)
+    verdict = f"In simulation, {arm} grasped {grasped} of {count} objects {at}."
+    verdict += "".join(f" In {times}, {reason}." for reason, times in failures)
+    outcome = Outcome(facts, "" if grasped else verdict, verdict)
+    return conclude(folder, "Grasping, in simulation", summary, outcome, trial_sections(shown, rows))
 
 
 def _row(number: int, trial: Trial) -> dict[str, Any]:
@@ -109,19 +153,36 @@ def _row(number: int, trial: Trial) -> dict[str, Any]:
 
 
 def grasp_for_real(folder: Path, choice: Choice, conditions: Conditions, hardware: Hardware) -> Outcome:
-    """One attempt. Nothing on a real NAO says whether its fingers hold the target, so `grasped` is null."""
+    """One attempt. Only the hand's encoder says whether it holds the target, so `grasped` is null."""
     from wayfix.nao.link import naoqi_url
     from wayfix.nao.naoqi import connect
 
     url = naoqi_url(hardware.address)
     station = nao_station() if hardware.table is None else nao_station(hardware.table)
-    lens = read_camera(hardware.calibration, nao.IMAGE_SIZE) if hardware.calibration else None
-    controller, detector = choice.controller, detector_named(conditions.detector, choice.seed)
+    lens = read_camera(hardware.lens, nao.IMAGE_SIZE) if hardware.lens else None
+    calibration, detector = choice.calibration(station), detector_named(conditions.detector, choice.seed)
+    controller = choice.controller(station.arm)
     with connect(url, lens) as robot:
-        attempt = grasp(robot, controller, station, detector=detector, predict=conditions.predict)
+        try:
+            if conditions.calibrate and not calibration:
+                note("Calibrating: keep clear of the arm, and keep everything in view still.")
+                write_calibration(folder / CALIBRATION, calibration := calibrate(robot, station))
+            note("Ready: send a target past, or put one down.")
+            attempt = grasp(
+                robot,
+                controller,
+                station,
+                calibration=calibration,
+                detector=detector,
+                predict=conditions.predict,
+            )
+        except CalibrationError as error:
+            attempt = Attempt((), f"calibration failed: {error}")
     facts: dict[str, object] = {"Result": attempt.stopped or "closed and lifted", "Controller": choice.name}
-    summary = {"trials": 1, "grasped": None, "stopped": attempt.stopped}
-    summary |= {"controller": choice.name, "seed": choice.seed}
-    outcome = Outcome(facts, attempt.stopped and f"The arm stopped: {attempt.stopped}.")
-    sections = attempt_sections(attempt, station.arm.names)
+    summary = {"trials": 1, "grasped": None, "holding": attempt.holding, "stopped": attempt.stopped}
+    summary |= {"controller": choice.name, "seed": choice.seed, "simulated": False}
+    failure = attempt.stopped and f"The attempt failed: {attempt.stopped}."
+    outcome = Outcome(facts, failure, "The hand closed and lifted, and something keeps its fingers apart.")
+    sections = attempt_sections("The attempt", attempt, station.arm.names)
+    sections += [calibration_section(calibration, robot.camera)] if calibration else []
     return conclude(folder, "Grasping with a real NAO", summary, outcome, sections)

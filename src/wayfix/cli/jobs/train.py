@@ -88,4 +88,8 @@ def _write(
 ) -> Outcome:
     write_controller(folder / CONTROLLER, controller)
     title = f"A controller for {summary['arm']}"
-    return conclude(folder, title, summary, Outcome(facts, ""), training_sections(controller, misses))
+    verdict = "It learned from the log's moves, and has driven no arm yet."
+    if misses is not None:
+        verdict = "In simulation, on the URDF's kinematics, it reaches {reached:,} of {targets:,} targets."
+    outcome = Outcome(facts, "", verdict.format(**summary))
+    return conclude(folder, title, summary, outcome, training_sections(controller, misses))

@@ -1,1 +1,1 @@
-"""The grasping scene in MuJoCo: NAO at a table that carries a loose object past it."""
+"""The grasping scene in MuJoCo: an arm at a table that carries a loose object past it."""

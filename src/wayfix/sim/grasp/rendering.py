@@ -35,7 +35,7 @@ class Renderer:
             raise MissingExtraError(NO_OPENGL.format(cause=f"{error}"[:120])) from None
         atexit.register(self._opengl.free)  # left to the collector, it outlives the module that frees it
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        self._scene, self._options = mujoco.MjvScene(model, maxgeom=100), mujoco.MjvOption()
+        self._scene, self._options = mujoco.MjvScene(model, maxgeom=500), mujoco.MjvOption()
         self._view = mujoco.MjvCamera()
         self._view.type = mujoco.mjtCamera.mjCAMERA_FIXED
 
@@ -47,7 +47,7 @@ class Renderer:
             stage(model, data)
         self._opengl.make_current()
         self._view.fixedcamid = model.camera(camera).id
-        self._options.geomgroup[1] = camera != "head"  # that camera is inside the body's plain shapes
+        self._options.geomgroup[1] = camera != "robot"  # NAO's is inside its head's plain shape
         mujoco.mjv_updateScene(
             model, data, self._options, None, self._view, mujoco.mjtCatBit.mjCAT_ALL, self._scene
         )

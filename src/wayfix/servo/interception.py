@@ -1,0 +1,139 @@
+"""When and where the hand can meet a moving target, within the joints' speeds and accelerations."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from wayfix.arm.tool import ToolState
+from wayfix.arrays import Array, frozen
+from wayfix.servo.drive import Drive
+from wayfix.servo.observer import TargetObserver
+from wayfix.servo.station import Station
+from wayfix.servo.target_filter import TargetState
+
+APPROACH_SPANS = frozen(np.array([[0.0, 0.0, 0.0], [0.75, 0.75, 1.0]]))
+"""The shares of an approach between which x, y and z move: the hand is over the target before it is down."""
+STEP = 0.05
+DURATIONS = frozen(np.arange(0.4, 2.5, STEP))
+"""Seconds that an approach may take. Motors that lag do not follow a quicker one."""
+PLANNED_LOAD, MOST_LOAD = 0.8, 1.3
+"""The peak share of a joint's limits that a plan asks for: usually, and at a last chance."""
+LEAST_ROOM, AMPLE_ROOM = 0.008, 0.05
+"""Metres inside the reach that a meeting should be, and past which more is no better."""
+DOUBT = 0.012
+"""Metres outside the reach at which a target is still tried for, if it comes no nearer: its path may bend."""
+UNSEEN = 0.3
+"""Seconds before a meeting from which the target need not be in the picture, since the hand would hide it."""
+PATIENCE = 3
+"""Steps of time kept in hand, since the prediction will change."""
+BRIEF = 0.9
+"""Seconds. The hand waits above the path of a target that will cross the reach in less."""
+
+_QUINTIC = np.array([[0, 1, 0, -6, 8, -3], [0, 0, 0, 10, -15, 6], [0, 0, 0, -4, 7, -3]], float).T
+"""Hermite's polynomials for the first velocity, the distance and the last velocity, with no acceleration."""
+_POWERS = np.arange(6)
+_RATE = np.diag(_POWERS[1:], 1)
+"""Takes a polynomial's coefficients to its derivative's."""
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """Where the point between the fingers should be, its velocity, and whether they should be closed."""
+
+    position: Array
+    velocity: Array
+    closed: bool = False
+    tilt: float = 0.0
+    """The angle by which they need not face down yet."""
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """A minimum-jerk move from `start`, at `time`. Each axis moves between its `spans` of the `duration`."""
+
+    time: float
+    duration: float
+    start: Goal
+    spans: Array = field(default_factory=lambda: np.array([[0.0] * 3, [1.0] * 3]))
+
+    @property
+    def ends(self) -> Array:
+        """When x, y and z arrive."""
+        return self.time + self.duration * self.spans[1]
+
+    def at(self, time: float, position: Array, velocity: Array) -> Goal:
+        """The goal on the way to an end that may change from call to call. Once there, it is that end."""
+        lengths = self.duration * (self.spans[1] - self.spans[0])
+        powers = np.clip(1 + (time - self.ends) / lengths, 0, 1)[:, None] ** _POWERS
+        terms = np.array(
+            [self.start.velocity * lengths, position - self.start.position, velocity * lengths]
+        ).T
+        moved, rate = (np.sum(powers @ basis * terms, axis=1) for basis in (_QUINTIC, _RATE @ _QUINTIC))
+        return Goal(self.start.position + moved, rate / lengths)
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """What the hand could do about a target now."""
+
+    reachable: bool
+    """Whether the target will be in reach at all."""
+    duration: float | None = None
+    """Of the quickest approach, if that meets it within reach."""
+    improving: bool = False
+    """Whether one that starts later is quicker, or ends farther from the edge of the reach."""
+    last_chance: bool = False
+    """Whether one that starts later misses it."""
+    waiting: tuple[Goal, float] | None = None
+    """Where to wait for it, if that is needed, and the seconds to get there."""
+
+
+class Interception:
+    """Tries each of DURATIONS on the arm as linearized at its present posture."""
+
+    def __init__(self, station: Station, observer: TargetObserver, drive: Drive) -> None:
+        self._station, self._observer, self._drive = station, observer, drive
+        begin, end = APPROACH_SPANS
+        powers = np.clip((np.linspace(0, 1, 13)[:, None] - begin) / (end - begin), 0, 1)[..., None] ** _POWERS
+        self._speed, self._acceleration = powers @ _RATE @ _QUINTIC, powers @ _RATE @ _RATE @ _QUINTIC
+        self._lengths = DURATIONS[:, None] * (end - begin)
+
+    def options(self, time: float, tool: ToolState, here: Goal, target: TargetState) -> Options:
+        """Compare the quickest approach that starts now with the one that starts PATIENCE steps later."""
+        positions, velocities = target.at(time + DURATIONS)
+        room = np.array([self._station.room(position) for position in positions])
+        closed = np.minimum(np.arange(len(room)) + round(self._station.close_time / STEP), len(room) - 1)
+        room = np.where(
+            self._observer.in_view(target.at(time + DURATIONS - UNSEEN)[0]),
+            np.minimum(room, room[closed]),
+            -np.inf,
+        )
+        if not (inside := room > min(LEAST_ROOM, max(-DOUBT, room.max() - LEAST_ROOM / 2))).any():
+            return Options(reachable=False)
+        starts = time + STEP * np.array([[0], [PATIENCE]])
+        loads = self._load(tool, here, *target.at(starts + DURATIONS * APPROACH_SPANS[1, 0]))
+        now, later = np.argmax(loads <= np.maximum(PLANNED_LOAD, loads.min(axis=1, keepdims=True)), axis=1)
+        last, later_meeting = np.flatnonzero(inside)[-1], min(later + PATIENCE, len(room) - 1)
+        nearing = later < now - 1
+        if last < now and not nearing:
+            return Options(True, DURATIONS[last] if loads[0, last] < MOST_LOAD else None, last_chance=True)
+        waiting, best = None, np.argmax(room)
+        if last < len(room) - 1 and inside.sum() * STEP < BRIEF and DURATIONS[best] > 3 * DURATIONS[0]:
+            point = np.append((positions[best] - velocities[best] * DURATIONS[0] / 2)[:2], here.position[2])
+            waiting = Goal(point, np.zeros(3)), DURATIONS[best] / 2
+        if not inside[now]:
+            return Options(True, waiting=waiting)
+        gain = min(room[later_meeting], AMPLE_ROOM) - min(room[now], AMPLE_ROOM)
+        improving = gain > LEAST_ROOM / 4 or (gain >= 0 and nearing)
+        return Options(True, DURATIONS[now], improving, later_meeting > last and not nearing, waiting)
+
+    def _load(self, tool: ToolState, here: Goal, positions: Array, velocities: Array) -> Array:
+        """For each duration, the highest share of its speed or acceleration that any joint would need."""
+        lengths, inverse = self._lengths, tool.inverse(0.0)[:, :3]
+        terms = np.broadcast_arrays(here.velocity, (positions - here.position) / lengths, velocities)
+        speeds = np.einsum("sak,k...a->...sa", self._speed, terms)
+        accelerations = np.einsum("sak,k...a->...sa", self._acceleration, terms / lengths)
+        return np.maximum(
+            np.abs(speeds @ (inverse.T / self._drive.speeds)).max(axis=(-1, -2)),
+            np.abs(accelerations @ (inverse.T / self._drive.accelerations)).max(axis=(-1, -2)),
+        )

@@ -15,6 +15,7 @@ from wayfix.poses.events import Event
 class Scripted:
     """At 10 Hz, it takes a row's number for a scan, and drives 1 m along x in each."""
 
+    grid = None
     beams = Scan(np.ones(2000), angle_min=0, angle_increment=0.003, range_max=5).beams()
     belief = PoseBelief(np.zeros((5000, 3)), np.full(5000, 1 / 5000))
 

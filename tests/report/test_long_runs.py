@@ -58,6 +58,7 @@ def localized():
     )
     changes = Changes(POSES[:, :2], POSES[:, 1:])
     localizer = SimpleNamespace(grid=noisy_map(), skipped=0, learned={}, notes=[], changes=lambda: changes)
+    localizer.motion = SimpleNamespace(fault="")
     return LocalizedLog(localizer, SimpleNamespace(notes=[]), run, Trajectory(TIMES, POSES + 1))
 
 

@@ -34,7 +34,7 @@ class LocalizedLog(dict[str, Array]):
     def __init__(self, localizer: Localizer, log: Log, run: Replay, reference: Trajectory | None) -> None:
         self.grid, self.run, self.skipped = localizer.grid, run, localizer.skipped
         self.clock, self.events, self.notes = clock_of(log, run.times[0]), list(run.events), list(log.notes)
-        self.notes += localizer.notes
+        self.notes, self.fault = self.notes + localizer.notes, localizer.motion.fault
         self.learned, self.changes = localizer.learned, localizer.changes() if run.tracking.any() else None
         self.reference = self.errors = None
         super().__init__(time=run.times, **dict(zip(("x", "y", "yaw"), run.poses.T)))

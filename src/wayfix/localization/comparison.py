@@ -34,7 +34,7 @@ class _Stretch:
     our_fit: float = 0.0
     their_fit: float = 0.0
 
-    def event(self) -> Event:
+    def event(self, ever_agreed: bool) -> Event:
         ours, theirs = (fit / max(self.scans, 1) for fit in (self.our_fit, self.their_fit))
         message = (
             f"The recorded localizer is up to {self.distance:.2f} m and {math.degrees(self.turn):.0f}° away."
@@ -44,6 +44,8 @@ class _Stretch:
             alike = abs(ours - theirs) < CLEARLY
             message += " Both fit the scans alike" if alike else f" {better} fits the scans better"
             message += f": {ours:.0%} of the beams for wayfix, {theirs:.0%} for the recorded pose."
+        if not ever_agreed:
+            message += " The two never agree: the robot may have used another map."
         return Event(self.time, self.until, "disagreement", message)
 
 
@@ -54,8 +56,8 @@ class Comparison:
     """
 
     def __init__(self, fit: Callable[[Any], float]) -> None:
-        self._fit = fit
-        self.stretches: list[_Stretch] = []
+        self._fit, self._agreed = fit, False
+        self._stretches: list[_Stretch] = []
 
     def add(self, estimate: Estimate, recorded: Pose) -> float:
         """Compare the poses at the latest scan, and return their distance, or 0 if ours is a guess."""
@@ -64,17 +66,19 @@ class Comparison:
         x, y, yaw = estimate.pose.tolist()
         distance, turn = math.dist((x, y), recorded[:2]), abs(math.remainder(yaw - recorded[2], math.tau))
         if distance > APART or turn > APART_YAW:
-            if not self.stretches or abs(estimate.time - self.stretches[-1].until) > PAUSE:
-                self.stretches.append(_Stretch(estimate.time, estimate.time))
-            stretch = self.stretches[-1]
+            if not self._stretches or abs(estimate.time - self._stretches[-1].until) > PAUSE:
+                self._stretches.append(_Stretch(estimate.time, estimate.time))
+            stretch = self._stretches[-1]
             stretch.until = max(stretch.until, estimate.time)
             stretch.distance, stretch.turn = max(stretch.distance, distance), max(stretch.turn, turn)
             ours, theirs = self._fit(estimate.pose), self._fit(recorded)
             if math.isfinite(ours + theirs):
                 stretch.scans += 1
                 stretch.our_fit, stretch.their_fit = stretch.our_fit + ours, stretch.their_fit + theirs
+        else:
+            self._agreed = True
         return distance
 
     @property
     def events(self) -> list[Event]:
-        return [stretch.event() for stretch in self.stretches if stretch.until - stretch.time >= SHORTEST]
+        return [each.event(self._agreed) for each in self._stretches if each.until - each.time >= SHORTEST]

@@ -62,9 +62,9 @@ def why_not(result: LocalizedLog) -> str:
         return ""
     if result.skipped == len(statuses):
         cause = "no scan has a range within the lidar's limits. Try `wayfix inspect` on the log."
-    elif faults := [event.message for event in result.events if event.kind in ("mount", "scans")]:
+    elif faults := [event.message for event in result.events if event.kind == result.fault]:
         return f"Never localized. {faults[-1]}"
-    elif 2 * np.count_nonzero(statuses == "ambiguous") > len(statuses):
+    elif np.mean(statuses == "lost") < 0.25:  # on a wrong map, some places fit for a while
         cause = "no one place fits the scans better than all others. Give --start, or a longer log."
     else:
         cause = "the scans fit nowhere. Check that the map is of this place, and the lidar's mount."

@@ -47,11 +47,11 @@ def command(
     print_table("Learned, with no map", learned_rows(found.learned))
     if found.clock and found.events:
         print_events(EventTimeline(found.clock, found.events).rows())
-    elif any(found.learned.values()):
+    elif found.learned.get("distance_scale") or found.learned.get("turn_scale"):
         print("The sensors agree with each other.")
     elif found.clock:
         print(
-            "The sensors were not checked against each other: that needs odometry, and a robot that drives."
+            "The sensors were not checked: that takes odometry, driving, and scans that are close together."
         )
     for note in found.notes:
         print("Note:", printable(note))

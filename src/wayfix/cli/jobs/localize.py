@@ -14,7 +14,6 @@ from wayfix.clouds.map import CloudMap
 from wayfix.errors import InputError
 from wayfix.evaluation import localized
 from wayfix.formats.bags.recording import Recording, is_bag
-from wayfix.formats.bags.writer import open_bag
 from wayfix.formats.logs import Log, read_log
 from wayfix.formats.maps import map_files, read_map
 from wayfix.formats.parameters import read_parameters
@@ -101,6 +100,8 @@ def _summary(request: LocalizeRequest, result: localized.LocalizedLog) -> dict[s
         "log": request.log.name,
         **{name: request.settings.get(name, default) for name, default in _RECORDED.items()},
         "smooth": request.smooth,
+        "from": request.choices.get("since"),
+        "to": request.choices.get("until"),
         "scans": len(run.times),
         "skipped": result.skipped,
         **{status: np.count_nonzero(run.statuses == status) for status in STATUSES},
@@ -118,6 +119,8 @@ def _summary(request: LocalizeRequest, result: localized.LocalizedLog) -> dict[s
 
 def _export(path: Path, grid: OccupancyGrid | CloudMap, log: Log, run: Replay) -> None:
     """Scans are not kept, so the log is read again."""
+    from wayfix.formats.bags.writer import open_bag  # slow to load
+
     estimates = (
         Estimate(pose[:3], covariance[:3, :3], status, spatial=run.spatial and (pose, covariance))
         for pose, covariance, status in zip(*run.whole, run.statuses)

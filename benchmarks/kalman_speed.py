@@ -9,7 +9,7 @@ JAX (tracks). A row shows the fastest, unless each has its own.
 """
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numba
@@ -20,7 +20,7 @@ from wayfix.filters import Gaussian, KalmanFilter, LinearMotion, LinearSensor
 
 # States, measured entries, and the target for whole sequences.
 SIZES = [(4, 2, 3.0), (6, 3, 2.0), (9, 3, 2.0), (17, 6, 1.5), (30, 10, 1.5)]
-STEP_TARGETS = {"FilterPy": 8, "OpenCV": 2, "fast-kalman": 1}  # up to 8 states; the last is only shown
+STEP_TARGETS = {"FilterPy": 8, "OpenCV": 2, "fast-kalman": 1}  # up to 8 states
 STEPS, TRACKS, TRACK_STEPS = 1000, 200, 50
 LARGEST_ON_JAX = 9  # it compiles for seconds, and is far behind on larger states
 
@@ -169,11 +169,10 @@ def step_figures(n, m, clock):
     seconds = timed({name: partial(loop, p) for name, loop in loops.items()}, STEPS, clock)
     if n > 8:
         return [speedup(what, seconds, 2)]
-    rows = [
+    return [
         speedup(what, {name: seconds[name] for name in ("wayfix", peer)}, target)
         for peer, target in STEP_TARGETS.items()
     ]
-    return [*rows[:-1], replace(rows[-1], target="", met=None)]
 
 
 def measure(clock=time.perf_counter):

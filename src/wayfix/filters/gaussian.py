@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
+from numpy import frombuffer, ndarray
 from numpy.typing import ArrayLike
 
 from wayfix.arrays import Array, floats, frozen
@@ -18,6 +19,7 @@ from wayfix.filters.noise import standard_normal
 from wayfix.geometry.angles import wrap
 
 Seed = int | np.random.Generator
+FLOAT = np.dtype(np.float64)
 NO_ANGLES = np.empty(0, np.int64)
 BLOCK = 256
 """Points whose densities are worked out together, in vector instructions."""
@@ -94,10 +96,10 @@ class Gaussian(Belief):
         self.moments = frozen(np.concatenate((spread, centre[None])))
         self.manifold = Manifold.of(manifold, (), len(centre))
 
-    @classmethod
-    def from_moments(cls, moments: Array, manifold: Manifold = VECTORS) -> "Gaussian":
+    @staticmethod
+    def from_moments(moments: Array, manifold: Manifold = VECTORS) -> "Gaussian":
         """Take over `moments` unchecked. For what a filter has computed."""
-        belief = object.__new__(cls)
+        belief = object.__new__(Gaussian)
         belief.moments, belief.manifold = frozen(moments), manifold
         return belief
 
@@ -140,6 +142,33 @@ class Gaussian(Belief):
 
     def __repr__(self) -> str:
         return f"Gaussian(mean={self.mean.tolist()}, covariance={self.covariance.tolist()})"
+
+
+class Snapshot(Gaussian):
+    """A filter's belief, with its moments as bytes: a read-only array takes longer to make than a small
+    step does. Whoever makes one fills its slots.
+    """
+
+    __slots__ = ("data", "layout")
+    __init__ = object.__init__  # type: ignore[assignment]
+    data: bytes
+    layout: tuple[tuple[int, int], slice]
+
+    @staticmethod
+    def layout_of(size: int) -> tuple[tuple[int, int], slice]:
+        """The shape of the moments, and which of their bytes are the mean."""
+        return (size + 1, size), slice(size * size * FLOAT.itemsize, None)
+
+    @property
+    def moments(self) -> Array:  # type: ignore[override]
+        return ndarray(self.layout[0], FLOAT, self.data)
+
+    @property
+    def mean(self) -> Array:
+        return frombuffer(self.data[self.layout[1]])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Gaussian.from_moments, (self.moments, self.manifold)
 
 
 def root_of(covariance: Array) -> Array:

@@ -14,20 +14,17 @@ from wayfix.filters import checks
 from wayfix.filters.base import GaussianFilter
 from wayfix.filters.consistency import Innovation
 from wayfix.filters.gating import gate_limit
-from wayfix.filters.gaussian import Belief, Gaussian
+from wayfix.filters.gaussian import FLOAT, Belief, Gaussian, Snapshot
 from wayfix.filters.linearization import SigmaPoints
-from wayfix.filters.manifolds import VECTORS
-from wayfix.filters.motions import LinearMotion
-from wayfix.filters.sensors import LinearSensor
+from wayfix.filters.manifolds import VECTORS, Manifold
 from wayfix.filters.sequences.history import Smoother
 from wayfix.filters.sequences.passes import FilterSetup, filter_compiled
 from wayfix.filters.sequences.record import Record
 from wayfix.filters.sequences.schedules import MotionSchedule, SensorSchedule
 from wayfix.filters.sequences.smoothing import smooth
-from wayfix.filters.steps import Kernel, predictor, updater
+from wayfix.filters.steps import predictor, updater
 
-FLOAT = np.dtype(np.float64)
-_new = object.__new__
+_UNPREPARED = (object(),) * 7
 
 
 class KalmanFilter(GaussianFilter):
@@ -42,25 +39,26 @@ class KalmanFilter(GaussianFilter):
         super().__init__(prior, motion, sensor, gate)
         self._no_shift = np.zeros(self._size)
         self._last: tuple[Array, float, float, float, Array | None] | None = None
+        self._layout = Snapshot.layout_of(self._size)
         self._fitting: Any = None
         """The last linear sensor that was found to fit the state's rotations."""
-        self._predictor: Kernel | None = None
-        self._updaters: dict[int, tuple[Kernel, Array]] = {}
-        """For each size of measurement, the kernel and the array that it reports in."""
+        self._moving: tuple[Any, ...] = _UNPREPARED
+        self._sensing: tuple[Any, ...] = _UNPREPARED
+        """The last motion and sensor, each with what a step needs of it. Looking that up would take as long
+        as a small step does."""
 
     @property
     def belief(self) -> Gaussian:
-        belief = _new(Gaussian)  # `Gaussian.from_moments`, without a call that would be a tenth of a step
-        belief.moments = moments = self._moments.copy()
-        belief.manifold = self._manifold
-        moments.setflags(False)  # type: ignore[call-arg]
+        belief = Snapshot()
+        belief.data, belief.layout, belief.manifold = self._moments.tobytes(), self._layout, self._manifold
         return belief
 
     @belief.setter
     def belief(self, belief: Belief) -> None:
-        if type(belief) is not Gaussian or len(belief.moments) != self._size + 1:
-            belief = self._checked_belief(belief, self._size).collapse()
-        self._moments, self._refusals = belief.moments.astype(FLOAT, order="C"), None
+        moments = belief.moments if type(belief) is Gaussian else None
+        if moments is None or len(moments) != self._size + 1:
+            moments = self._checked_belief(belief, self._size).collapse().moments
+        self._moments, self._refusals = moments.astype(FLOAT, order="C"), None
 
     @property
     def innovation(self) -> Innovation | None:  # type: ignore[override]
@@ -76,70 +74,93 @@ class KalmanFilter(GaussianFilter):
         return vars(self) | {
             "_moments": self._moments.copy(),
             "_last": last,
-            "_predictor": None,
-            "_updaters": {},
+            "_moving": _UNPREPARED,
+            "_sensing": _UNPREPARED,
         }
 
     def predict(self, u: Any = None, dt: float = 1.0, motion: Any = None) -> None:
         model, moments = self.motion if motion is None else motion, self._moments
-        if type(dt) is not float or not 0.0 <= dt < inf:
-            dt = checks.duration(dt)
-        linear = type(model) is LinearMotion or self._motion(model).function is None
-        if model.manifold is not self._manifold:
-            self._adopt(model.manifold)
-        if linear:
-            if model.timed:
-                model = model.at(dt)
-            if model.size != self._size:
-                model.check_size(self._size)
-            value, F, Q = self._no_shift if u is None else model.shift(u), model.F, model.Q
+        known, known_dt, step, linear, F, Q, kinds = self._moving
+        if model is not known or dt is not known_dt:
+            dt = dt if type(dt) is float and 0.0 <= dt < inf else checks.duration(dt)
+            if model is not known or linear is not model:
+                _, _, step, linear, F, Q, kinds = self._moving = self._prepare_motion(
+                    model, dt, model is known
+                )
+        if linear is None:
+            step(moments, *model.linearize(moments[-1], moments[:-1], u, dt, self.sigma_points), kinds, False)
         else:
-            value, F, Q = model.linearize(moments[-1], moments[:-1], u, dt, self.sigma_points)
-        step = self._predictor
-        if step is None:
-            step = self._predictor = predictor(self._size)
-        step(moments, value, F, Q, model.manifold.kinds, linear)
+            step(moments, self._no_shift if u is None else linear.shift(u), F, Q, kinds, True)
 
     def update(self, z: Any, *args: Any, sensor: Any = None, R: Any = None) -> bool:
         model = self.sensor if sensor is None else sensor
-        linear = type(model) is LinearSensor or self._sensor(model).function is None
-        m, state = len(model.R), self._manifold
+        if model is not self._sensing[0]:
+            self._sensing = self._prepare_sensor(model)
+        _, step, H, noise, z_kinds, kinds, report = self._sensing
         if type(z) is not ndarray or z.dtype is not FLOAT or z.ndim != 1:
-            z = checks.measurement(z, m)
-        if linear:  # the kernel checks the rest of z and R, in less time than Python takes to look
-            if args or model.size != self._size:
-                model.check_size(self._size, args)
-            if (state.rotations or model.manifold.rotations) and model is not self._fitting:
-                model.manifold.check_linear(model.H, state, "H")
-                self._fitting = model
-            residual, H, noise = z, model.H, R
-            if R is None:
-                noise = model.R
-            elif type(R) is not ndarray or R.dtype is not FLOAT or R.ndim != 2:
-                noise = checks.covariance(R, "R", m)
-        else:
-            z = z if len(z) == m else checks.measurement(z, m)
-            residual, H, noise = self._linearized(model if R is None else model.with_noise(R), z, args)
-        limit = inf if self.gate is None else gate_limit(self.gate, z)
-        step, report = self._updaters.get(m) or self._prepare(m)
-        inputs = self._moments, residual, H, noise, model.manifold.kinds, state.kinds, limit, report, linear
-        nis, log_likelihood = step(*inputs, noise is R)
+            z = checks.measurement(z, len(noise))
+        linear, given = H is not None, z
+        if not linear:
+            z = z if len(z) == len(noise) else checks.measurement(z, len(noise))
+            given, H, noise = self._linearized(model if R is None else model.with_noise(R), z, args)
+        elif args:
+            model.check_size(self._size, args)
+        elif R is not None:  # the kernel checks the rest of z and R, in less time than Python takes to look
+            plain = type(R) is ndarray and R.dtype is FLOAT and R.ndim == 2
+            noise = R if plain else checks.covariance(R, "R", len(noise))
+        limit, moments = inf if self.gate is None else gate_limit(self.gate, z), self._moments
+        nis, log_likelihood = step(
+            moments, given, H, noise, z_kinds, kinds, limit, report, linear, noise is R
+        )
         if nis != nis:  # the kernel found a flaw, and these name it
-            checks.measurement(z, m)
-            checks.covariance(noise, "R", m)
+            checks.measurement(z, len(model.R))
+            checks.covariance(noise, "R", len(model.R))
             raise InputError("the belief or the measurement has overflowed")
         inflation = None
         if nis > limit or self._refusals is not None:
-            inflation = self._inflation(nis <= limit, self._moments[:-1], report[-1], H)
+            inflation = self._inflation(nis <= limit, moments[:-1], report[-1], H)
             if inflation is not None:
-                self._moments[:-1] += np.diag(inflation)
-                nis, log_likelihood = step(*inputs, False)
+                moments[:-1] += np.diag(inflation)
+                nis, log_likelihood = step(
+                    moments, given, H, noise, z_kinds, kinds, limit, report, linear, False
+                )
         self._last = report, nis, log_likelihood, limit, inflation
         return nis <= limit
 
-    def _prepare(self, m: int) -> tuple[Kernel, Array]:
-        self._updaters[m] = prepared = updater(self._size, m), np.empty((m + 1, m))
-        return prepared
+    def _prepare_motion(self, model: Any, dt: float, checked: bool) -> tuple[Any, ...]:
+        """The model, dt and the kernel; a linear model at that dt, with its F and Q, or None; the kinds."""
+        if not checked:
+            self._adopt(self._motion(model).manifold)
+        step, kinds = predictor(self._size), model.manifold.kinds
+        if model.function is not None:
+            return model, dt, step, None, None, None, kinds
+        linear = model.at(dt)
+        if linear.size != self._size:
+            linear.check_size(self._size)
+        return model, dt, step, linear, linear.F, linear.Q, kinds
+
+    def _prepare_sensor(self, model: Any) -> tuple[Any, ...]:
+        """The model and the kernel; H or None, and R; the kinds in z and in the state; room for a report."""
+        linear, state = self._sensor(model).function is None, self._manifold
+        model.check_size(self._size)
+        if linear and (state.rotations or model.manifold.rotations) and model is not self._fitting:
+            model.manifold.check_linear(model.H, state, "H")
+            self._fitting = model
+        H, m = model.H if linear else None, len(model.R)
+        return (
+            model,
+            updater(self._size, m),
+            H,
+            model.R,
+            model.manifold.kinds,
+            state.kinds,
+            np.empty((m + 1, m)),
+        )
+
+    def _adopt(self, manifold: Manifold) -> None:
+        if manifold is not self._manifold:
+            super()._adopt(manifold)
+            self._sensing = _UNPREPARED
 
     def _linearized(self, sensor: Any, z: Array, args: tuple[Any, ...]) -> tuple[Array, Array, Array]:
         """The innovation, Jacobian and noise. Each further iteration linearizes at the last one's answer."""

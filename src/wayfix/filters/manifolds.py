@@ -100,7 +100,7 @@ class Manifold:
 
     def columns(self, states: Array, deviations: Array | None = None) -> dict[str, Array]:
         """Each entry under a name, a rotation as a quaternion. A deviation's name ends in `_std`."""
-        size, columns = states.shape[-1], {}
+        size, columns = states.shape[-1], dict[str, Array]()
         labels = [label for name in self.parts for label in self._labels(name)]
         for i, label in enumerate(labels or [f"x{i}" for i in range(size)]):
             if i in self.rotations:

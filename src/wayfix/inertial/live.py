@@ -125,6 +125,7 @@ class NavigationFilter(_LiveFilter):
         self._horizon = checks.duration(horizon, "horizon")
         self._timelines: list[Timeline] = []
         """One for each hypothesis that is still in question, the best first."""
+        self._scores: list[float] = []
 
     @property
     def position(self) -> Array:

@@ -122,7 +122,7 @@ def variances(deviation: ArrayLike) -> Array:
     """Along three axes, from one standard deviation or three."""
     spread = checks.vector(np.repeat(deviation, 3) if np.ndim(deviation) == 0 else deviation, "deviation", 3)
     if spread.min() < 0:
-        raise InputError(f"deviation cannot be negative: {deviation}")
+        raise InputError(f"deviation cannot be negative: {spread}")
     return spread**2
 
 

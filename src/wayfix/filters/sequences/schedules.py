@@ -5,7 +5,7 @@ compiled loop. Stacks have the axes (track, step, ...), of length 1 where all ar
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from typing import Any
@@ -50,8 +50,8 @@ def measurements(zs: Any, size: int) -> Array:
 
 def per_step(values: Any, name: str, steps: int) -> Any:
     """A copy of one value for each step: an array if they are numbers, else a list."""
-    if not isinstance(values, Sized) or len(values) != steps:
-        given = len(values) if isinstance(values, Sized) else f"{values!r:.40}"
+    if not isinstance(values, Collection) or len(values) != steps:
+        given = len(values) if isinstance(values, Collection) else f"{values!r:.40}"
         raise InputError(f"{name} must have one entry for each of the {steps} steps, not {given}")
     try:
         array = np.array(values, order="C")

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav2_msgs.srv import SetInitialPose
-from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy, qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import Imu
+from sensor_msgs.msg import Imu, PointCloud2
 from std_msgs.msg import Header
 from std_srvs.srv import Empty
 
@@ -18,10 +18,15 @@ from tests.ros.closed_loop import Robot, bare_aisle
 from tests.ros.stand import initial_pose, running
 from wayfix import Localizer, read_log, read_map
 from wayfix.formats.bags.recording import Recording
+from wayfix.formats.cloud_maps import write_pcd
 from wayfix.formats.messages import split_stamp, stamp_of, typestore
 from wayfix.formats.saved_pose import read_saved_pose, write_saved_pose
 from wayfix.geometry.planar import between, compose
+from wayfix.geometry.spatial import as_transform
 from wayfix.lidar.grid import OccupancyGrid
+from wayfix.mapping.slam import build_map
+from wayfix.sim.cloud import CloudLidar, two_levels
+from wayfix.sim.cloud import drive as drive_in_space
 from wayfix.sim.lidar import Lidar, Route, aisles, building, drive, warehouse
 
 SCENE = warehouse()
@@ -272,6 +277,33 @@ def sensors():
         )
         frozen = ((replace(each.scan, ranges=sample.scan.ranges), each.odometry) for each in tour)
         stand.drive_until(lambda: "event: scans" in stand.latest_diagnostics(), frozen)
+
+
+def clouds(on_a_grid):
+    """A 3-D lidar on the scans' topic: in a point-cloud map on the ramp, from RViz's start, or in a grid."""
+    scene, lidar = two_levels(), CloudLidar(columns=300)
+    write_pcd(Path("map.pcd"), scene.survey(3.0))
+    scene = replace(scene, path=scene.path[1000:2500] if on_a_grid else scene.path[4500:5500])
+    samples = list(drive_in_space(scene, lidar))
+    own_map = () if on_a_grid else ("-p", "cloud_map:=map.pcd")
+    with running("--autostart", "--ros-args", *OUR_BASE, "-p", "scan_topic:=points", *own_map) as stand:
+        points = stand.node.create_publisher(PointCloud2, "points", qos_profile_sensor_data)
+        stand.publishers |= {"/scan": points, "/points": points}
+        truths = {round(each.cloud.time, 3): each.truth for each in samples}
+        pairs = [(each.cloud, each.odometry[0].pose) for each in samples]
+        x, y, yaw = as_transform(samples[0].truth, "truth").planar()
+        if on_a_grid:
+            stand.serve(replace(grid := build_map(pairs).grid, origin=(*grid.origin[:2], 0.0)))
+            truths = {time: np.linalg.solve(samples[0].truth, truth) for time, truth in truths.items()}
+        stand.wait_until_ready()
+        time.sleep(0.5)  # the node has just subscribed anew
+        if not on_a_grid:
+            stand.publishers["initialpose"].publish(initial_pose((x, y, yaw)))
+        stand.drive_until(lambda: len(stand.heard["amcl_pose"]) > 8, pairs)
+        pose, (child, _, correction) = stand.heard["amcl_pose"][-1], stand.heard["corrections"][-1]
+        place, truth = pose.pose.pose.position, truths[round(stamp_of(pose), 3)]
+        np.testing.assert_allclose((place.x, place.y, place.z), truth[:3, 3], atol=0.1)
+        assert child == "odom" and near(correction, (0, 0, 0) if on_a_grid else (x, y, yaw), 0.5)
 
 
 def large_map():

@@ -25,5 +25,10 @@ def test_scenario(scenario):
     play(scenario)
 
 
+@pytest.mark.parametrize("on_a_grid", [False, True])
+def test_clouds(on_a_grid):
+    play("clouds", on_a_grid)
+
+
 def test_real_bag(data):
     play("real_bag", str(data))

@@ -25,6 +25,8 @@ def is_cloud_map(path: Path) -> bool:
 
 def read_cloud_map(path: Path) -> CloudMap:
     """The map in a PCD file (text, binary or compressed) or a PLY file."""
+    if not is_cloud_map(path):
+        raise InputError(f"{path} is not named as a point-cloud map: give a .pcd or .ply file")
     try:
         return CloudMap(_read_points(path))
     except InputError as error:

@@ -42,6 +42,7 @@ INTERFACE: dict[str, Any] = {
     "always_broadcast": False,
     "imu_topic": "auto",
     "fix_topic": "pose_fix",
+    "cloud_map": "",
 }
 DEFAULTS = TUNING | INTERFACE
 

@@ -130,6 +130,16 @@ def as_transform(value: ArrayLike, name: str) -> "Transform":
     return pose
 
 
+def whole(pose: Any) -> "Transform":
+    """A `Transform` as it is, and a planar pose as a level one."""
+    return pose if isinstance(pose, Transform) else Transform.from_planar(pose)
+
+
+def planar(pose: Any) -> Pose:
+    """A planar pose as it is, and a `Transform` from above."""
+    return pose.planar() if isinstance(pose, Transform) else pose
+
+
 class Transform(NamedTuple):
     """The pose of a child frame in its parent. `a @ b` is the pose of b's child in a's parent."""
 

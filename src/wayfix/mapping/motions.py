@@ -43,7 +43,7 @@ def measurements_in(log: Scans, progress: Progress, doing: str) -> Iterator[Meas
     """One pass over `log`, with a tick of `progress` for each scan."""
     count = log.count if isinstance(log, Recorded) else len(log) if isinstance(log, Sized) else 0
     ticks = iter(progress(range(count), doing))
-    for measurement in flattened(log.measurements()) if isinstance(log, Recorded) else measurements_of(log):
+    for measurement in flattened(log.measurements() if isinstance(log, Recorded) else measurements_of(log)):
         if isinstance(measurement, Scan):
             next(ticks, None)
         yield measurement

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from wayfix.geometry.planar import Pose
+from wayfix.geometry.spatial import Transform, planar
 from wayfix.lidar.scan import Scan
 from wayfix.odometry.measurements import LONGEST_DELAY, Measurement, OdometryReading
 
@@ -22,7 +23,9 @@ def measurements_of(pairs: Iterable[tuple[Scan, Pose | None]]) -> Iterator[Measu
         while waiting and not in_order:
             yield waiting.popleft()
         if odometry is not None:
-            yield OdometryReading(scan.time, odometry)
+            yield OdometryReading(
+                scan.time, planar(odometry), odometry if isinstance(odometry, Transform) else None
+            )
         waiting.append(scan)
         while waiting and (
             not in_order or scan.time >= waiting[0].time + waiting[0].duration + LONGEST_DELAY

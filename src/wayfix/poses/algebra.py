@@ -103,7 +103,7 @@ def transform_of(row: Any) -> Transform:
     return Transform(x, y, z, *rotations.from_euler(roll, pitch, yaw))
 
 
-def correction(pose: Array, odometry: Transform) -> Transform:
+def map_to_odometry(pose: Array, odometry: Transform) -> Transform:
     """The odometry frame in the map frame, given the base in each. It is level if `pose` is planar."""
     return transform_of(pose) @ (odometry if len(pose) == 6 else transform_of(odometry.planar())).inverse()
 

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
@@ -14,6 +15,7 @@ from sensor_msgs.msg import Imu, LaserScan
 from std_srvs.srv import Empty
 from tf2_msgs.msg import TFMessage
 
+from wayfix.formats.cloud_messages import CLOUD_TYPES, LIVOX, decode_livox
 from wayfix.formats.messages import GRID, IMU, SCAN, TRANSFORMS, typestore
 from wayfix.ros.intake import imu_topics
 from wayfix.ros.listener import Listener, NotForTheExecutor
@@ -35,6 +37,7 @@ class Inputs:
 
     def __init__(self, node: Node, session: Session) -> None:
         self._node, self._session, self._turn = node, session, threading.Lock()
+        self._lidar: tuple[str, Any] = SCAN, LaserScan
         self._open()
 
     def reopen(self) -> None:
@@ -44,7 +47,7 @@ class Inputs:
 
     def _open(self) -> None:
         node, session = self._node, self._session
-        on_scan = self._guarded("scan", session.on_scan, SCAN)
+        on_scan = self._guarded("scan", session.on_scan, self._lidar[0])
         on_tf = self._guarded("transform", session.on_transforms, TRANSFORMS)
         on_static = self._guarded("transform", partial(session.on_transforms, static=True), TRANSFORMS)
         on_map = self._guarded("map", session.on_map, GRID)
@@ -53,7 +56,7 @@ class Inputs:
         on_reset = self._guarded("request", lambda _: session.set_start(None))
         subscribe, names = partial(node.create_subscription, raw=True), session.parameters
         listen = partial(subscribe, callback_group=NotForTheExecutor())
-        scans = listen(LaserScan, names["scan_topic"], on_scan, qos_profile_sensor_data)
+        scans = listen(self._lidar[1], names["scan_topic"], on_scan, qos_profile_sensor_data)
         transforms = listen(TFMessage, "/tf", on_tf, TF_DEPTH)
         self._listener = Listener(node.context, scans, transforms, lambda: bool(session.intake.waiting))
         self._imu_topic, self._gyro_readings, self._silent_looks = "", 0, 0
@@ -73,6 +76,19 @@ class Inputs:
             self._serve(SetInitialPose, "set_initial_pose", lambda request: on_pose(request.pose)),
         ]
         self.look_for_imu()
+
+    def look_for_clouds(self) -> None:
+        """Follow the type that the scans' topic is published with, which may be a 3-D lidar's."""
+        publishers = self._node.get_publishers_info_by_topic(self._subscriptions[0].topic_name)
+        kinds = sorted({each.topic_type for each in publishers} & {SCAN, *CLOUD_TYPES})
+        if kinds and self._lidar[0] not in kinds:
+            package, _, name = kinds[0].rpartition("/msg/")
+            try:
+                self._lidar = kinds[0], getattr(import_module(f"{package}.msg"), name)
+            except ImportError:
+                self._session.reporter.warn("lidar", f"To read {kinds[0]}, source {package} and start again.")
+            else:
+                self.reopen()
 
     def look_for_imu(self) -> None:
         """Subscribe to the IMU that is named or else, in turn, to those of the robot, until one is of use."""
@@ -107,7 +123,7 @@ class Inputs:
 
     def _guarded(self, what: str, take: Take, kind: str | None = None) -> Take:
         """With a `kind`, the message comes as bytes: rosbags decodes them several times faster than rclpy."""
-        decode = typestore("cdr").deserialize_cdr
+        decode = (lambda data, _: decode_livox(data)) if kind in LIVOX else typestore("cdr").deserialize_cdr
 
         def guarded(message: Any) -> None:
             try:

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from wayfix.clouds.cloud import Cloud
 from wayfix.errors import InputError
+from wayfix.formats.cloud_messages import is_cloud
 from wayfix.formats.messages import IMU, PLANAR_BLOCK, frame_of, links_of, stamp_of, transform_of
 from wayfix.formats.parameters import Parameters
 from wayfix.formats.rig import Rig
-from wayfix.geometry.planar import Pose
 from wayfix.geometry.transforms import TransformTree
 from wayfix.lidar.scan import Scan
 from wayfix.localization.start import as_covariance
@@ -81,20 +82,23 @@ class Intake:
         return [self._readings.popleft() for _ in range(len(self._readings))]
 
     def add_scan(self, message: Any, now: float) -> None:
-        """Take in a LaserScan, at `now` seconds on any steady clock."""
+        """Take in a LaserScan or a cloud, at `now` seconds on any steady clock."""
         self.waiting.append((now, message))
 
-    def ready(self, now: float) -> Iterator[tuple[Scan, Pose]]:
-        """The scans that have their transforms now, with their odometry."""
+    def ready(self, now: float) -> Iterator[tuple[Scan | Cloud, Any]]:
+        """The scans that have their transforms now, with their odometry: for a cloud, a `Transform`."""
         for entry in list(self.waiting):
             arrived, message = entry
             in_vain = now - arrived > self._patience or len(self.waiting) > WAITING
             if self._lag(message) > LOOKAHEAD and not in_vain:
                 continue
             self.waiting = deque(other for other in self.waiting if other is not entry)
-            if self._lag(message) < math.inf and (odometry := self._rig.odometry(stamp_of(message))):
+            if self._lag(message) < math.inf and (odometry := self._rig.reading(stamp_of(message))):
                 self.trouble = ""
-                yield self._rig.scan(message), odometry
+                if is_cloud(message):
+                    yield self._rig.cloud(message), odometry.spatial
+                else:
+                    yield self._rig.scan(message), odometry.pose
             else:
                 self.dropped += 1
                 self.trouble = self._why_not(message)

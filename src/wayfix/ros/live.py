@@ -8,16 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wayfix.arrays import Array
+from wayfix.clouds.cloud import Cloud
 from wayfix.clouds.map import CloudMap
 from wayfix.errors import InputError
 from wayfix.formats.parameters import Parameters
 from wayfix.formats.saved_pose import LastPose
 from wayfix.geometry.planar import Pose, between, compose, invert
+from wayfix.geometry.spatial import Transform, planar, whole
 from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.scan import Scan
 from wayfix.localization.localizer import Localizer
 from wayfix.localization.start import START_VARIANCES, as_covariance, fault_of_start
 from wayfix.odometry.measurements import Measurement, PoseFix
+from wayfix.poses.algebra import map_to_odometry
 from wayfix.poses.estimate import Estimate
 from wayfix.poses.mixture import same_place
 from wayfix.ros.broadcast import is_drivable
@@ -45,7 +48,7 @@ class Report(NamedTuple):
     estimate: Estimate
     odometry: Pose
     drivable: bool
-    correction: Pose | None
+    correction: Pose | Transform | None
     amcl_pose: Estimate | None
 
 
@@ -77,11 +80,12 @@ class LiveLocalizer:
             scan = Scan(ranges, angle_min=-3.0, angle_increment=6 / 119, range_max=9.0, time=time)
             localizer.update(scan, (time, 0.0, 0.0))
 
-    def set_map(self, grid: OccupancyGrid) -> None:
+    def set_map(self, grid: OccupancyGrid | CloudMap) -> None:
         """Search this map, unless it is the one in use. What was learned about the sensors is kept."""
         if (digest := digest_of(grid)) != self.map_digest:
             self.localizer, self.map_digest = self._build(grid), digest
             self.last = self.saved = self._published = None
+            self.localizer.compile_kernels()
 
     def set_parameters(self, parameters: Parameters) -> None:
         """Go on from the same pose, with these settings."""
@@ -115,10 +119,13 @@ class LiveLocalizer:
         if self.localizer:
             self.localizer.request_update()
 
-    def update(self, scan: Scan, odometry: Pose, readings: Iterable[Measurement]) -> Report | None:
-        """Localize one scan, if there is a map, given the `odometry` at its stamp and the other sensors."""
+    def update(
+        self, scan: Scan | Cloud, base: Pose | Transform, readings: Iterable[Measurement]
+    ) -> Report | None:
+        """Localize one scan, if there is a map, given the odometry's `base` at its stamp and the rest."""
         if self.localizer is None:
             return None
+        odometry = planar(base)
         for reading in readings:
             self.localizer.add(reading)
         given = self._apply_start(self.localizer, scan.time, odometry)
@@ -134,7 +141,9 @@ class LiveLocalizer:
             # Whoever gave a start waits for a pose, and gets their own back: never a guess of ours.
             self._published = None
             return Report(estimate, odometry, False, None, given)
-        correction = compose(now.pose, invert(odometry))
+        correction: Pose | Transform = compose(now.pose, invert(odometry))
+        if estimate.spatial:
+            correction = map_to_odometry(estimate.spatial[0], whole(base))
         return Report(estimate, odometry, drivable, correction, estimate if self._has_changed(now) else None)
 
     def _build(self, grid: OccupancyGrid | CloudMap, keep_calibration: bool = True) -> Localizer:

@@ -154,6 +154,7 @@ class AmclNode(LifecycleNode):
         now(self)  # which takes /clock from the executor, should use_sim_time have been set
         if self._session and self._inputs:
             self._session.publish_health()
+            self._inputs.look_for_clouds()
             self._inputs.look_for_imu()
 
     def _fail(self, error: Exception) -> TransitionCallbackReturn:

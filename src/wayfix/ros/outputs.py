@@ -13,7 +13,8 @@ from std_msgs.msg import Header, String
 from tf2_msgs.msg import TFMessage
 
 from wayfix.formats.messages import spatial_covariance, split_stamp
-from wayfix.geometry.spatial import Transform
+from wayfix.geometry.spatial import whole
+from wayfix.poses.algebra import transform_of
 from wayfix.poses.estimate import Estimate, PoseBelief
 from wayfix.ros.health import Health
 from wayfix.ros.listener import now
@@ -38,7 +39,7 @@ class Outputs:
         self._estimate = PoseWithCovarianceStamped()
 
     def transform(self, parent: str, child: str, stamps: Sequence[float], pose: Any) -> None:
-        """Send the planar pose of one frame in another, with each of these stamps."""
+        """Send the pose of one frame in another, planar or a `Transform`, with each of these stamps."""
         message = self._correction
         if len(stamps) > 1:
             message = TFMessage(transforms=[TransformStamped() for _ in stamps])
@@ -52,8 +53,8 @@ class Outputs:
         """Send `amcl_pose`."""
         message = self._estimate
         _stamp(message.header, frame, time)
-        _fill(message.pose.pose.position, message.pose.pose.orientation, estimate.pose)
-        message.pose.covariance = spatial_covariance(estimate.covariance)
+        _fill(message.pose.pose.position, message.pose.pose.orientation, transform_of(estimate.whole[0]))
+        message.pose.covariance = spatial_covariance(estimate.whole[1])
         self._pose.publish(message)
 
     def cloud(self, frame: str, belief: PoseBelief) -> None:
@@ -91,4 +92,4 @@ def _stamp(header: Header, frame: str, time: float) -> None:
 
 
 def _fill(place: Any, turn: Any, pose: Any) -> None:
-    place.x, place.y, _, _, _, turn.z, turn.w = Transform.from_planar(pose)
+    place.x, place.y, place.z, turn.x, turn.y, turn.z, turn.w = whole(pose)

@@ -4,12 +4,17 @@ import hashlib
 import os
 from pathlib import Path
 
+import numpy as np
+
+from wayfix.clouds.map import CloudMap
 from wayfix.formats.saved_pose import LastPose, read_last_pose, write_last_pose
 from wayfix.lidar.grid import OccupancyGrid
 
 
-def digest_of(grid: OccupancyGrid) -> str:
+def digest_of(grid: OccupancyGrid | CloudMap) -> str:
     """What tells one map from another, since the message has no name."""
+    if isinstance(grid, CloudMap):
+        return hashlib.sha256(np.sort(grid.points(-1).round(), axis=0).tobytes()).hexdigest()[:16]
     digest = hashlib.sha256(repr((grid.cells.shape, grid.resolution, grid.origin)).encode())
     digest.update(grid.cells.data)
     return digest.hexdigest()[:16]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from wayfix.formats.saved_pose import LastPose, write_saved_pose
 from wayfix.geometry.planar import Pose
+from wayfix.geometry.spatial import planar
 from wayfix.localization.localizer import Localizer
 from wayfix.poses.events import Event
 from wayfix.ros.broadcast import PostDating
@@ -95,7 +96,7 @@ class Reporter:
         parameters, stamp = self._live.parameters, report.estimate.time
         frame, tolerance = parameters["global_frame_id"], parameters["transform_tolerance"]
         if report.correction and parameters["tf_broadcast"]:
-            stamps = self._post_dating.stamps(stamp, tolerance, report.correction, report.odometry)
+            stamps = self._post_dating.stamps(stamp, tolerance, planar(report.correction), report.odometry)
             self._outputs.transform(frame, parameters["odom_frame_id"], stamps, report.correction)
         if report.amcl_pose:
             self._outputs.pose(frame, stamp, report.amcl_pose)

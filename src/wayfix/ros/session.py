@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wayfix.errors import InputError
+from wayfix.formats.cloud_maps import read_cloud_map
 from wayfix.formats.messages import frame_of, grid_of
 from wayfix.formats.parameters import Parameters
 from wayfix.formats.saved_pose import read_saved_pose
-from wayfix.geometry.planar import Pose
-from wayfix.lidar.scan import Scan
+from wayfix.geometry.spatial import planar
 from wayfix.ros.intake import Intake
 from wayfix.ros.live import LiveLocalizer, Start
 from wayfix.ros.pose_store import PoseStore
@@ -38,6 +38,10 @@ class Session:
         self._valid_until = -math.inf
         self._no_map = "no map has come"  # why there is none, until there is one
         self._worker.do("warm-up", self._warm_up)
+        self._cloud_map = parameters["cloud_map"]
+        if self._cloud_map:
+            self._no_map = "the map is being prepared"
+            self._worker.do("map", partial(self._load_map, None))
 
     def close(self) -> None:
         """End the worker, and let the map be freed."""
@@ -82,6 +86,8 @@ class Session:
             self.request_update()  # its sender waits for a pose
 
     def on_map(self, message: Any) -> None:
+        if self._cloud_map:
+            return
         if frame_of(message) != self.parameters["global_frame_id"]:
             self.reporter.warn("map frame", f"The map's frame {frame_of(message)!r} is not global_frame_id.")
         if self._no_map:
@@ -107,7 +113,7 @@ class Session:
         for scan, odometry in self.intake.ready(time.monotonic()):
             # The robot may drive off before the worker is free, so a start is tied to the first odometry.
             if self._start and self._start.odometry is None:
-                self.set_start(self._start._replace(odometry=odometry))
+                self.set_start(self._start._replace(odometry=planar(odometry)))
             self._worker.offer((scan, odometry))
 
     # The rest runs on the worker's thread.
@@ -122,15 +128,21 @@ class Session:
         if self.parameters["first_map_only"] and not is_first:
             return
         try:
-            grid = grid_of(message)
-            # Nav2's costmap ignores the origin's yaw, and the two must agree.
-            self.live.set_map(replace(grid, origin=(*grid.origin[:2], 0.0)))
-        except InputError as error:
+            if self._cloud_map:
+                site = read_cloud_map(Path(self._cloud_map).expanduser())
+                with _no_full_collection():
+                    self.live.set_map(site)
+                size = f"{len(site.levels[0].rows):,} points"
+            else:
+                grid, size = grid_of(message), f"{message.info.width} x {message.info.height} cells"
+                # Nav2's costmap ignores the origin's yaw, and the two must agree.
+                self.live.set_map(replace(grid, origin=(*grid.origin[:2], 0.0)))
+        except (InputError, OSError) as error:
             if self._no_map:
                 self._no_map = str(error)
             raise
         self._no_map = ""
-        self._log.info(f"Ready, on a map of {message.info.width} x {message.info.height} cells.")
+        self._log.info(f"Ready, on a map of {size}.")
         self._worker.do("initial pose that came before the map", self.live.check_start)
         if is_first and not self.parameters["always_reset_initial_pose"]:
             self._worker.do("saved pose", self._read_last_pose)
@@ -138,7 +150,7 @@ class Session:
     def _read_last_pose(self) -> None:
         self.live.saved = self._store.read(self.live.map_digest)
 
-    def _localize(self, reading: tuple[Scan, Pose]) -> bool:
+    def _localize(self, reading: tuple[Any, Any]) -> bool:
         scan, odometry = reading
         report, localizer = self.live.update(scan, odometry, self.intake.readings()), self.live.localizer
         if report is None or localizer is None:

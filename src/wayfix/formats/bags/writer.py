@@ -22,7 +22,7 @@ from wayfix.geometry.spatial import Transform
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Scan
 from wayfix.odometry.measurements import ImuReading
-from wayfix.poses.algebra import correction, transform_of
+from wayfix.poses.algebra import map_to_odometry, transform_of
 from wayfix.poses.estimate import Estimate
 
 SAME_MOUNT = 1e-3
@@ -89,14 +89,14 @@ class BagWriter:
         if self._grid is not None:
             self.add_map(self._grid, scan.time)
             self._grid = None
-        lidar, mount = scan.lidar or "laser", _whole(scan.mount)
+        lidar, mount = scan.lidar or "laser", spatial.whole(scan.mount)
         if lidar == "base_link" and mount != Transform():  # it was mounted on a base of another name
             lidar = "laser"
         used = len(scan.points if isinstance(scan, Cloud) else scan.ranges)
         if lidar != "base_link" and (used or ("base_link", lidar) not in self._mounts):
             self._add_mount(("base_link", lidar), scan.time, mount)
         if odometry is not None:
-            self._odometry = _whole(odometry)
+            self._odometry = spatial.whole(odometry)
         if odometry is not None or estimate is not None:
             self.add_odometry(scan.time, self._odometry)
         if isinstance(scan, Cloud):
@@ -151,7 +151,7 @@ class BagWriter:
         self._write("/localization_status", time, self._new("std_msgs/msg/String", estimate.status))
         if estimate.status == "tracking":
             (row, covariance), kind = estimate.whole, "geometry_msgs/msg/PoseWithCovariance"
-            link = self._link("map", "odom", time, correction(row, odometry))
+            link = self._link("map", "odom", time, map_to_odometry(row, odometry))
             self._write("/tf", time, self._new(TRANSFORMS, [link]))
             pose = self._new(kind, self._pose(transform_of(row)), spatial_covariance(covariance))
             self._write("/amcl_pose", time, self._new(f"{kind}Stamped", self._header("map", time), pose))
@@ -177,7 +177,7 @@ class BagWriter:
         return self._new("geometry_msgs/msg/TransformStamped", self._header(parent, time), child, transform)
 
     def _pose(self, pose: Any, kind: str = "Pose", place: str = "Point") -> Any:
-        numbers = _whole(pose)
+        numbers = spatial.whole(pose)
         position = self._new(f"geometry_msgs/msg/{place}", *numbers[:3])
         turn = self._new("geometry_msgs/msg/Quaternion", *numbers[3:])
         return self._new(f"geometry_msgs/msg/{kind}", position, turn)
@@ -198,7 +198,3 @@ class BagWriter:
         seconds, nanoseconds = split_stamp(max(time, 0))
         data = self._store.serialize_cdr(message, kind)
         self._writer.write(self._connections[topic], seconds * 10**9 + nanoseconds, data)
-
-
-def _whole(pose: Any) -> Transform:
-    return pose if isinstance(pose, Transform) else Transform.from_planar(pose)

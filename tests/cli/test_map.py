@@ -4,11 +4,16 @@ from itertools import islice
 
 import numpy as np
 import pytest
+import yaml
+from PIL import Image
 
 import wayfix
 from wayfix.cli.jobs.recording import record
 from wayfix.formats.bags.writer import write_bag
+from wayfix.formats.edited_maps import SavedMap
+from wayfix.formats.maps import write_map
 from wayfix.formats.trajectories import read_trajectory, write_tum
+from wayfix.lidar.grid import OccupancyGrid
 from wayfix.sim.lidar import Lidar, building, drive
 
 SCENE = building(7, 3, 2, visits=2)
@@ -113,3 +118,56 @@ def test_a_real_building_is_mapped(cli, data, tmp_path):
         == 0
     )
     assert summary(tmp_path)["error"]["rmse"] < 0.2
+
+
+def test_an_update_keeps_the_old_files_their_thresholds_and_a_persons_greys(cli, browse, samples, tmp_path):
+    log, _ = record(samples, tmp_path)
+    old = tmp_path / "map.yaml"
+    write_map(old, SCENE.rearranged(0.3).world.grid())
+    old.write_text(old.read_text().replace("0.196", "0.25"))  # as Nav2 saves: unknown space reads as free
+    grey = np.array(Image.open(tmp_path / "map.pgm"))
+    grey[:4, :30] = 128
+    Image.fromarray(grey).save(tmp_path / "map.pgm")
+    before = [(tmp_path / name).read_bytes() for name in ("map.yaml", "map.pgm")]
+
+    refused = cli("map", log, "--update", old, "-o", tmp_path)
+    assert (refused.status, "never written" in refused.err) == (2, True)
+    assert cli("map", log, "--update", old, "--particles", 1, "-o", tmp_path / "out").status == 0
+    assert before == [(tmp_path / name).read_bytes() for name in ("map.yaml", "map.pgm")]
+    assert (tmp_path / "out/map.yaml").read_text() == old.read_text()
+    after = np.array(Image.open(tmp_path / "out/map.pgm"))
+    assert (after[:4] == grey[:4]).all()
+    assert 0 < np.mean(after != grey) < 0.02
+    assert {"gone", "new"} & {change["kind"] for change in summary(tmp_path / "out")["changes"]}
+    with browse(tmp_path / "out/report.html") as page:
+        assert page.locator("h2").all_inner_texts()[:3] == ["Before", "After", "Changes"]
+
+
+@pytest.mark.parametrize("fields", ["negate: 1", "mode: scale", "mode: raw"])
+def test_a_map_of_any_mode_grows_and_reads_back(tmp_path, fields):
+    Image.fromarray(np.array([[0, 100, 255]], np.uint8)).save(tmp_path / "old.png")
+    usual = {"image": "old.png", "resolution": 0.1, "origin": [1, 2, 0.5], "negate": 0}
+    usual |= {"occupied_thresh": 0.65, "free_thresh": 0.196}
+    (tmp_path / "old.yaml").write_text(yaml.safe_dump(usual | yaml.safe_load(fields)))
+    saved = SavedMap(tmp_path / "old.yaml")
+    cells = np.hstack([[[0, 100, -1]], saved.grid.cells])
+    saved.write_updated(tmp_path / "new.yaml", OccupancyGrid(cells, 0.1, saved.grid.to_world((-3, 0, 0))))
+    grown = wayfix.read_map(tmp_path / "new.yaml")
+    assert grown.cells.tolist() == cells.tolist()
+    assert grown.to_world((3, 0, 0)) == pytest.approx((1, 2, 0.5))
+
+
+def test_a_folder_of_recordings_gives_one_map_for_each_building(cli, samples, tmp_path):
+    other = building(8, 2, 2, visits=1)
+    elsewhere = list(islice(drive(other.world, other.route, Lidar(rate=2)), 12))
+    (tmp_path / "logs").mkdir()
+    for name, part in (("first", samples[:22]), ("second", samples[8:]), ("third", elsewhere)):
+        write_bag(tmp_path / f"logs/{name}.mcap", [sample[:2] for sample in part])
+    result = cli("map", tmp_path / "logs", "--particles", 1, "-o", tmp_path / "out")
+    assert (result.status, "third.mcap from 0 s could not be joined" in result.err) == (0, True)
+    assert [part["map"] for part in summary(tmp_path / "out")["parts"]] == [
+        "map.yaml",
+        "map.yaml",
+        "map-2.yaml",
+    ]
+    assert len(np.loadtxt(tmp_path / "out/trajectory-2.tum")) == 12

@@ -145,3 +145,32 @@ def test_a_robot_at_rest_maps_what_it_sees(count):
 def test_bad_settings_are_named(settings):
     with pytest.raises(InputError, match=next(iter(settings))):
         build_map([], **settings)
+
+
+def test_late_stamps_are_learned_and_the_poses_are_on_the_odometrys_clock():
+    scene = replace(ROOMS, route=Route(1.5 * ROOMS.route.times, ROOMS.route.poses))
+    log, _ = simulate(scene, Lidar(rate=10))
+    late = [(replace(scan, time=now.time), odometry) for (scan, _), (now, odometry) in zip(log, log[2:])]
+    mapping = build_map(late, particles=1)
+    assert mapping.parts[0].learned["scan_delay_s"] == pytest.approx(0.2, abs=0.03)
+    assert (mapping.fault, rmse(mapping.poses, scene.route.at(mapping.times).T) < 0.03) == ("", True)
+
+
+def mirrored(log):
+    return [(replace(s, angle_min=-s.angle_min, angle_increment=-s.angle_increment), o) for s, o in log]
+
+
+def frozen(log):
+    return [(replace(scan, ranges=log[min(row, 60)][0].ranges), o) for row, (scan, o) in enumerate(log)]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"), [(mirrored, "upside down"), (frozen, "at 12 s, the lidar starts")]
+)
+def test_a_lidar_that_contradicts_the_wheels_gives_no_map(spoil, cause):
+    assert cause in build_map(spoil(simulate(ROOMS, Lidar(rate=5))[0]), particles=1).fault
+
+
+def test_dead_wheels_in_a_bare_corridor_give_no_map():
+    log, _ = simulate(corridor(30), replace(SHORT, rate=5))
+    assert "neither odometry nor walls" in build_map([(scan, IDENTITY) for scan, _ in log], particles=1).fault

@@ -23,7 +23,9 @@ class SavedMap:
         self._occupancy = occupancy_of_grey(self._fields, path)
         with Image.open(self.files[1]) as image:
             self._grey = grey_of(image)[::-1]
-        self._misread = self._occupancy[UNKNOWN_GREY] == FREE == self._occupancy[-1]
+        self._misread = (
+            self._occupancy[UNKNOWN_GREY] == FREE == self._occupancy[-1] and UNKNOWN_GREY in self._grey
+        )
         if self._misread:
             cells = np.where(self._grey == UNKNOWN_GREY, UNKNOWN, self.grid.cells)
             self.grid = OccupancyGrid(cells, self.grid.resolution, self.grid.origin)

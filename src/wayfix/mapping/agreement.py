@@ -55,10 +55,10 @@ class WallRays(NamedTuple):
         """Some of the rays."""
         return WallRays(*(column[rows] for column in self))
 
-    def near(self) -> "WallRays":
-        """Those within `NEAR` or, in a place so open that those are few, the nearer half."""
-        ranges = np.hypot(*self.ends.T)
-        return self.only(ranges < max(NEAR, np.median(ranges))) if len(ranges) else self
+    @property
+    def ranges(self) -> Array:
+        """(n,): metres from the base."""
+        return np.hypot(*self.ends.T)
 
     def points(self, poses: Array) -> Array:
         """(n, 2): where they end, given a pose for each scan."""

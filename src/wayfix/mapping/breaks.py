@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from wayfix.arrays import Array
-from wayfix.mapping.agreement import MapCheck, WallRays
+from wayfix.mapping.agreement import NEAR, MapCheck, WallRays
 from wayfix.mapping.drawing import draw_map
 from wayfix.mapping.front_end import GOOD_FIT, LOCAL_FRAMES
 from wayfix.mapping.keyframes import Keyframes, select_keyframes
@@ -27,6 +27,7 @@ FLANKS, FLANK_CELL = (3, 30), 0.1
 """Key frames to each side of a suspect moment that are compared, in cells of so many metres."""
 MOST_CONFLICT, LEAST_RAYS = 0.2, 20
 """The share of the rays on common ground that may conflict both ways, and the fewest that prove anything."""
+CARRIED = "the scans change as if the robot had been carried off"
 
 
 class _Break(NamedTuple):
@@ -66,7 +67,7 @@ def _find_breaks(frames: Keyframes) -> list[_Break]:
     jumps = np.abs(intervals) > max(PAUSE, USUAL_PAUSES * np.median(intervals))
     suspects = dict.fromkeys(_stops(frames, drops), "the robot stands, and is then elsewhere, as in a lift")
     for row in np.flatnonzero(drops > DROP).tolist():
-        suspects.setdefault(row, "the scans change as if the robot had been carried off")
+        suspects.setdefault(row, CARRIED)
     suspects |= {row: f"the clock jumps by {intervals[row]:,.0f} s" for row in np.flatnonzero(jumps).tolist()}
 
     found = []
@@ -74,7 +75,10 @@ def _find_breaks(frames: Keyframes) -> list[_Break]:
         frame = int(np.searchsorted(frames.rows, row))
         if 0 < frame < len(frames.rows):
             unmeasured = jumps[row] and fits[row] < GOOD_FIT and not frames.checks["by_wheels"][row]
-            conflict = 1.0 if unmeasured else max(_mutual_conflict(frames, frame, flank) for flank in FLANKS)
+            reach = NEAR if cause == CARRIED else np.inf
+            conflict = max(
+                float(unmeasured), *(_mutual_conflict(frames, frame, flank, reach) for flank in FLANKS)
+            )
             if conflict > MOST_CONFLICT:
                 found.append((conflict + jumps[row] + drops[row], frame, row, cause))
     # Around a break the front end is confused, and other suspects there share its conflict.
@@ -94,8 +98,8 @@ def _stops(frames: Keyframes, drops: Array) -> list[int]:
     return [rows.start + int(drops[rows.start : later[rows.stop - 1] + 1].argmax()) for (rows,) in stops]
 
 
-def _mutual_conflict(frames: Keyframes, frame: int, flank: int) -> float:
-    """How far the frames before and from `frame` contradict each other's map."""
+def _mutual_conflict(frames: Keyframes, frame: int, flank: int, reach: float) -> float:
+    """How far the frames before and from `frame` contradict each other's map, within `reach`."""
     poses, sides = (
         frames.poses[frames.rows],
         (slice(max(frame - flank, 0), frame), slice(frame, frame + flank)),
@@ -103,7 +107,8 @@ def _mutual_conflict(frames: Keyframes, frame: int, flank: int) -> float:
     shares = []
     for drawn, tested in (sides, sides[::-1]):
         check = MapCheck(draw_map(zip(frames.beams[drawn], poses[drawn]), FLANK_CELL))
-        outcomes = check.outcomes(WallRays.of(frames.beams[tested]).near(), poses[tested])
-        conflicts = np.count_nonzero(outcomes.conflicts)
-        shares.append(conflicts / (conflicts + np.count_nonzero(outcomes.on_wall) + LEAST_RAYS))
+        rays = WallRays.of(frames.beams[tested])
+        outcomes = check.outcomes(rays, poses[tested])
+        conflicts = np.count_nonzero(outcomes.conflicts & (rays.ranges < reach))
+        shares.append(conflicts / (np.count_nonzero(outcomes.conflicts | outcomes.on_wall) + LEAST_RAYS))
     return min(shares)

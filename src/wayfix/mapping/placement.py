@@ -19,7 +19,7 @@ from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.matcher import match
 from wayfix.lidar.search import search_of
 from wayfix.lidar.surfaces import surfaces_of
-from wayfix.mapping.agreement import MapCheck, WallRays
+from wayfix.mapping.agreement import NEAR, MapCheck, WallRays
 from wayfix.mapping.graph_distances import spanning_tree
 from wayfix.mapping.keyframe_graph import ORIGIN, KeyframeGraph, carried, context_of
 from wayfix.mapping.recognition import ELSEWHERE, SHIFT_DRIFT, SHIFT_SLACK, recognize
@@ -100,8 +100,10 @@ class _Follower:
         self._mapped = self._check.near_wall | ndimage.maximum_filter(grid.cells == FREE, 3)
         self._points, self._rays = (
             [downsample(beams).points for beams in self._beams],
-            WallRays.of(self._beams).near(),
+            WallRays.of(self._beams),
         )
+        if len(ranges := self._rays.ranges):  # in a place so open that few are near, the nearer half count
+            self._rays = self._rays.only(ranges < max(NEAR, np.median(ranges)))
         patches = np.floor(self._rays.points(graph.poses) / PATCH).view(complex)[:, 0]
         _, patch, counts = np.unique(patches, return_inverse=True, return_counts=True)
         # A patch that one ray alone has met is likely to be a passer-by.

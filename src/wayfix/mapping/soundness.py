@@ -8,13 +8,13 @@ from scipy.ndimage import label, uniform_filter1d
 from wayfix.arrays import Array
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Beams
-from wayfix.mapping.agreement import MapCheck, WallRays
+from wayfix.mapping.agreement import NEAR, MapCheck, WallRays
 from wayfix.mapping.front_end import LEAST_FIT
 from wayfix.mapping.keyframes import Keyframes
 
 STRETCH, MOST_CONFLICT = 20, 0.2
 """Over this many key frames, the share of the rays on long outlines that may contradict the map."""
-LEAST_RAYS = 5
+LEAST_RAYS = 20
 """For each key frame. Where there are fewer, a share of them proves nothing."""
 MOST_GUESSED = 0.25
 """The share of a log that may go unmatched."""
@@ -31,9 +31,9 @@ class Fault(NamedTuple):
 
 def conflicts_with(grid: OccupancyGrid, beams: list[Beams], poses: Array) -> tuple[Array, Array]:
     """Around each key frame, the share of the rays on walls that contradict `grid`; and where they end."""
-    rays = WallRays.of(beams).near()
+    rays = WallRays.of(beams)
     outcomes = MapCheck(grid).outcomes(rays, poses)
-    wrong = outcomes.in_open_space | outcomes.through_wall
+    wrong = (outcomes.in_open_space | outcomes.through_wall) & (rays.ranges < NEAR)
     count, total = (
         uniform_filter1d(np.bincount(rays.scans, weights, len(beams)).astype(float), STRETCH)
         for weights in (wrong, None)

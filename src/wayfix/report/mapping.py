@@ -47,7 +47,7 @@ def mapping_sections(
         sections.append(Section("Error", text + joined, error_curves(elapsed, errors)))
     if len(mapping.keyframes):
         text = (
-            f"Of the nearby walls that {STRETCH} key frames saw, the share that lies in the map's open space "
+            f"Of the walls that {STRETCH} key frames saw, the share that lies nearby in the map's open space "
             "or behind one of its walls. People and chairs do not count. "
             f"Over {MOST_CONFLICT:.0%}, the map is rejected."
         )

@@ -60,13 +60,15 @@ def command(
     imu_topic: ImuTopic = None,
 ) -> None:
     """Build one map from lidar logs, or update a map."""
-    from wayfix.cli.jobs.map import OPTIONAL, MapRequest, make_map
+    from wayfix.cli.jobs.map import OPTIONAL, MapRequest, make_map, refuse_to_replace
     from wayfix.cli.terminal import finish, job
 
     if update and resolution is not None:
         raise InputError("--update keeps the old map's cells: leave out --resolution")
     if start is not None and (poses or not update):
         raise InputError("--start is a pose on the map to --update, for a log with no --poses")
+    if update:
+        refuse_to_replace(update, out)
     pose = None if start is None else parse_start(start)
     settings = Settings(
         Settings.resolution if resolution is None else resolution, particles, filter_only, seed

@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from wayfix.cli.jobs.map_summary import facts_of, notes_on, parts_of
 from wayfix.cli.jobs.outcome import Outcome, conclude, error_summary
 from wayfix.cli.terminal import progress
 from wayfix.errors import InputError
 from wayfix.evaluation.pose_error import absolute_errors, align, associate
 from wayfix.formats.bags.recording import is_bag
 from wayfix.formats.edited_maps import SavedMap
-from wayfix.formats.logs import Log, read_log
-from wayfix.formats.maps import write_map
+from wayfix.formats.logs import Log, clock_of, read_log
+from wayfix.formats.maps import map_files, write_map
 from wayfix.formats.trajectories import read_trajectory, write_tum
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.grid import OccupancyGrid
@@ -23,8 +24,8 @@ from wayfix.mapping.known_poses import map_along
 from wayfix.mapping.result import Mapping
 from wayfix.mapping.settings import Settings
 from wayfix.mapping.slam import build_map
-from wayfix.report.curves import error_facts
-from wayfix.report.mapping import CHANGES, mapping_sections, verdict_of
+from wayfix.report.mapping import mapping_sections, verdict_of
+from wayfix.report.timeline import EventTimeline
 
 MOST_LOGS = 100
 OPTIONAL = (
@@ -68,7 +69,6 @@ def make_map(request: MapRequest, folder: Path, inputs: list[Path | None]) -> Ou
     reference = read_trajectory(request.reference, notes) if request.reference else None
     inputs += [*(file for _, log in logs for file in log.files), *(saved.files if saved else [])]
     inputs += [request.reference, request.poses]
-    _refuse_to_replace(saved, folder.parent)
     mapping = _map(request, [log for _, log in logs], old, notes)
 
     maps = [mapping, *mapping.others]
@@ -81,17 +81,21 @@ def make_map(request: MapRequest, folder: Path, inputs: list[Path | None]) -> Ou
         for text in log.notes
     ]
     summary, truth, errors = _summary(request, mapping, names), None, None
-    summary |= {"parts": _parts(maps, files, names), "notes": notes + _notes(maps, files, names)}
+    summary |= {"parts": parts_of(maps, files, names), "notes": notes + notes_on(maps, files, names)}
     if reference:
         truth = associate(mapping.times, *reference)
         truth = align(truth, mapping.poses) if old is None else truth
         errors = absolute_errors(mapping.poses, truth)
         summary["error"] = error_summary(errors)
 
+    events = sorted({event for each in maps for part in each.parts for event in part.events})
+    began = min(summary["parts"], key=lambda part: part["start_s"])["time"]
+    timeline = EventTimeline(clock_of(logs[0][1], began), events)
+
     why_not = mapping.fault and f"No sound map: {mapping.fault}. The attempt is in {files[0]}."
     title = f"Updating {request.update.name} from" if request.update else "Mapping"
     outcome, sections = (
-        Outcome(_facts(summary), why_not, verdict_of(mapping)),
+        Outcome(facts_of(summary), why_not, verdict_of(mapping), timeline),
         mapping_sections(mapping, truth, errors, old, names),
     )
     return conclude(folder, f"{title} {', '.join(names):.200}", summary, outcome, sections)
@@ -118,9 +122,9 @@ def _names(paths: list[Path]) -> list[str]:
     return [path.name if counts[path.name] == 1 and path.name else str(path) for path in paths]
 
 
-def _refuse_to_replace(saved: SavedMap | None, out: Path) -> None:
+def refuse_to_replace(old: Path, out: Path) -> None:
     """Say so before the work, and not after it."""
-    for file in saved.files if saved else []:
+    for file in map_files(old):
         if any((out / name).exists() and (out / name).samefile(file) for name in ("map.yaml", "map.pgm")):
             raise InputError(f"{file} is the map to update, which is never written: give -o another folder")
 
@@ -146,39 +150,6 @@ def _write(mapping: Mapping, number: int, folder: Path, saved: SavedMap | None) 
     return f"{map_name}{suffix}.yaml"
 
 
-def _parts(maps: list[Mapping], files: list[str], names: list[str]) -> list[dict[str, Any]]:
-    found = [(part, mapping, file) for mapping, file in zip(maps, files) for part in mapping.parts]
-    return [
-        {
-            "log": names[part.log],
-            "start_s": part.start,
-            "time": mapping.times[part.rows.start],
-            "scans": part.rows.stop - part.rows.start,
-            "break": part.cause or None,
-            "map": file,
-        }
-        for part, mapping, file in sorted(found, key=lambda row: (row[0].log, row[0].start))
-    ]
-
-
-def _notes(maps: list[Mapping], files: list[str], names: list[str]) -> list[str]:
-    """Each break, and each map that stands apart."""
-    notes = [
-        f"{part['log']} has a break at {part['start_s']:,.0f} s (stamp {part['time']:.1f}): {part['break']}. "
-        f"What follows is in {part['map']}."
-        for part in _parts(maps, files, names)
-        if part["break"]
-    ]
-    for mapping, file in zip(maps[1:], files[1:]):
-        what = " and ".join(f"{names[part.log]} from {part.start:,.0f} s" for part in mapping.parts)
-        why = f", as {mapping.apart}" if mapping.apart else ""
-        unsound = f" It is unsound: {mapping.fault}." if mapping.fault else ""
-        notes.append(
-            f"{what} could not be joined to {files[0]}{why}, and is a separate map: {file}.{unsound}"
-        )
-    return notes
-
-
 def _summary(request: MapRequest, mapping: Mapping, names: list[str]) -> dict[str, Any]:
     steps = np.hypot(*np.diff(mapping.poses[mapping.keyframes, :2], axis=0).T)
     part_of = np.searchsorted([part.rows.stop for part in mapping.parts], mapping.keyframes, "right")
@@ -199,35 +170,9 @@ def _summary(request: MapRequest, mapping: Mapping, names: list[str]) -> dict[st
         "distance": steps[np.diff(part_of) == 0].sum(),
         "size": np.multiply(mapping.grid.cells.shape[::-1], mapping.grid.resolution),
         "conflict": mapping.conflicts.mean() if len(mapping.conflicts) else None,
+        "learned": mapping.parts[0].learned,
         "maps": 1 + len(mapping.others),
         "changes": [change._asdict() for change in mapping.changes]
         if request.update and not mapping.fault
         else None,
     }
-
-
-def _facts(summary: dict[str, Any]) -> dict[str, object]:
-    (width, height), missing = summary["size"], summary["scans"] - summary["placed"]
-    closures = "" if summary["poses"] or summary["filter_only"] else f", {summary['closures']} loop closures"
-    facts = {
-        "Scans": f"{summary['scans']:,} in {summary['duration']:,.0f} s"
-        + f", {missing:,} with no pose" * bool(missing)
-    }
-    if summary["sound"]:
-        facts["Path"] = f"{summary['distance']:,.0f} m{closures}"
-    facts["Map"] = (
-        f"sound, {width:.0f} x {height:.0f} m at {100 * summary['resolution']:g} cm"
-        if summary["sound"]
-        else "rejected"
-    )
-    if len(summary["parts"]) > 1:
-        facts["Parts"] = f"{len(summary['parts'])}, " + (
-            "in one map" if summary["maps"] == 1 else f"in {summary['maps']} separate maps"
-        )
-    if summary["changes"] is not None:
-        counts = Counter(change["kind"] for change in summary["changes"])
-        facts["Changes"] = (
-            "; ".join(f"{name}: {counts[kind]}" for kind, (name, _) in CHANGES.items() if counts[kind])
-            or "none"
-        )
-    return {**facts, **error_facts(summary.get("error"))}

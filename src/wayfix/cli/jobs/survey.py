@@ -17,6 +17,8 @@ from wayfix.formats.logs import read_log
 from wayfix.formats.maps import write_mask
 from wayfix.lidar.grid import UNKNOWN
 from wayfix.lidar.scan import MAX_RANGE
+from wayfix.mapping.motions import scans_in
+from wayfix.mapping.result import quietly
 from wayfix.report.survey import survey_sections
 
 SAMPLED_SCANS = 200
@@ -37,7 +39,7 @@ def lidar_of(
         inputs += recording.files
         lidars = {
             scan.lidar: scan
-            for scan, _ in islice(recording, SAMPLED_SCANS)
+            for scan in islice(scans_in(recording, quietly, ""), SAMPLED_SCANS)
             if len(scan.ranges) and scan.range_max > 0
         }
         if not lidars:

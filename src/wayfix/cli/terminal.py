@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import typer
-from numba.core import event
 from rich.console import Console
 from rich.progress import Progress, track
 
+from wayfix.cli.compiling import on_first_compile
 from wayfix.cli.options import COMMAND
 from wayfix.cli.signals import interrupt, on_stop
 from wayfix.clouds.cloud import Cloud
@@ -68,21 +68,9 @@ def print_table(heading: str, rows: Sequence[Mapping[str, object]]) -> None:
     print(heading, *aligned, "", sep="\n")
 
 
-class _CompileNotice(event.Listener):
-    given = False
-
-    def on_start(self, _: Any) -> None:
-        if not self.given:
-            self.given = True
-            note("Compiling for this machine. Later runs use the cache.")
-
-    def on_end(self, _: Any) -> None:
-        pass
-
-
 def compile_notice() -> AbstractContextManager[object]:
     """Say so, once, if a kernel compiles within the block."""
-    return event.install_listener("numba:compile", _CompileNotice())
+    return on_first_compile(note)
 
 
 @contextmanager

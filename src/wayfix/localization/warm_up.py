@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from typing import cast
 
 import numpy as np
 
@@ -9,9 +10,13 @@ from wayfix.clouds.cloud import Cloud
 from wayfix.clouds.map import CloudMap
 from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.scan import Scan
+from wayfix.localization.contracts import Learner
+from wayfix.localization.grid_parts import grid_parts
 from wayfix.localization.methods import default_method
 from wayfix.odometry import ImuReading, Odometry, OdometryReading
+from wayfix.odometry.calibration import Calibration, travel_of
 from wayfix.odometry.clouds import CloudOdometry
+from wayfix.poses.algebra import PoseStep
 
 _ANGLES = np.linspace(-np.pi, np.pi, 120, endpoint=False)
 _WALLS = np.array([1.5, -1.0, 1.0, -0.6])
@@ -20,9 +25,8 @@ _WALLS = np.array([1.5, -1.0, 1.0, -0.6])
 @cache
 def compile_kernels() -> None:
     """Run the default method through all of its branches, on a robot that spins in a small room."""
-    cells = np.pad(np.full((31, 49), FREE), 1, constant_values=OCCUPIED)
     odometry = Odometry()
-    method = default_method(OccupancyGrid(cells, 0.05, (-1.025, -0.625, 0.0)), 0, odometry)
+    method = default_method(_room(), 0, odometry)
     method.reset((0.0, 0.0, 0.0), 0.1 * np.eye(3))
     for scan in _spin(odometry):
         method.update(odometry.update(scan))
@@ -46,6 +50,27 @@ def compile_cloud_kernels() -> None:
         method.update(clouds.update(cloud))
     method.reset(None, np.eye(3))
     method.update(clouds.update(cloud))
+
+
+def compile_parts() -> None:
+    """Half of `compile_kernels`, for a second process: first what needs no map, then what comes last."""
+    odometry, pose, step = Odometry(), np.zeros((1, 3)), (0.1, 0.0, 0.0)
+    Calibration().correct(travel_of(step))
+    motion = odometry.update(next(_spin(odometry)))
+    motion = motion._replace(step=PoseStep(step, np.eye(3)), sweep_deviations=np.ones(3))
+    parts = grid_parts(_room())
+    scan = parts.prepare(motion)
+    parts.scorer.scores(scan, pose)
+    for part in (parts.registration, parts.scorer):
+        cast(Learner, part).learn(scan, pose[0], True)
+    parts.registration.finish(scan, pose[0], np.eye(3), motion)
+    Calibration().observe(travel_of(step), step, np.eye(3))
+    parts.search.candidates(scan, None, False)
+
+
+def _room() -> OccupancyGrid:
+    cells = np.pad(np.full((31, 49), FREE), 1, constant_values=OCCUPIED)
+    return OccupancyGrid(cells, 0.05, (-1.025, -0.625, 0.0))
 
 
 def _spin(odometry: Odometry) -> Iterator[Scan]:

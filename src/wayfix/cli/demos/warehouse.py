@@ -11,9 +11,9 @@ from wayfix.sim.lidar import Kidnap, drive, warehouse
 
 def demo(out: Path, seed: int, kidnap: Kidnap | None = None) -> None:
     """Write `map.yaml`, `run.mcap` and `truth.tum`, then localize them with no start."""
-    mapped = warehouse()
-    today = mapped.rearranged(0.2, seed)
     with job(out) as folder:
+        mapped = warehouse()
+        today = mapped.rearranged(0.2, seed)
         write_map(folder / "map.yaml", mapped.world.grid())
         log, truth = record(
             drive(today.world, today.route, LIDAR, people=6, kidnap=kidnap, seed=seed), folder

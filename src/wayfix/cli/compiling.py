@@ -1,5 +1,6 @@
 """What a command does when its kernels are not in the cache: it says so, and compiles on a second core."""
 
+import gc
 import os
 import signal
 import sys
@@ -40,7 +41,7 @@ class _FirstCompile(event.Listener):
                 self.helper = _fork_helper()
 
     def on_end(self, ended: event.Event) -> None:
-        pass
+        gc.freeze()  # sorting through all that the compiler made would take longer than it is worth
 
 
 def _fork_helper() -> int:

@@ -8,12 +8,13 @@ import numpy as np
 
 from wayfix.clouds.cloud import Cloud
 from wayfix.clouds.map import CloudMap
+from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.scan import Scan
 from wayfix.localization.contracts import Learner
 from wayfix.localization.grid_parts import grid_parts
 from wayfix.localization.methods import default_method
-from wayfix.odometry import ImuReading, Odometry, OdometryReading
+from wayfix.odometry import ImuReading, Odometry, OdometryReading, ScanMotion
 from wayfix.odometry.calibration import Calibration, travel_of
 from wayfix.odometry.clouds import CloudOdometry
 from wayfix.poses.algebra import PoseStep
@@ -54,18 +55,16 @@ def compile_cloud_kernels() -> None:
 
 def compile_parts() -> None:
     """Half of `compile_kernels`, for a second process: first what needs no map, then what comes last."""
-    odometry, pose, step = Odometry(), np.zeros((1, 3)), (0.1, 0.0, 0.0)
+    pose, step, beams = np.zeros((1, 3)), (0.1, 0.0, 0.0), next(_spin(Odometry())).beams()
+    scan = downsample(beams)
     Calibration().correct(travel_of(step))
-    motion = odometry.update(next(_spin(odometry)))
-    motion = motion._replace(step=PoseStep(step, np.eye(3)), sweep_deviations=np.ones(3))
     parts = grid_parts(_room())
-    scan = parts.prepare(motion)
     parts.scorer.scores(scan, pose)
     for part in (parts.registration, parts.scorer):
         cast(Learner, part).learn(scan, pose[0], True)
+    motion = ScanMotion(0.0, PoseStep(step, np.eye(3)), beams, sweep_deviations=np.ones(3))
     parts.registration.finish(scan, pose[0], np.eye(3), motion)
     Calibration().observe(travel_of(step), step, np.eye(3))
-    parts.search.candidates(scan, None, False)
 
 
 def _room() -> OccupancyGrid:

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from wayfix.cli.jobs.localize import LocalizeRequest, localize
 from wayfix.cli.jobs.recording import LIDAR, record
 from wayfix.cli.terminal import finish, job
 from wayfix.formats.maps import write_map
@@ -18,5 +17,7 @@ def demo(out: Path, seed: int, kidnap: Kidnap | None = None) -> None:
         log, truth = record(
             drive(today.world, today.route, LIDAR, people=6, kidnap=kidnap, seed=seed), folder
         )
+        from wayfix.cli.jobs.localize import LocalizeRequest, localize  # late, while the other core compiles
+
         outcome = localize(LocalizeRequest(folder / "map.yaml", log, truth, {"seed": seed}), folder, [])
     finish(out, *outcome)

@@ -73,10 +73,10 @@ def _room() -> OccupancyGrid:
 
 
 def _spin(odometry: Odometry) -> Iterator[Scan]:
-    for time in np.arange(0, 2, 0.1).tolist():
+    for time in np.arange(0, 3, 0.1).tolist():
         odometry.add(OdometryReading(time, (0.0, 0.0, time / 2)))
         odometry.add(ImuReading(time, (0.0, 0.0, 0.5)))
-    for time in np.arange(0, 1.5, 0.25).tolist():
+    for time in np.arange(0, 2.25, 0.25).tolist():
         directions = np.repeat([np.cos(_ANGLES + time / 2), np.sin(_ANGLES + time / 2)], 2, axis=0).T
         ranges = 1 / (directions / _WALLS).max(axis=1)
         yield Scan(

@@ -10,7 +10,7 @@ TOPICS = {
     "Mapping": "mapping mapping_speed landmarks landmarks_speed",
     "Filters": "kalman_speed nonlinear_speed particles_speed particle_convergence particle_techniques",
     "Inertial": "inertial inertial_speed",
-    "Vision": "detection tracking detection_speed",
+    "Vision": "detection tracking boxes detection_speed boxes_speed",
     "Arms": "reaching wrong_urdf grasping servo_speed",
     "Every interface": "commands_speed interfaces_speed",
 }

@@ -5,19 +5,33 @@ Twenty rendered scenes of `wayfix.sim.tabletop`, each 7 s at 640 x 480: a 4 cm b
 row of every track is scored, from its first. NEES is divided by its degrees of freedom, so 1 is ideal and
 less is cautious; errors in neighbouring frames are correlated, so the target is a factor of two.
 `ball_toss` is a real throw with no truth: gravity should show as one steady acceleration.
+
+In forty rendered throws, a tennis ball flies from 3 to 4 m away toward that lens, with no air. Its landing
+is predicted half-way through the flight.
+
+On the four videos with masks, an object is a connected region of a frame's labels, and is tracked if a track
+is within its box. Tracks are scored against objects of any size. The tracker was developed on these four.
 """
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
 
+from benchmarks.cdnet import MOVING, SEQUENCES, labelled
 from benchmarks.harness import Figure, data_folder, figures
 from wayfix.arrays import Array
 from wayfix.filters.consistency import nees
 from wayfix.formats.video import read_video
-from wayfix.sim.tabletop import CAMERA, RADIUS, film, random_ball
+from wayfix.sim.tabletop import CAMERA, RADIUS, Throw, film, film_throw, random_ball
 from wayfix.tracking import Track, Tracker
+from wayfix.vision import body_pose
 
 SCENES, SECONDS, AHEAD = range(100, 120), 7.0, 0.2
+CATCHER = CAMERA.at(body_pose((0, 0, 1)))
+THROWS, TENNIS_BALL = range(100, 140), 0.068
 THROWER = 100
 """Pixels from the left edge of `ball_toss`, within which the hands stay."""
 
@@ -54,6 +68,62 @@ def ball_toss() -> list[Track]:
     ]
 
 
+def random_throw(rng: np.random.Generator) -> Throw:
+    """From 3 to 4 m away, to land 1 to 1.6 m before the camera."""
+    start = np.array([rng.uniform(3, 4), rng.uniform(-0.6, 0.6), rng.uniform(0.9, 1.4)])
+    upward = Throw(tuple(start), (0, 0, rng.uniform(2, 3.2)))
+    level = (np.array([rng.uniform(1, 1.6), rng.uniform(-0.4, 0.4)]) - start[:2]) / upward.duration
+    return replace(upward, velocity=(*level, upward.velocity[2]))
+
+
+def landing(seed: int, **settings: Any) -> tuple[float, float, float]:
+    """Half-way through a throw: the error of the landing point, its NEES, and the NEES of the position."""
+    throw = random_throw(np.random.default_rng(seed))
+    tracker = Tracker(CATCHER, throw.radius, **settings)
+    for time, frame in film_throw(throw, CATCHER, seed=seed):
+        if time > throw.duration / 2:
+            break
+        tracks = tracker.update(frame, time)
+    if len(tracks) != 1:
+        return np.inf, np.inf, np.inf
+    position = nees(tracks[0].position - throw.centre(tracks[0].time), tracks[0].covariance[:3, :3]) / 3
+    if not (lands := tracks[0].landing(throw.radius)):
+        return np.inf, np.inf, position
+    error = lands.place.mean - throw.centre(throw.duration)[:2]
+    return np.hypot(*error), nees(error, lands.place.covariance) / 2, position
+
+
+def on_objects(name: str) -> tuple[float, float]:
+    """The share of objects of 300 pixels or more that have a track, and of tracks that are on an object."""
+    tracker, objects, tracks = Tracker(), [], []
+    for index, (frame, truth) in enumerate(labelled(data_folder() / "video" / name)):
+        positions = [track.position for track in tracker.update(frame, index / 30)]
+        if truth is not None:
+            regions = cv2.connectedComponentsWithStats((truth == MOVING).view(np.uint8))[2][1:]
+            offsets = tracker.pixels(positions)[:, None] + 0.5 - regions[:, :2]
+            inside = ((offsets >= 0) & (offsets <= regions[:, 2:4])).all(axis=2)
+            objects += inside.any(axis=0)[regions[:, 4] >= 300].tolist()
+            tracks += inside.any(axis=1).tolist()
+    return float(np.mean(objects)), float(np.mean(tracks))
+
+
+def videos() -> Iterator[Figure]:
+    shares = np.array([on_objects(name) for name in SEQUENCES]).T
+    for what, values in zip(("Objects with a track", "Tracks on an object"), shares):
+        each = ", ".join(f"{name.partition('_')[2]} {value:.0%}" for name, value in zip(SEQUENCES, values))
+        yield Figure(what, f"{values.mean():.0%} ({each})", "", "85%", values.mean() >= 0.85)
+
+
+def throws() -> Iterator[Figure]:
+    for what, size in ("size given", TENNIS_BALL), ("size unknown", None):
+        errors, consistency, _ = np.array([landing(seed, ballistic=True, size=size) for seed in THROWS]).T
+        near, inside = np.sum(errors <= 0.05), np.sum(2 * consistency <= 5.99)
+        figure = f"median {100 * np.median(errors):.1f} cm, worst {100 * errors.max():.1f} cm; {near} of {len(errors)} within 5 cm"
+        yield Figure(f"Landing error, {what}", figure, "", "5 cm", near == len(errors))
+        figure = f"{inside} of {len(errors)}, mean NEES {consistency.mean():.2f}"
+        yield Figure("Inside its 95% region", figure, "", "95%", inside >= 0.95 * len(errors))
+
+
 def measure() -> str:
     cv2.setNumThreads(1)
     counts, scenes = zip(*map(scene, SCENES))
@@ -78,4 +148,4 @@ def measure() -> str:
             f"{np.mean(falls):,.0f} px/s², standard deviation {np.std(falls):.0f}",
         )
     )
-    return figures(rows)
+    return figures([*rows, *throws(), *videos()])

@@ -9,12 +9,15 @@ import numpy as np
 import pytest
 
 from tests.formats.test_video import STORE, bag, message
+from tests.vision.scenes import ground, shot
 from wayfix.cli.jobs.viewpoint import Viewpoint
 from wayfix.formats.cameras import write_camera
 from wayfix.formats.video import VideoWriter
 from wayfix.report import tracks as report
-from wayfix.sim.tabletop import CAMERA, RADIUS, Ball, film
+from wayfix.sim.crowd import crowd
+from wayfix.sim.tabletop import CAMERA, RADIUS, Ball, Throw, film, film_throw
 from wayfix.tracking import Tracker
+from wayfix.vision import body_pose
 
 BALL = Ball((0.0, 0.2), -math.pi / 2, speed=0.2)
 SMALL = CAMERA.resized((320, 240))
@@ -182,6 +185,11 @@ def test_no_target_is_status_1_with_a_report(track, clip, tmp_path, options, why
         (["--height", "1"], "--height needs the camera's place"),
         (["--fov", "60", "--head", "0,0", "--robot", "pepper"], "--robot must be nao-top"),
         (["--camera", "none.yaml"], "none.yaml: No such file"),
+        (["--size", "0.1"], "need the camera's place"),
+        (["--fov", "60", POSE, "--size", "-1"], "size must be a positive"),
+        (["--patience", "-1"], "patience must be"),
+        (["--min-area", "nan"], "min_area must be"),
+        (["--anchor", "foot"], "needs --detections"),
         (["--ahead", "nan"], "--ahead must be"),
         (["--fps", "0"], "frame rate must be"),
         (["--detector", "mog2"], "choose default or vibe"),
@@ -209,7 +217,88 @@ def test_the_reports_log_is_bounded_and_spans_the_run(frames, monkeypatch):
     tracker, log = Tracker(), report.TrackLog()
     tracks = [tracker.update(frame, index / 30) for index, frame in enumerate(frames)][-1]
     for index in range(5000):
-        log.add(index, tracks, 1, 0)
+        log.add(report.TrackedFrame(index, index, tracks, tracker.pixels))
     (rows,) = log.longest().values()
     assert 50 <= len(rows) <= 100
     assert rows[-1, 0] > 4900
+
+
+@pytest.fixture
+def detections(tmp_path):
+    """Three walkers in MOTChallenge's layout, of whom the detector sees nothing in frames 16 to 20."""
+    (tmp_path / "seqinfo.ini").write_text("[Sequence]\nframeRate=25\nimWidth=320\nimHeight=240\n")
+    frames = list(crowd(3, 40, missed=0, seed=3))
+    lines = [
+        f"{number},-1,{left},{top},{right - left},{bottom - top},{score},-1,-1,-1\n"
+        for number, (boxes, _) in enumerate(frames, 1)
+        for left, top, right, bottom, score in boxes
+        if not 16 <= number <= 20
+    ]
+    (tmp_path / "det.txt").write_text("".join(lines))
+    return tmp_path / "det.txt", [truth for _, truth in frames]
+
+
+@pytest.mark.parametrize("filmed", [False, True], ids=["alone", "with the video"])
+def test_smoothed_detections_come_out_whole_in_motchallenges_layout(
+    track, detections, clip, tmp_path, filmed
+):
+    result = track(*[clip] * filmed, "--detections", detections[0], "--smooth")
+    rows = np.loadtxt(tmp_path / "out" / "tracks.txt", delimiter=",")
+    assert (result.status, rows.shape, set(rows[:, 1])) == (0, (120, 10), {1, 2, 3})
+    rows[:, 4:6] += rows[:, 2:4]
+    assert max(np.abs(detections[1][int(row[0]) - 1] - row[2:6]).max(axis=1).min() for row in rows) < 4
+    assert float(result.rows[-1]["time"]) == pytest.approx(39 / (30 if filmed else 25))
+    assert (tmp_path / "out" / "annotated.webm").exists() == filmed
+
+
+def test_a_boxs_foot_is_placed_on_the_ground(track, detections):
+    last = track("--detections", detections[0], "--fov", 60, "--pose", "0,0,3,0,60deg,0").rows[-1]
+    left, _, right, bottom = numbers(last, "left", "top", "right", "bottom")
+    assert numbers(last, "pixel_x", "pixel_y") == pytest.approx([(left + right) / 2, bottom], abs=4)
+    assert float(last["z"]) == 0
+
+
+def test_a_table_of_points_is_tracked_in_metres(track, tmp_path):
+    rows = [f"{t / 10},{100 * t},{5000},{1000 + 20 * t},50" for t in range(30)]
+    (tmp_path / "radar.csv").write_text("\n".join(["time,x (mm),y (mm),z (mm),sd (mm)", *rows]))
+    last = track("--detections", tmp_path / "radar.csv").rows[-1]
+    assert numbers(last, "x", "y", "z", "vx", "vz") == pytest.approx([2.9, 5, 1.58, 1, 0.2], abs=0.02)
+
+
+def test_the_ignore_mask_and_the_least_area_each_hide_the_ball(track, clip, tmp_path):
+    mask = np.full((240, 320), 255, np.uint8)
+    mask[:10] = 0
+    cv2.imwrite(str(tmp_path / "mask.png"), mask)
+    assert track(clip, "--no-video", "--ignore", tmp_path / "mask.png").status == 1
+    assert track(clip, "--no-video", "--min-area", 2000).status == 1
+    cv2.imwrite(str(tmp_path / "mask.png"), mask[:100])
+    assert "is 320 x 100, but the frames are 320 x 240" in track(clip, "--ignore", tmp_path / "mask.png").err
+
+
+def filmed(path, pictures):
+    with VideoWriter(path, 30) as writer:
+        for picture in pictures:
+            writer.write(picture)
+    return path
+
+
+def test_a_throws_landing_is_in_the_table(track, clip, tmp_path):
+    throw, camera = Throw((2.5, 0.2, 1.0), (-1.5, -0.3, 2.2), 0.05), SMALL.at(body_pose((0, 0, 1)))
+    video = filmed(tmp_path / "throw.avi", (frame for _, frame in film_throw(throw, camera)))
+    lens = "--camera", clip.with_name("camera.yaml"), "--pose", "0,0,1,0,0,0"
+    row = track(video, *lens, "--ballistic", "--size", 0.1, "--height", 0.05).rows[10]
+    assert numbers(row, "landing_x", "landing_y") == pytest.approx(throw.centre(throw.duration)[:2], abs=0.05)
+
+
+def test_a_pan_is_told_of(track, tmp_path):
+    wide = ground(shape=(120, 300))
+    video = filmed(tmp_path / "pan.avi", (shot(wide[:, 3 * i : 3 * i + 160], i) for i in range(40)))
+    result = track(video, "--no-video")
+    assert (result.status, result.rows) == (1, [])
+    assert "the camera turned" in result.err
+
+
+def test_median_acceleration_is_a_size():
+    angles = np.linspace(0, 2 * math.pi, 50)
+    circle = np.array([angles, *[np.cos(angles), np.sin(angles)] * 3]).T
+    assert report._table_row(1, circle, "m", True)["Median acceleration (m/s²)"] == "1.000"

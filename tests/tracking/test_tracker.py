@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.tracking import ball_toss, scene
+from tests.tracking.masks import COLUMNS, Masks, discs, follow, ids
 from tests.vision.scenes import ground, shot, square
 from wayfix.errors import InputError
 from wayfix.filters.consistency import nees
@@ -11,38 +12,9 @@ from wayfix.sim.tabletop import Ball
 from wayfix.tracking import Tracker
 from wayfix.tracking.modes import MultipleModelFilter, transition
 from wayfix.tracking.placement import MODES, RATES
-from wayfix.vision import Camera, Detector, body_pose
+from wayfix.vision import Camera, body_pose
 
-ROWS, COLUMNS = np.indices((240, 320))
 BAR = (COLUMNS >= 140) & (COLUMNS < 190)
-
-
-class Masks(Detector):
-    """Frames are their own masks."""
-
-    def _start(self, frame):
-        pass
-
-    def _adopt(self, frame, where):
-        pass
-
-    def _segment(self, frame, ignore):
-        return frame
-
-
-def discs(*centres, radius=10.3):
-    inside = [(COLUMNS - x) ** 2 + (ROWS - y) ** 2 < radius**2 for x, y in centres]
-    return np.any([COLUMNS < 0, *inside], axis=0)
-
-
-def follow(masks, ignore=None, times=None, **settings):
-    tracker = Tracker(detector=Masks(), **settings)
-    times = np.arange(len(masks)) / 30 if times is None else times
-    return [tracker.update(mask.astype(np.uint8), time, ignore) for mask, time in zip(masks, times)]
-
-
-def ids(run):
-    return {track.id for tracks in run for track in tracks}
 
 
 def test_a_throw_at_uneven_times_gives_its_parabola():

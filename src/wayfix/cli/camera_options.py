@@ -24,4 +24,4 @@ Distance = Annotated[
 Head = Annotated[str | None, _option("ANGLES", "Or it is on a robot's head, with these joint angles.")]
 Robot = Annotated[str, _option("NAME", "For --head: nao-top, nao-bottom or a URDF file.")]
 Link = Annotated[str | None, _option("LINK", "The camera's link in that URDF.")]
-Height = Annotated[float, _option("METRES", "The z at which the targets' centres move.")]
+Height = Annotated[float, _option("METRES", "The z at which the targets' centres move, or land.")]

@@ -8,8 +8,8 @@ from PIL.ImageColor import getrgb
 
 from wayfix.arrays import Array
 from wayfix.report.curves import ellipse
-from wayfix.report.tracks import colour_of
-from wayfix.tracking import Track, Tracker
+from wayfix.report.tracks import TrackedFrame, colour_of
+from wayfix.tracking import Track
 
 LONGEST_SIDE = 960
 """Pixels. Encoding takes most of a run's time, and a report has no room for more."""
@@ -23,26 +23,38 @@ SHIFT = 4
 
 
 class Annotator:
-    """Outlines the foreground, and draws each track's trail, and its prediction with a 95% ellipse."""
+    """Outlines the foreground or the boxes, and draws each track's trail and predictions, with 95% ellipses."""
 
-    def __init__(self, tracker: Tracker, ahead: float) -> None:
-        self._tracker, self._ahead = tracker, ahead
+    def __init__(self, ahead: float, height: float) -> None:
+        self._ahead, self._height = ahead, height
+        self._tracks: list[Track] = []
         self._trails: dict[int, deque[Array]] = {}
         self._shown: Array | None = None
 
-    def draw(self, frame: Array, tracks: list[Track]) -> Array:
-        """A new BGR picture of the frame that the tracker saw last."""
+    def draw(self, tracked: TrackedFrame) -> Array:
+        """A new BGR picture. A frame that was not tracked shows the tracks of the one before."""
+        frame, self._pixels = tracked.picture, tracked.pixels
+        assert frame is not None
         self._scale = min(1.0, LONGEST_SIDE / max(frame.shape))
         size = [max(2, round(side * self._scale / 2) * 2) for side in frame.shape[1::-1]]  # even, for codecs
         picture = cv2.resize(frame if frame.ndim == 3 else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR), size)
-        mask = cv2.resize(self._tracker.mask, size, interpolation=cv2.INTER_NEAREST)
         picture = self._without_noise(picture)
-        outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        cv2.drawContours(picture, outlines, -1, WHITE)
-        self._trails = {track.id: self._trails.get(track.id, deque(maxlen=TRAIL)) for track in tracks}
-        for track in tracks:
-            self._trails[track.id].append(track.position)
-            self._draw_track(picture, track)
+        if tracked.mask is not None:
+            mask = cv2.resize(tracked.mask, size, interpolation=cv2.INTER_NEAREST)
+            cv2.drawContours(
+                picture, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], -1, WHITE
+            )
+        if tracked.tracks is not None:
+            self._tracks = tracked.tracks
+            self._trails = {
+                track.id: self._trails.get(track.id, deque(maxlen=TRAIL)) for track in self._tracks
+            }
+            for track in self._tracks:
+                self._trails[track.id].append(track.position)
+        for track in self._tracks:
+            self._draw_track(picture, track, boxed=tracked.mask is None)
+        if tracked.withheld:
+            _write(picture, "camera moved: tracks withheld", [8, 20])
         return picture
 
     def _without_noise(self, picture: Array) -> Array:
@@ -53,20 +65,27 @@ class Annotator:
         cv2.copyTo(picture, cv2.dilate((change > NOISE).view(np.uint8), np.ones((9, 9))), self._shown)
         return self._shown.copy()
 
-    def _draw_track(self, picture: Array, track: Track) -> None:
+    def _draw_track(self, picture: Array, track: Track, boxed: bool) -> None:
         colour, ahead = getrgb(colour_of(track.id))[::-1], track.predict(self._ahead)
-        self._line(picture, np.array(self._trails[track.id]), colour, 2)
-        self._line(picture, np.array([track.position, ahead.mean[:2]]), WHITE, 1)
-        self._line(picture, ellipse(ahead.mean[:2], ahead.covariance[:2, :2]), WHITE, 1)
-        above = (-4, -8 - self._scale * track.blob.box[3] / 2) if track.blob else (8, -8)
-        pixel = self._tracker.pixels(track.position)[0] * self._scale + above
-        place = np.nan_to_num(pixel, nan=-LONGEST_SIDE).astype(int).tolist()
-        label = f"{track.id}" if track.blob else f"{track.id} coasting"
-        for ink, thickness in (BLACK, 3), (WHITE, 1):
-            cv2.putText(picture, label, place, cv2.FONT_HERSHEY_SIMPLEX, 0.5, ink, thickness, cv2.LINE_AA)
+        self._line(picture, self._pixels(self._trails[track.id]), colour, 2)
+        self._line(picture, self._pixels([track.position, ahead.mean[: track.axes]]), WHITE, 1)
+        if track.axes == 2 and not boxed:
+            self._line(picture, self._pixels(ellipse(ahead.mean[:2], ahead.covariance[:2, :2])), WHITE, 1)
+        if landing := track.landing(self._height):
+            outline = ellipse(landing.place.mean, landing.place.covariance)
+            self._line(picture, self._pixels(np.insert(outline, 2, self._height, axis=1)), colour, 2)
+        assert track.box is not None
+        if boxed:
+            self._line(picture, track.box[[[0, 1], [2, 1], [2, 3], [0, 3], [0, 1]]], colour, 1 + track.seen)
+        place = np.clip(track.box[:2] * self._scale + (2, -5), (0, 12), LONGEST_SIDE).astype(int).tolist()
+        _write(picture, f"{track.id}" if track.seen else f"{track.id} unseen", place)
 
-    def _line(self, picture: Array, positions: Array, colour: tuple[int, ...], thickness: int) -> None:
-        pixels = self._tracker.pixels(positions) * self._scale
-        if (np.abs(pixels) < 4 * LONGEST_SIDE).all():
-            points = (pixels * 2**SHIFT).astype(np.int32)
+    def _line(self, picture: Array, pixels: Array, colour: tuple[int, ...], thickness: int) -> None:
+        if (np.abs(pixels * self._scale) < 4 * LONGEST_SIDE).all():
+            points = (pixels * self._scale * 2**SHIFT).astype(np.int32)
             cv2.polylines(picture, [points], False, colour, thickness, cv2.LINE_AA, SHIFT)
+
+
+def _write(picture: Array, text: str, place: list[int]) -> None:
+    for ink, thickness in (BLACK, 3), (WHITE, 1):
+        cv2.putText(picture, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.5, ink, thickness, cv2.LINE_AA)

@@ -1,7 +1,7 @@
-"""Balls that roll over a textured table, filmed through a real lens, with exact truth."""
+"""Balls that roll over a textured table or fly, filmed through a real lens, with exact truth."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -78,14 +78,47 @@ def random_ball(rng: np.random.Generator, speed: float = 0.1) -> Ball:
     )
 
 
+@dataclass(frozen=True)
+class Throw:
+    """A ball in free flight, with no air, that is at `start` with `velocity` at time 0. It is hidden before."""
+
+    start: tuple[float, float, float]
+    velocity: tuple[float, float, float]
+    radius: float = 0.034
+    colour: tuple[int, int, int] = (40, 60, 210)
+
+    def centre(self, time: float) -> Array:
+        return np.add(self.start, np.multiply(self.velocity, time)) + (0, 0, -9.81 * time**2 / 2)
+
+    @property
+    def duration(self) -> float:
+        """Seconds until it touches the floor."""
+        climb = self.velocity[2]
+        return (climb + math.sqrt(climb**2 + 2 * 9.81 * (self.start[2] - self.radius))) / 9.81
+
+
+def film_throw(
+    throw: Throw, camera: Camera, noise: float = 3.0, seed: int = 0
+) -> Iterator[tuple[float, Array]]:
+    """Frames of a flight before a textured wall, from a third of a second before it."""
+    rng = np.random.default_rng(seed)
+    wall = _table(CAMERA.resized(camera.size), rng)
+    noisy = _sensor(wall, noise, rng)
+    for index in range(-RATE // 3, math.ceil(RATE * throw.duration)):
+        picture = wall.copy()
+        if index >= 0:
+            outline = _silhouette(throw.centre(index / RATE), camera.pose[:3, 3], throw.radius)
+            _paint(picture, camera.project(outline), throw.colour)
+        yield index / RATE, noisy(picture)
+
+
 def film(
     balls: Sequence[Ball], seconds: float, camera: Camera = CAMERA, noise: float = 3.0, seed: int = 0
 ) -> Iterator[tuple[float, Array]]:
     """The time and the BGR picture of each frame. `noise` is the sensor's, in grey levels."""
     rng = np.random.default_rng(seed)
     table = _table(camera, rng)
-    # Drawing noise for each frame would take longer than tracking it, so frames take runs of one long draw.
-    grain = rng.normal(0, noise, 2 * table.size).round().astype(np.int16)
+    noisy = _sensor(table, noise, rng)
     for index in range(round(RATE * seconds)):
         time, picture = index / RATE, table.copy()
         centres = [np.array([*ball.state(time)[:2], RADIUS]) for ball in balls]
@@ -94,8 +127,15 @@ def film(
             _paint(picture, camera.project(below + RADIUS * CIRCLE @ np.eye(2, 3)))
         for ball, centre in zip(balls, centres):
             _paint(picture, camera.project(_silhouette(centre, camera.pose[:3, 3])), ball.colour)
-        run = grain[rng.integers(table.size) :][: table.size].reshape(table.shape)
-        yield time, cv2.add(picture, run, dtype=cv2.CV_8U)
+        yield time, noisy(picture)
+
+
+def _sensor(like: Array, noise: float, rng: np.random.Generator) -> Callable[[Array], Array]:
+    """Adds noise. Drawing it for each frame would take longer than tracking, so frames share one long draw."""
+    grain = rng.normal(0, noise, 2 * like.size).round().astype(np.int16)
+    return lambda picture: cv2.add(
+        picture, grain[rng.integers(like.size) :][: like.size].reshape(like.shape), dtype=cv2.CV_8U
+    )
 
 
 def _table(camera: Camera, rng: np.random.Generator) -> Array:
@@ -116,12 +156,12 @@ def _table(camera: Camera, rng: np.random.Generator) -> Array:
     return cv2.convertScaleAbs(grey[:, :, np.newaxis] * (0.82, 0.98, 1.1))
 
 
-def _silhouette(centre: Array, eye: Array) -> Array:
+def _silhouette(centre: Array, eye: Array, radius: float = RADIUS) -> Array:
     """The circle along which rays from the eye graze the ball."""
     sight = centre - eye
-    share = RADIUS**2 / (sight @ sight)
+    share = radius**2 / (sight @ sight)
     rim = CIRCLE @ np.linalg.svd(sight[np.newaxis])[2][1:]  # two axes that are square to the line of sight
-    return centre - share * sight + RADIUS * math.sqrt(1 - share) * rim
+    return centre - share * sight + radius * math.sqrt(1 - share) * rim
 
 
 def _paint(picture: Array, outline: Array, colour: tuple[int, int, int] | None = None) -> None:

@@ -12,7 +12,7 @@ CENTROID_NOISE, WIDTH_NOISE = 0.12, 0.25
 """Pixels: the standard deviations of a clean blob's centroid and width."""
 CENTROID_BIAS = 0.012
 """Of the blob's own standard deviation: how far perspective, shading and the ground behind shift it."""
-WIDTH_BIAS = 0.4
+WIDTH_BIAS = 0.25
 """Pixels: how much too wide or too narrow every outline of a target may be."""
 CUT_SHIFT = 0.2
 """Of the blob's own standard deviation: how far a cut that takes a tenth of it shifts its centroid."""
@@ -106,9 +106,12 @@ def _reassembled(fragments: list[Blob]) -> list[Blob]:
 
 
 class BlobHistory:
-    """One target's blobs so far, in pictures of this `size`."""
+    """One target's blobs so far, in pictures of this `size`. It is placed on so many `axes`."""
 
-    def __init__(self, blob: Blob, time: float, size: tuple[int, int], ignore: Array | None) -> None:
+    def __init__(
+        self, blob: Blob, time: float, size: tuple[int, int], ignore: Array | None, axes: int
+    ) -> None:
+        self._in_space = axes == 3
         self._origin, self._born, self._size = corners([blob])[0], time, size
         self.camera_shift = np.zeros(2)
         """Pixels that the camera's own motion has moved it by since it was born."""
@@ -120,6 +123,7 @@ class BlobHistory:
         self.blob, self.area, self.last_seen, self.cuts = blob, blob.area, time, self._cuts(blob, ignore)
         self._fullest, self.count, self._seen_whole = blob.area, 1, not any(self.cuts)
         self._area_noise, self._deformation = AREA_NOISE, NEW_DEFORMATION
+        self._looming = 0.0
         self._shift = FIRST_SHIFT if self._seen_whole else PARTIAL_SHIFT
 
     def is_cut_short(self, blob: Blob, ignore: Array | None) -> bool:
@@ -157,6 +161,9 @@ class BlobHistory:
             self.count + 1,
         )
         self._seen_whole |= not any(self.cuts)
+        if self._in_space:  # it looms or recedes, so only a change in that rate is a change of outline
+            self.area *= math.exp(self._looming)
+            self._looming += max(1 / (self.count - 1), SIZE_RATE) * (step - self._looming)
         growth = math.log(blob.area / self.area)
         unexplained = max(growth, 0) if any(self.cuts) and self._is_small else abs(growth)
         resized = RIM * math.expm1(unexplained) if self._seen_whole else PARTIAL_SHIFT
@@ -165,7 +172,7 @@ class BlobHistory:
         self._shift = max(math.hypot(resized, self._deformation) - AREA_NOISE, 0)
         # A target of steady size that suddenly shrinks is going behind something, and keeps its size.
         step = max(growth, -2 * self._area_noise) if confirmed else growth
-        self.area *= math.exp((SIZE_RATE if confirmed else NEW_SIZE_RATE) * step)
+        self.area *= math.exp((SIZE_RATE if confirmed and not self._in_space else NEW_SIZE_RATE) * step)
         self._area_noise = max(self._area_noise + SIZE_RATE / 4 * (abs(step) - self._area_noise), AREA_NOISE)
 
     def errors(self) -> tuple[Array, Array]:

@@ -26,6 +26,8 @@ FEWEST, MOST = 4, 120
 ITERATIONS = 4
 MOST_NIS = 4.0
 """Per degree of freedom. A worse fit spans a throw or a bounce, and loses its oldest observations."""
+LEAST_FACTOR = 0.1
+"""The observations' variances are scaled to match the residuals, but by no less than this."""
 MOST_SPREAD = 0.2
 """Of the range: a position that is less certain than this is not reported."""
 _SIZE, _OUTLINE, _DRAG = 6, 7, 8
@@ -71,7 +73,7 @@ class FlightEstimator:
             self._belief, self._stale = None, False
             while len(self._bearings) >= FEWEST:
                 belief, nis = _fit(self._bearings, self._time, self._size)
-                if nis <= MOST_NIS:
+                if belief and nis <= MOST_NIS:
                     distance = math.dist(belief.mean[:3], self._bearings[-1].pose[:3, 3])
                     if belief.covariance[:3, :3].trace() < (MOST_SPREAD * distance) ** 2:
                         self._belief = belief
@@ -81,7 +83,7 @@ class FlightEstimator:
         return None if self._belief is None else (self._belief, np.zeros(2))
 
 
-def _fit(bearings: deque[_Bearing], now: float, size: float | None) -> tuple[Gaussian, float]:
+def _fit(bearings: deque[_Bearing], now: float, size: float | None) -> tuple[Gaussian | None, float]:
     """The state at `now`, and the mean squared residual, in standard deviations, per degree of freedom."""
     stamps, values, noises, biases, poses = map(np.array, zip(*bearings))
     ages, whiten, outline = (stamps - now)[:, None], whitening(noises), np.sqrt(biases[:, 2, 2])
@@ -97,6 +99,7 @@ def _fit(bearings: deque[_Bearing], now: float, size: float | None) -> tuple[Gau
     linear[:, :2] += motion[:, :2]
     linear[:, 2, _SIZE] = 1
     known = values * fall[:, 2:] - fall * [1, 1, 0]
+    factor = 1.0
     with np.errstate(all="ignore"):
         unknowns, _, _ = _solve(whiten @ linear, times(whiten, known), prior, strengths)
         for _ in range(ITERATIONS):
@@ -112,15 +115,16 @@ def _fit(bearings: deque[_Bearing], now: float, size: float | None) -> tuple[Gau
             jacobian /= depths[:, None]
             jacobian[:, 2, _OUTLINE] = outline
             residuals = values - local / depths - np.outer(outline * unknowns[_OUTLINE], [0, 0, 1])
-            step, spread, cost = _solve(
-                whiten @ jacobian, times(whiten, residuals), prior - unknowns, strengths
-            )
-            unknowns = unknowns + step
-    nis = cost / (values.size - 6 - (not size)) if depths.min() > 0 and unknowns[_SIZE] > 0 else math.inf
+            rows = whiten / math.sqrt(factor)
+            step, spread, cost = _solve(rows @ jacobian, times(rows, residuals), prior - unknowns, strengths)
+            unknowns, nis = unknowns + step, factor * cost / (values.size - 6 - (not size))
+            factor = max(nis, LEAST_FACTOR)
+    if not (depths.min() > 0 and unknowns[_SIZE] > 0 and nis < math.inf):
+        return None, math.inf
 
     to_state = np.diag([1.0] * 6 + [0.0] * 3)
     to_state[6:, _DRAG] = -np.linalg.norm(unknowns[3:6]) * unknowns[3:6]
-    covariance = max(nis, 1) * to_state @ spread @ to_state.T if nis < math.inf else np.eye(9)
+    covariance = to_state @ spread @ to_state.T
     sideways = inward[-1, :2] * depths[-1]
     covariance[:3, :3] += sideways.T @ biases[-1, :2, :2] @ sideways
     return Gaussian.from_arrays(to_state @ unknowns + np.pad(GRAVITY, (6, 0)), symmetric(covariance)), nis

@@ -27,6 +27,8 @@ END = 0.5
 """Seconds at each end of a track over which its size is taken."""
 CENTRE_TIME, SIZE_TIME = 0.15, 0.4
 """Seconds over which a box's centre and size are smoothed."""
+SETTLING = 10
+"""Frames in which a new track's process noise is still its prior's, which allows for any target."""
 FEWEST = 3
 """Measurements that a track must have."""
 
@@ -125,6 +127,10 @@ def _filled(measured: list[Track], times: list[float]) -> list[Track]:
 
 def _smoothed(tracks: list[Track]) -> list[Track]:
     """The Rauch-Tung-Striebel pass, with each step's own process noise."""
+    settled = tracks[min(SETTLING, len(tracks) - 1)].densities
+    tracks = [
+        replace(each, densities=np.minimum(each.densities, settled)) for each in tracks[:SETTLING]
+    ] + tracks[SETTLING:]
     smoothed = tracks[-1:]
     for track in tracks[-2::-1]:
         (F, Q), later = track.motion(round(smoothed[-1].time - track.time, 9)), smoothed[-1].belief

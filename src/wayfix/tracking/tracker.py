@@ -204,7 +204,9 @@ class Tracker(Smoothable):
                 continue
             (blob, observation), history = observed[column], self._histories.get(serial)
             if history is None:
-                history = self._histories[serial] = BlobHistory(blob, time, size, ignore)
+                history = self._histories[serial] = BlobHistory(
+                    blob, time, size, ignore, self._placement.axes
+                )
             elif history.comes_clear(blob, ignore) and not id:
                 history.restart(blob, time, ignore)
             elif history.is_cut_short(blob, ignore) and history.is_near(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wayfix.cli.jobs.track import Request, track
+from wayfix.cli.jobs.track import TrackRequest, track
 from wayfix.cli.jobs.viewpoint import Viewpoint
 from wayfix.cli.terminal import finish, job, note, progress
 from wayfix.formats.cameras import write_camera
@@ -33,7 +33,9 @@ def demo(out: Path, seed: int) -> None:
                 truth += [[time, number, *ball.state(time)] for number, ball in enumerate(balls, 1)]
         write_camera(calibration, CAMERA)
         write_table(folder / "truth.csv", ["time", "ball", *STATE], truth)
-        outcome = track(Request(str(video), Viewpoint(calibration, pose=pose, height=RADIUS)), folder, [])
+        outcome = track(
+            TrackRequest(str(video), Viewpoint(calibration, pose=pose, height=RADIUS)), folder, []
+        )
     files = shlex.join([str(out / video.name), "--camera", str(out / calibration.name)])
     note(f"That was: wayfix track {files} --pose={pose} --height {RADIUS}")
     finish(out, *outcome)

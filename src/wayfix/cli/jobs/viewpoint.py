@@ -38,10 +38,11 @@ class Viewpoint:
         """Whether the camera is placed, so that tracks are in metres."""
         return any(option is not None for option in (self.pose, self.distance, self.head))
 
-    def camera(self, size: tuple[int, int], topic: str = "", bag: Path | None = None) -> Camera | None:
+    def camera(self, size: tuple[int, int] | None, topic: str = "", bag: Path | None = None) -> Camera | None:
         """The camera for pictures of this size, which sees the targets on the plane z = `height`.
 
         A placed camera that was given no lens takes the `bag`'s calibration for the images on `topic`.
+        With no size, the pictures are taken to be those of the calibration.
         """
         if sum(option is not None for option in (self.pose, self.distance, self.head)) > 1:
             raise InputError("give only one of --pose, --distance and --head")
@@ -61,11 +62,17 @@ class Viewpoint:
         pose[:3, 3] = *camera.matrix[:2, 2], -camera.matrix[0, 0]
         return camera.at(pose)
 
-    def _lens(self, size: tuple[int, int], topic: str) -> Camera | None:
+    def _lens(self, size: tuple[int, int] | None, topic: str) -> Camera | None:
         if self.calibration and self.fov:
             raise InputError("give only one of --camera and --fov")
         if self.calibration:
             return _calibrated(self.calibration, size, topic)
+        if size is None:
+            if self.fov or self.head:
+                raise InputError(
+                    "the pictures' size is not known: give the video, a seqinfo.ini or --camera FILE"
+                )
+            return None
         if self.fov:
             angles = parse_numbers(self.fov, "--fov", "ACROSS or ACROSS,DOWN", (1, 2))
             degrees = [angle.value for angle in angles]
@@ -106,8 +113,10 @@ class Viewpoint:
         return [angle.radians() for angle in angles]
 
 
-def _calibrated(path: Path, size: tuple[int, int], topic: str) -> Camera:
+def _calibrated(path: Path, size: tuple[int, int] | None, topic: str) -> Camera:
     camera = read_camera(path, size, topic)
+    if size is None:
+        return camera
     try:
         scaled = camera.resized(size)
     except InputError as error:

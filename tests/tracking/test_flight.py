@@ -1,0 +1,51 @@
+"""Targets in three dimensions."""
+
+import numpy as np
+import pytest
+
+from benchmarks.tracking import TENNIS_BALL, landing
+from wayfix.filters import Gaussian
+from wayfix.filters.consistency import nees
+from wayfix.tracking import BoxTracker, Track
+from wayfix.vision import Camera, body_pose
+
+CAMERA = Camera.from_fov((1280, 720), 1.2).at(body_pose((0, 0, 1)))
+
+
+@pytest.mark.parametrize("size", [TENNIS_BALL, None])
+def test_half_way_through_a_rendered_throw_the_landing_is_known(size):
+    error, landing_nees, position_nees = landing(0, ballistic=True, size=size)
+    assert error < 0.05
+    assert max(landing_nees, position_nees) < 3
+
+
+def test_a_known_size_alone_gives_an_honest_depth():
+    assert landing(0, size=TENNIS_BALL)[2] < 3
+
+
+def test_the_landing_of_an_exact_state():
+    spread = np.diag([0, 0, 0.01, 0, 0, 0, 0, 0, 0])
+    track = Track(1, 10.0, Gaussian([0, 0, 5, 3, 4, 0, 0, 0, -10], spread), np.zeros(2), 10.0)
+    time, place = track.landing()
+    assert (time, *place.mean) == pytest.approx((11, 3, 4))
+    assert place.covariance == pytest.approx(1e-4 * np.array([[9, 12], [12, 16]]))
+    assert track.landing(6) is None
+
+
+@pytest.mark.parametrize("drag", [0, 0.02])
+def test_boxes_of_a_bouncing_ball_start_a_new_parabola(drag):
+    rng, tracker = np.random.default_rng(0), BoxTracker(CAMERA, ballistic=True, size=0.22)
+    position, velocity, values, ids = np.array([7.0, 1, 1.5]), np.array([-2.0, -0.8, 2]), [], set()
+    for index in range(100):
+        centre, half = CAMERA.project(position), 0.11 * CAMERA.matrix[0, 0] / position[0]
+        tracks = tracker.update([np.r_[centre - half, centre + half] + rng.normal(0, 0.7, 4)], index / 60)
+        ids |= {track.id for track in tracks}
+        if index in (40, 99):
+            values.append(nees(tracks[0].position - position, tracks[0].covariance[:3, :3]))
+            assert tracks[0].velocity == pytest.approx(velocity, abs=0.6)
+        for _ in range(10):
+            velocity = velocity + ((0, 0, -9.81) - drag * np.linalg.norm(velocity) * velocity) / 600
+            position = position + velocity / 600
+            velocity[2] *= -0.8 if position[2] < 0.11 and velocity[2] < 0 else 1
+    assert ids == {1}
+    assert max(values) < 12

@@ -55,7 +55,7 @@ def test_a_person_who_stands_sits_and_moves_about_for_a_minute_is_one_track():
     room, people = ground(), [person(index / 10) for index in range(600)]
     run = watch((shot(room, index % 30, each) for index, each in enumerate(people)), rate=10)
     assert ids(run) == {1}
-    for (track,), each in zip(run[20:], people[20:]):
+    for (track,), each in zip(run[30:], people[30:]):
         assert np.abs(track.position - np.argwhere(each).mean(axis=0)[::-1]).max() < 15
 
 

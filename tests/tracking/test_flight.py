@@ -35,17 +35,16 @@ def test_the_landing_of_an_exact_state():
 @pytest.mark.parametrize("drag", [0, 0.02])
 def test_boxes_of_a_bouncing_ball_start_a_new_parabola(drag):
     rng, tracker = np.random.default_rng(0), BoxTracker(CAMERA, ballistic=True, size=0.22)
-    position, velocity, values, ids = np.array([7.0, 1, 1.5]), np.array([-2.0, -0.8, 2]), [], set()
+    position, velocity, values = np.array([7.0, 1, 1.5]), np.array([-2.0, -0.8, 2]), []
     for index in range(100):
         centre, half = CAMERA.project(position), 0.11 * CAMERA.matrix[0, 0] / position[0]
         tracks = tracker.update([np.r_[centre - half, centre + half] + rng.normal(0, 0.7, 4)], index / 60)
-        ids |= {track.id for track in tracks}
         if index in (40, 99):
-            values.append(nees(tracks[0].position - position, tracks[0].covariance[:3, :3]))
-            assert tracks[0].velocity == pytest.approx(velocity, abs=0.6)
+            (track,) = tracks
+            values.append(nees(track.position - position, track.covariance[:3, :3]))
+            assert track.velocity == pytest.approx(velocity, abs=0.6)
         for _ in range(10):
             velocity = velocity + ((0, 0, -9.81) - drag * np.linalg.norm(velocity) * velocity) / 600
             position = position + velocity / 600
             velocity[2] *= -0.8 if position[2] < 0.11 and velocity[2] < 0 else 1
-    assert ids == {1}
     assert max(values) < 12

@@ -26,7 +26,7 @@ def test_targets_are_found_in_clutter_with_an_honest_covariance(axes, period, sp
         tracks = tracker.update([*seen, *rng.uniform(0, field, (clutter, axes))], noise, scan * period)
         ids |= {track.id for track in tracks}
         errors += [
-            nees(track.position - truth, track.covariance[:axes, :axes]).min() / axes for track in tracks
+            min(nees(track.position - each, track.covariance[:axes, :axes]) for each in truth) / axes for track in tracks
         ]
     assert (len(ids), len(errors) > 200) == (3, True)
     assert 0.5 < np.mean(errors) < 2
@@ -36,7 +36,7 @@ def test_targets_are_found_in_clutter_with_an_honest_covariance(axes, period, sp
     ("points", "covariances", "message"),
     [
         ([[1, 2, 3]], 1, "PointTracker.axes"),
-        ([[1, np.nan]], 1, "finite"),
+        ([[1, np.nan]], 1, "NaN or infinity"),
         ([[1, 2]], 0, "must be positive"),
         ([[1, 2]], [[1, 2], [2, 1]], "covariances"),
         ([[1, 2]], np.eye(3), "must be a number, or"),

@@ -1,12 +1,13 @@
-"""Blobs as detections: which belong together, how far to trust a centroid, and whether a target moves."""
+"""What a target's blobs say: how far to trust its centroid, and whether it moves as clutter does not."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from wayfix.arrays import Array
+from wayfix.tracking.grouping import REMNANT, beside_larger, corners
 from wayfix.vision import Blob
-from wayfix.vision.blobs import joined
 
 CENTROID_NOISE, WIDTH_NOISE = 0.12, 0.25
 """Pixels: the standard deviations of a clean blob's centroid and width."""
@@ -32,77 +33,22 @@ MOSTLY_SEEN = 0.9
 """The share of its area that a target must show beside an edge or the ignored pixels, to be measured."""
 SWAY = 0.02
 """Of the picture's diagonal: how far leaves move from side to side."""
+NEIGHBOURHOOD, MOST_NEIGHBOURS = 0.15, 6
+"""Unconfirmed targets within this share of the diagonal, up to so many, are taken for a field of clutter."""
+STEADY_BLOBS = 15
+"""One that has had this many blobs is no longer counted among them."""
+PARTED_SWAY = 0.25
+"""Of SWAY: how far a blob that has parted from a confirmed target must go to show that it is no ghost."""
+WALK, WALK_FRAMES = 2.5, 30
+"""Standard deviations of a random walk that a target must outrun, and the frames that it is summed over."""
 PARALLAX = 0.5
 """Of the picture's shift under a moving camera: how far perspective may move still things besides."""
 SMALL = 0.015
 """Of the picture's area. A smaller target that is cut off will soon come clear."""
 CLEARANCE, CLEARING_TIME = 3.5, 1.5
 """It is given this many of its radii, or seconds, to do so, since its centroid is off until then."""
-INSIDE = 0.6
-"""A blob with this share of its box in a target's predicted one is a fragment of that target."""
-GAP = 0.1
-"""Of a blob's length: the widest gap between it and a fragment of the same target."""
-REACH = 0.5
-"""Likewise: how far from it a much smaller blob starts no track."""
-REMNANT = 0.2
-"""A blob with less than this share of the area that a target had here is only its ghost or shadow."""
 FEWEST_BLOBS = 4
 """To confirm a small target. Any three points fit a constant acceleration, so the fourth is a test."""
-COMPARABLE = 0.3
-"""A target with this share of another's area shifts the centroid of their joint blob too far for either."""
-
-
-def corners(blobs: list[Blob]) -> Array:
-    """Each blob's left, top, right and bottom edges, which lie half a pixel beyond its outermost centres."""
-    boxes = np.array([blob.box for blob in blobs], float).reshape(-1, 4)
-    boxes[:, 2:] += boxes[:, :2]
-    return boxes - 0.5
-
-
-def regrouped(blobs: list[Blob], boxes: Array, areas: Array) -> tuple[list[Blob], Array]:
-    """Join the fragments of each target, and leave out blobs that several share, as measuring none of them.
-
-    `boxes` and `areas` are what the confirmed targets are predicted to have. Also returns, for each target,
-    whether it is the largest in a shared blob, and so is known to be there.
-    """
-    largest = np.zeros(len(boxes), bool)
-    if not (blobs and len(boxes)):
-        return blobs, largest
-    seen, centres = corners(blobs)[:, None], (boxes[:, :2] + boxes[:, 2:]) / 2
-    holds = ((seen[..., :2] < centres) & (centres < seen[..., 2:])).all(axis=2) * areas
-    sides = np.minimum(seen[..., 2:], boxes[:, 2:]) - np.maximum(seen[..., :2], boxes[:, :2])
-    inside = sides.clip(0).prod(axis=2) / (seen[..., 2:] - seen[..., :2]).prod(axis=2)
-    groups: dict[int, list[Blob]] = {}
-    for index, (blob, held, shares) in enumerate(zip(blobs, holds, inside)):
-        members = held > COMPARABLE * held.max()
-        owner = int(held.argmax() if held.any() else shares.argmax())
-        if members.sum() > 1 and blob.area > COMPARABLE * held.max():
-            largest[owner] = True
-        else:
-            groups.setdefault(owner if held.any() or shares[owner] > INSIDE else -1 - index, []).append(blob)
-    return [whole for group in groups.values() for whole in _reassembled(group)], largest
-
-
-def beside_larger(blob: Blob, blobs: list[Blob]) -> bool:
-    """Whether a much larger blob is so near that this one may be its foot, shadow or reflection."""
-    larger = corners([other for other in blobs if COMPARABLE * other.area > blob.area])
-    return bool((_gaps(corners([blob]), larger) < REACH * (larger[:, 2:] - larger[:, :2]).max(axis=1)).any())
-
-
-def _gaps(a: Array, b: Array) -> Array:
-    """Between boxes, along the axis on which they are further apart."""
-    return np.maximum(a[:, :2] - b[:, 2:], b[:, :2] - a[:, 2:]).max(axis=1)
-
-
-def _reassembled(fragments: list[Blob]) -> list[Blob]:
-    """Join to the largest fragment those that all but touch it. The rest are targets that have parted."""
-    whole, apart = fragments[0], []
-    for fragment in fragments[1:]:
-        if _gaps(corners([whole]), corners([fragment]))[0] < GAP * max(fragments[0].box[2:]):
-            whole = joined([whole, fragment])
-        else:
-            apart.append(fragment)
-    return [whole, *apart]
 
 
 class BlobHistory:
@@ -111,8 +57,10 @@ class BlobHistory:
     def __init__(
         self, blob: Blob, time: float, size: tuple[int, int], ignore: Array | None, axes: int
     ) -> None:
-        self._in_space = axes == 3
-        self._origin, self._born, self._size = corners([blob])[0], time, size
+        self.confirmed, self._in_space = False, axes == 3
+        self._origin, self.born, self.size = corners([blob])[0], time, size
+        self.parted = False
+        """Whether it began as a good part of a confirmed target."""
         self.camera_shift = np.zeros(2)
         """Pixels that the camera's own motion has moved it by since it was born."""
         self._first_cuts = self._cuts(blob, ignore)
@@ -123,7 +71,8 @@ class BlobHistory:
         self.blob, self.area, self.last_seen, self.cuts = blob, blob.area, time, self._cuts(blob, ignore)
         self._fullest, self.count, self._seen_whole = blob.area, 1, not any(self.cuts)
         self._area_noise, self._deformation = AREA_NOISE, NEW_DEFORMATION
-        self._looming = 0.0
+        self._looming = self._walk = 0.0
+        self._step, self._steadied = np.zeros(2), blob.centroid - self.camera_shift
         self._shift = FIRST_SHIFT if self._seen_whole else PARTIAL_SHIFT
 
     def is_cut_short(self, blob: Blob, ignore: Array | None) -> bool:
@@ -146,11 +95,15 @@ class BlobHistory:
         """Whether a small target has just come into full view. Until then its centroid lagged."""
         return self._is_small and any(self.cuts) and not any(self._cuts(blob, ignore))
 
-    def add(self, blob: Blob, time: float, ignore: Array | None, confirmed: bool) -> None:
+    def add(self, blob: Blob, time: float, ignore: Array | None) -> None:
         """Judge how far the centroid has shifted on the target, by the changes of size and shape."""
         now, then = blob.spread / blob.area, self.blob.spread / self.blob.area
         deformation = np.abs(now - then).max() / max((now + then).trace(), 1e-9) * 2  # 0.1 for a tenth wider
-        stride = math.dist(blob.centroid, self.blob.centroid) / math.sqrt(self._fullest)
+        steadied = blob.centroid - self.camera_shift
+        if self.count > 1:
+            self._walk += math.dist(steadied - self._steadied, self._step) ** 2 / 4 - self._walk / WALK_FRAMES
+        self._step, self._steadied = steadied - self._steadied, steadied
+        stride = math.hypot(*self._step) / math.sqrt(self._fullest)
         self._fullest = max(self._fullest * math.exp(-stride / 2), self.area)  # it may be moving away
         step = math.log(blob.area / self.blob.area)
         self._deformation += SIZE_RATE * (deformation - self._deformation)
@@ -171,8 +124,8 @@ class BlobHistory:
             resized = abs(step)
         self._shift = max(math.hypot(resized, self._deformation) - AREA_NOISE, 0)
         # A target of steady size that suddenly shrinks is going behind something, and keeps its size.
-        step = max(growth, -2 * self._area_noise) if confirmed else growth
-        self.area *= math.exp((SIZE_RATE if confirmed and not self._in_space else NEW_SIZE_RATE) * step)
+        step = max(growth, -2 * self._area_noise) if self.confirmed else growth
+        self.area *= math.exp((SIZE_RATE if self.confirmed and not self._in_space else NEW_SIZE_RATE) * step)
         self._area_noise = max(self._area_noise + SIZE_RATE / 4 * (abs(step) - self._area_noise), AREA_NOISE)
 
     def errors(self) -> tuple[Array, Array]:
@@ -193,17 +146,20 @@ class BlobHistory:
         bias[2, 2] += WIDTH_BIAS**2
         return noise, bias
 
-    @property
-    def has_moved(self) -> bool:
-        """Whether its opposite edges have both gone further than leaves sway, however large it is."""
+    def has_moved(self, neighbours: int = 0) -> bool:
+        """Whether its opposite edges have both gone further than clutter does, however large it is.
+
+        Clutter sways, and hops at random among its `neighbours`, so its centroid takes a random walk.
+        """
         (left, top, right, bottom), cuts = (
             (corners([self.blob])[0] - self._origin - np.tile(self.camera_shift, 2)).tolist(),
             self.cuts,
         )
         free = [not (now or first) for now, first in zip(cuts, self._first_cuts)]
         travel = math.hypot(_travel(left, right, *free[::2]), _travel(top, bottom, *free[1::2]))
-        needed = SWAY * math.hypot(*self._size) + PARALLAX * math.hypot(*self.camera_shift)
-        if any(cuts) and self._is_small and self.last_seen - self._born < CLEARING_TIME:
+        sway = SWAY * math.hypot(*self.size) * (PARTED_SWAY if self.parted else 1 + min(neighbours, MOST_NEIGHBOURS))
+        needed = math.hypot(sway, WALK * math.sqrt(self._walk)) + PARALLAX * math.hypot(*self.camera_shift)
+        if any(cuts) and self._is_small and self.last_seen - self.born < CLEARING_TIME:
             needed = max(needed, CLEARANCE * math.sqrt(2 * self.blob.spread.trace()))
         return travel > needed and (self.count >= FEWEST_BLOBS or not self._is_small)
 
@@ -214,7 +170,7 @@ class BlobHistory:
 
     @property
     def _is_small(self) -> bool:
-        return self.area < SMALL * self._size[0] * self._size[1]
+        return max(self.area, self.blob.area) < SMALL * self.size[0] * self.size[1]
 
     def _cuts(self, blob: Blob, ignore: Array | None) -> list[bool]:
         """Whether the target may go on unseen to the left, top, right and bottom: all, by ignored pixels."""
@@ -222,7 +178,19 @@ class BlobHistory:
         left, top, right, bottom = x - MARGIN, y - MARGIN, x + across + MARGIN, y + down + MARGIN
         if ignore is not None and ignore[max(top, 0) : bottom, max(left, 0) : right].any():
             return [True] * 4
-        return [left < 0, top < 0, right > self._size[0], bottom > self._size[1]]
+        return [left < 0, top < 0, right > self.size[0], bottom > self.size[1]]
+
+
+def moving(histories: list[BlobHistory], new: Array, dropped: Iterable[BlobHistory], blobs: list[Blob]) -> Array:
+    """Which of the `new` targets have outrun the clutter near them: young ones, and those `dropped`."""
+    eligible, rows = np.zeros(len(histories), bool), np.flatnonzero(new)
+    clutter = [*(histories[row] for row in rows if histories[row].count < STEADY_BLOBS), *dropped]
+    centroids, areas = np.array([each.blob.centroid for each in clutter]).reshape(-1, 2), np.array([each.area for each in clutter])
+    for row in rows:
+        if (history := histories[row]).has_moved() and not beside_larger(history.blob, blobs):
+            near = np.hypot(*(centroids - history.blob.centroid).T) < NEIGHBOURHOOD * math.hypot(*history.size)
+            eligible[row] = history.has_moved(int(np.sum(near & (areas > REMNANT * history.area))) - (history.count < STEADY_BLOBS))
+    return eligible
 
 
 def _travel(low: float, high: float, low_free: bool, high_free: bool) -> float:

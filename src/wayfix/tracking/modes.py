@@ -56,7 +56,8 @@ class MultipleModelFilter:
     def __init__(self, axes: int, modes: Sequence[Mode], rates: ArrayLike) -> None:
         table, rates = np.array(modes, float), np.array(rates, float)
         self.axes, self.densities = axes, table[:, :2].copy()
-        self._rates, self._priors = rates - np.diag(rates.sum(axis=0)), table[:, 4] / table[:, 4].sum()
+        self._leaving, self._priors = rates.sum(axis=0), table[:, 4] / table[:, 4].sum()
+        self._flows = rates / self._leaving - np.eye(len(modes))
         spreads = [np.diag(np.repeat([0, mode.speed, mode.acceleration], axes) ** 2.0) for mode in modes]
         self._spreads = np.array([*spreads, np.tensordot(self._priors, spreads, 1)])
         self._observed, self._step = np.eye(axes, 3 * axes), lru_cache(maxsize=16)(self._matrices)
@@ -79,9 +80,9 @@ class MultipleModelFilter:
 
     def _matrices(self, dt: float) -> tuple[Array, Array, Array]:
         """The probabilities of switching, F, and each mode's Q."""
-        switching = np.eye(len(self._rates)) + self._rates * min(dt, 0.5 / np.abs(self._rates).max())
+        switching = np.eye(len(self._flows)) - self._flows * np.expm1(-self._leaving * dt)
         F, noises = transition(self.axes, dt)
-        return switching, F, np.tensordot(self.densities, noises, 1)
+        return switching, F, (self.densities @ noises.reshape(2, -1)).reshape(-1, *F.shape)
 
 
 @lru_cache(maxsize=32)

@@ -1,6 +1,7 @@
 """Track what moves in a video: the motion detector's blobs are the detections."""
 
 import math
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import ArrayLike
 from wayfix.arrays import Array, frozen
 from wayfix.errors import InputError
 from wayfix.tracking.association import Detections
-from wayfix.tracking.blobs import BlobHistory, beside_larger, corners, regrouped
+from wayfix.tracking.blobs import BlobHistory, moving
+from wayfix.tracking.grouping import corners, has_parted, regrouped
 from wayfix.tracking.contracts import ImageObservation, StateEstimator
 from wayfix.tracking.modes import Mode, MultipleModelFilter
 from wayfix.tracking.placement import Placement, Projection
@@ -23,8 +25,12 @@ from wayfix.vision.stabilizer import FURTHEST_SHIFT, displacement
 
 MAX_BLOBS = 1000
 """Only this many of a frame's largest blobs are followed."""
-MODES = (Mode(0.3, 0.0, 2.0, 0.0), Mode(10.0, 0.0, 8.0, 0.0), Mode(2000.0, 2000.0, 60.0, 300.0, prior=0.3))
-"""How blobs move in the picture, as for boxes."""
+MODES = (
+    Mode(0.3, 0.0, 2.0, 0.0),
+    Mode(10.0, 0.0, 8.0, 0.0),
+    Mode(2000.0, 2000.0, 60.0, 300.0, prior=0.3),
+)
+"""How blobs move in the picture: the modes of boxes, widened for centroids that jump as an outline changes."""
 RATES = ((0, 1.0, 0), (0.2, 0, 1.0), (0.01, 0.05, 0))
 MOTION = SensorModel(
     birth=-2.0,
@@ -43,6 +49,8 @@ USUAL_CLUTTER = 0.002
 """Of the picture's area. False blobs are about as rare as they are larger than this, so size is evidence."""
 SHOWN_SPREAD = 1.0
 """Of a target's width: in the open, it coasts unreported once its position is less certain than this."""
+CLUTTER_MEMORY = 3.0
+"""Seconds for which a false blob counts against new targets near it."""
 LEAST_CLUTTER = 0.05
 """How many false or new blobs are expected even in a frame that shows none."""
 
@@ -84,6 +92,8 @@ class Tracker(Smoothable):
         self._histories: dict[int, BlobHistory] = {}
         self._estimators: dict[int, StateEstimator] = {}
         """Both by the targets' serial numbers, in the order of their rows."""
+        self._dropped: deque[BlobHistory] = deque(maxlen=MAX_BLOBS)
+        """Recent targets that were never confirmed, which mark where clutter is."""
         self._posed = np.eye(3)
         """The map from the first frame's pixels to those of the last frame that came with a pose."""
         self.mask: Array | None = None
@@ -112,7 +122,8 @@ class Tracker(Smoothable):
         targets, confirmed = self._targets, np.flatnonzero(self._targets.table["id"])
         histories = list(self._histories.values())
         areas = np.array([histories[row].area for row in confirmed])
-        blobs, largest = regrouped(self.blobs[:MAX_BLOBS], self._boxes()[confirmed], areas)
+        boxes = self._boxes()[confirmed]
+        blobs, largest = regrouped(self.blobs[:MAX_BLOBS], boxes, areas)
         hidden[confirmed] |= largest
         if self._placement.axes == 3:
             blobs = [refined(blob, frame, self.mask) for blob in blobs]
@@ -120,13 +131,11 @@ class Tracker(Smoothable):
         clutter = max(len(observed) - max(len(confirmed), 1), LEAST_CLUTTER) / (size[0] * size[1])
         targets.update(_detections([blob for blob, _ in observed], size), math.log(clutter), hidden)
         self._correct(observed, size, ignore)
-        new = zip(targets.table["id"] == 0, self._histories.values())
-        targets.confirm(
-            np.array(
-                [is_new and each.has_moved and not beside_larger(each.blob, blobs) for is_new, each in new],
-                bool,
-            )
-        )
+        for history in self._histories.values():
+            if history.born == time:
+                history.parted = has_parted(history.blob, boxes, areas)
+        if not targets.table["id"].all():
+            targets.confirm(moving(list(self._histories.values()), targets.table["id"] == 0, self._dropped, blobs))
         return self._tracks(ignore)
 
     @property
@@ -217,7 +226,7 @@ class Tracker(Smoothable):
                 alive[row] = time - history.last_seen <= targets.patience
                 continue
             else:
-                history.add(blob, time, ignore, id > 0)
+                history.add(blob, time, ignore)
             if history.count == 1:
                 self._estimators[serial] = self._placement.estimator(time)
             self._estimators[serial].update(observation, *history.errors())
@@ -227,13 +236,18 @@ class Tracker(Smoothable):
 
     def _forget(self) -> None:
         serials = self._targets.table["serial"].tolist()
-        self._histories = {serial: self._histories[serial] for serial in serials}
+        kept = {serial: self._histories.pop(serial) for serial in serials}
+        self._dropped += [each for each in self._histories.values() if not each.confirmed]
+        while self._dropped and self._dropped[0].last_seen < self._targets.time - CLUTTER_MEMORY:
+            self._dropped.popleft()
+        self._histories = kept
         self._estimators = {serial: self._estimators[serial] for serial in serials}
 
     def _tracks(self, ignore: Array | None) -> list[Track]:
         time, tracks, measured = self._targets.time, [], {}
         for (serial, id), box in zip(self._targets.table[["serial", "id"]].tolist(), frozen(self._boxes())):
             history = self._histories[serial]
+            history.confirmed = id > 0
             blob = history.blob if history.last_seen == time else None
             if (id or (blob and self._smoother)) and (estimate := self._estimators[serial].estimate()):
                 box = frozen(corners([blob])[0]) if blob else box

@@ -118,7 +118,8 @@ def throws() -> Iterator[Figure]:
     for what, size in ("size given", TENNIS_BALL), ("size unknown", None):
         errors, consistency, _ = np.array([landing(seed, ballistic=True, size=size) for seed in THROWS]).T
         near, inside = np.sum(errors <= 0.05), np.sum(2 * consistency <= 5.99)
-        figure = f"median {100 * np.median(errors):.1f} cm, worst {100 * errors.max():.1f} cm; {near} of {len(errors)} within 5 cm"
+        figure = f"median {100 * np.median(errors):.1f} cm, worst {100 * errors.max():.1f} cm"
+        figure += f"; {near} of {len(errors)} within 5 cm"
         yield Figure(f"Landing error, {what}", figure, "", "5 cm", near == len(errors))
         figure = f"{inside} of {len(errors)}, mean NEES {consistency.mean():.2f}"
         yield Figure("Inside its 95% region", figure, "", "95%", inside >= 0.95 * len(errors))

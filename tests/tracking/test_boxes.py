@@ -95,8 +95,8 @@ def test_a_walker_is_placed_in_the_world_by_a_turning_camera(settings):
             body_pose((0, 0, 2.5), 0, 0.1, 0.3 * (index > 30)),
             np.array([12 - index / 25, 0.5, 0.9]),
         )
-        (x, top), (_, bottom) = lens.at(pose).project([place + (0, 0, 0.9), place - (0, 0, 0.9)])
-        tracks = tracker.update([[x - 25, top, x + 25, bottom] + rng.normal(0, 1, 4)], index / 25, pose)
+        (x, top), (_, bottom) = lens.at(pose).project([place * (1, 1, 2), place * (1, 1, 0)])
+        tracks = tracker.update([rng.normal([x - 25, top, x + 25, bottom], 1)], index / 25, pose)
     (track,) = tracks
     error = track.position - place[: track.axes]
     assert (track.id, np.linalg.norm(error) < 0.3) == (1, True)

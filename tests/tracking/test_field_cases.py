@@ -34,7 +34,7 @@ def test_a_large_target_has_a_track_within_a_few_frames(length, height, rate):
 
 
 def person(seconds):
-    """Walks in, stands, sits, waves, gets up and paces. A belt of the wall's colour cuts it in two at times."""
+    """Walks in, stands, sits, waves, gets up and paces. A belt of the wall's colour cuts it at times."""
     x = np.interp(seconds, [0, 4, 14, 17, 40, 46, 50, 60], [-15, 60, 60, 110, 110, 30, 30, 130])
     top = np.interp(seconds, [18, 19.5, 37, 38.5], [25, 58, 58, 25])
     mask, stride = np.zeros(SHAPE, np.uint8), 7 * np.sin(x / 4)

@@ -26,7 +26,8 @@ def test_targets_are_found_in_clutter_with_an_honest_covariance(axes, period, sp
         tracks = tracker.update([*seen, *rng.uniform(0, field, (clutter, axes))], noise, scan * period)
         ids |= {track.id for track in tracks}
         errors += [
-            min(nees(track.position - each, track.covariance[:axes, :axes]) for each in truth) / axes for track in tracks
+            min(nees(track.position - each, track.covariance[:axes, :axes]) for each in truth) / axes
+            for track in tracks
         ]
     assert (len(ids), len(errors) > 200) == (3, True)
     assert 0.5 < np.mean(errors) < 2

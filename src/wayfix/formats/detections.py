@@ -1,10 +1,11 @@
-"""A detector's boxes, in MOTChallenge's layout or as a table, and a table of points with their covariances."""
+"""A detector's boxes, in MOTChallenge's layout or as a table, and points with their covariances."""
 
 import configparser
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -116,16 +117,14 @@ def _columns(table: Table) -> dict[str, int]:
         cells = filled[-1] - filled[0] + 1
         if cells < 6 or (cells == 6 and (table.numbers(filled[0] + 1) != -1).any()):
             raise InputError(
-                f"{table.path} has {cells} columns and no headings. MOTChallenge's layout is frame,id,left,top,"
-                f"width,height,score. Head any other with frame or time, then {LAYOUTS}"
+                f"{table.path} has {cells} columns and no headings. MOTChallenge's layout is frame,id,"
+                f"left,top,width,height,score. Head any other with frame or time, then {LAYOUTS}"
             )
         return {name: at + filled[0] for name, at in MOT.items() if at < cells}
     columns = {name: at for name, names in HEADINGS.items() if (at := table.find(*names)) is not None}
-    has = columns.keys()
+    has, headings = columns.keys(), ", ".join(table.header)
     if not {"frame", "time"} & has:
-        raise InputError(
-            f"{table.path} needs a column headed frame or time, and has {', '.join(table.header):.200}"
-        )
+        raise InputError(f"{table.path} needs a column headed frame or time, and has {headings:.200}")
     for layout in "left top right bottom", "left top width height", "cx cy width height":
         if set(layout.split()) <= has:
             return {
@@ -137,7 +136,7 @@ def _columns(table: Table) -> dict[str, int]:
         )
     if not {"x", "y"} <= has or {"left", "cx"} & has:
         raise InputError(
-            f"{table.path} needs columns {LAYOUTS}, or x,y,sd for points, and has {', '.join(table.header):.200}"
+            f"{table.path} needs columns {LAYOUTS}, or x,y,sd for points, and has {headings:.200}"
         )
     return columns
 
@@ -145,7 +144,7 @@ def _columns(table: Table) -> dict[str, int]:
 def _measured(table: Table, columns: list[int]) -> Array:
     """A row with none of these cells marks a frame with no detection, and is NaN."""
     values = table.numbers(*columns, missing=True)
-    broken = ~np.isfinite(values).all(axis=1) & ~np.isnan(values).all(axis=1)
+    broken: Any = ~np.isfinite(values).all(axis=1) & ~np.isnan(values).all(axis=1)
     table.refuse(broken, "a detection needs a finite number in each of its columns")
     return values
 
@@ -163,7 +162,10 @@ def _boxes(table: Table, columns: dict[str, int], notes: list[str]) -> Array:
         boxes[:, :2] -= boxes[:, 2:4] / 2
     if "width" in columns:
         boxes[:, 2:4] += boxes[:, :2]
-    table.refuse((boxes[:, 2:4] < boxes[:, :2]).any(axis=1), "a box's width and height must not be negative")
+    table.refuse(
+        (boxes[:, 2] < boxes[:, 0]) | (boxes[:, 3] < boxes[:, 1]),
+        "a box's width and height must not be negative",
+    )
     real = ~np.isnan(boxes[:, 0])
     if real.any() and np.abs(boxes[real, :4]).max() < 2:
         raise InputError(
@@ -203,7 +205,7 @@ def _points(table: Table, columns: dict[str, int], axes: int) -> Array:
 
 
 def _sequence_info(path: Path) -> tuple[list[Path], float | None, tuple[int, int] | None]:
-    """The files read, the frame rate and the pictures' size. MOTChallenge keeps them beside or above `det`."""
+    """The files read, and the frame rate and picture size that MOTChallenge keeps beside or above `det`."""
     folders = [
         path.parent,
         *([path.resolve().parent.parent] if path.resolve().parent.name in ("det", "gt") else []),

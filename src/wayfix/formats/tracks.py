@@ -31,7 +31,8 @@ def track_row(
     frame: int, track: Track, ahead: Gaussian, pixel: Array, height: float | None, landing: Landing | None
 ) -> list[object]:
     """One track in one frame, with its prediction `ahead`. `height` is the plane's, if there is one."""
-    axes, lands = track.axes, [None] * 6
+    axes = track.axes
+    lands: list[object] = [None] * 6
     if landing:
         lands = [landing.time, *landing.place.mean.tolist(), *landing.place.covariance[_UPPER[2]].tolist()]
     return [

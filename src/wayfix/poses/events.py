@@ -3,7 +3,9 @@
 from collections import deque
 from typing import Literal, NamedTuple
 
-Kind = Literal["ambiguous", "lost", "jump", "off-map", "odometry", "scans", "clock", "mount", "disagreement"]
+Kind = Literal[
+    "ambiguous", "lost", "jump", "off-map", "odometry", "scans", "clock", "mount", "disagreement", "camera"
+]
 MOST = 10_000
 """Events kept. Older ones go, so that a robot's memory stays flat."""
 PAUSE = 2.0

@@ -23,7 +23,7 @@ SHIFT = 4
 
 
 class Annotator:
-    """Outlines the foreground or the boxes, and draws each track's trail and predictions, with 95% ellipses."""
+    """Outlines the foreground or the boxes, and draws each track's trail and predictions."""
 
     def __init__(self, ahead: float, height: float) -> None:
         self._ahead, self._height = ahead, height

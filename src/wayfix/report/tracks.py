@@ -109,7 +109,7 @@ def why_no_tracks(log: TrackLog, given: bool) -> str:
     if given:
         return "No target tracked: no detections followed one another as a target's would."
     if log.detections:
-        return "No target seen: some pixels changed, but nothing travelled steadily, or as the options say it does."
+        return "No target seen: some pixels changed, but nothing travelled as a target would."
     return "No target seen: nothing moved."
 
 
@@ -118,8 +118,8 @@ def track_sections(log: TrackLog, unit: str, video: str, accelerations: bool = T
     sections = []
     if video:
         legend = (
-            "Each track has a coloured trail, and a white line to its predicted place. White outlines are what "
-            "moved. An ellipse should hold the predicted place, or if coloured the landing, 95% of the time."
+            "Each track has a coloured trail, and a white line to its predicted place. White outlines are "
+            "what moved. A white ellipse holds that place 95% of the time, and a coloured one the landing."
         )
         sections.append(Section("Video", legend, video=video))
     if not (tracks := log.longest()):
@@ -163,8 +163,11 @@ def _paths(tracks: dict[int, Array], unit: str, landings: dict[int, Landing]) ->
         dot = {"mode": "markers", "marker": {"color": colour_of(id), "size": 8}, "showlegend": False}
         traces.append(_trace(id, rows[:1, 1], rows[:1, 2], **dot))
     for id, (_, place) in landings.items():
-        cross = {"mode": "markers", "marker": {"color": colour_of(id), "size": 10, "symbol": "x"}}
-        traces.append(_trace(id, *place.mean[:, None], **cross, showlegend=False))
+        cross: dict[str, Any] = {
+            "mode": "markers",
+            "marker": {"color": colour_of(id), "size": 10, "symbol": "x"},
+        }
+        traces.append(_trace(id, place.mean[:1], place.mean[1:], **cross, showlegend=False))
         traces.append(_trace(id, *ellipse(place.mean, place.covariance).T, showlegend=False))
     upward = "reversed" if unit == "px" else True
     layout = {

@@ -80,7 +80,7 @@ def random_ball(rng: np.random.Generator, speed: float = 0.1) -> Ball:
 
 @dataclass(frozen=True)
 class Throw:
-    """A ball in free flight, with no air, that is at `start` with `velocity` at time 0. It is hidden before."""
+    """A ball in free flight, with no air, that is at `start` with `velocity` at time 0."""
 
     start: tuple[float, float, float]
     velocity: tuple[float, float, float]
@@ -88,7 +88,7 @@ class Throw:
     colour: tuple[int, int, int] = (40, 60, 210)
 
     def centre(self, time: float) -> Array:
-        return np.add(self.start, np.multiply(self.velocity, time)) + (0, 0, -9.81 * time**2 / 2)
+        return np.add(self.start, np.multiply(self.velocity, time)) - (0, 0, 9.81 * time**2 / 2)
 
     @property
     def duration(self) -> float:
@@ -131,7 +131,7 @@ def film(
 
 
 def _sensor(like: Array, noise: float, rng: np.random.Generator) -> Callable[[Array], Array]:
-    """Adds noise. Drawing it for each frame would take longer than tracking, so frames share one long draw."""
+    """Adds noise. Drawing it for each frame would take longer than tracking, so frames share one draw."""
     grain = rng.normal(0, noise, 2 * like.size).round().astype(np.int16)
     return lambda picture: cv2.add(
         picture, grain[rng.integers(like.size) :][: like.size].reshape(like.shape), dtype=cv2.CV_8U

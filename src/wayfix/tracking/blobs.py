@@ -1,12 +1,11 @@
-"""What a target's blobs say: how far to trust its centroid, and whether it moves as clutter does not."""
+"""What a target's blobs say: how large it is, and how far to trust a centroid."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.tracking.grouping import REMNANT, beside_larger, corners
+from wayfix.tracking.grouping import REMNANT
 from wayfix.vision import Blob
 
 CENTROID_NOISE, WIDTH_NOISE = 0.12, 0.25
@@ -31,24 +30,8 @@ NEW_DEFORMATION = 0.1
 """How much a new target's shape is taken to change from frame to frame: as much as a walker's."""
 MOSTLY_SEEN = 0.9
 """The share of its area that a target must show beside an edge or the ignored pixels, to be measured."""
-SWAY = 0.02
-"""Of the picture's diagonal: how far leaves move from side to side."""
-NEIGHBOURHOOD, MOST_NEIGHBOURS = 0.15, 6
-"""Unconfirmed targets within this share of the diagonal, up to so many, are taken for a field of clutter."""
-STEADY_BLOBS = 15
-"""One that has had this many blobs is no longer counted among them."""
-PARTED_SWAY = 0.25
-"""Of SWAY: how far a blob that has parted from a confirmed target must go to show that it is no ghost."""
-WALK, WALK_FRAMES = 2.5, 30
-"""Standard deviations of a random walk that a target must outrun, and the frames that it is summed over."""
-PARALLAX = 0.5
-"""Of the picture's shift under a moving camera: how far perspective may move still things besides."""
 SMALL = 0.015
 """Of the picture's area. A smaller target that is cut off will soon come clear."""
-CLEARANCE, CLEARING_TIME = 3.5, 1.5
-"""It is given this many of its radii, or seconds, to do so, since its centroid is off until then."""
-FEWEST_BLOBS = 4
-"""To confirm a small target. Any three points fit a constant acceleration, so the fourth is a test."""
 
 
 class BlobHistory:
@@ -58,12 +41,7 @@ class BlobHistory:
         self, blob: Blob, time: float, size: tuple[int, int], ignore: Array | None, axes: int
     ) -> None:
         self.confirmed, self._in_space = False, axes == 3
-        self._origin, self.born, self.size = corners([blob])[0], time, size
-        self.parted = False
-        """Whether it began as a good part of a confirmed target."""
-        self.camera_shift = np.zeros(2)
-        """Pixels that the camera's own motion has moved it by since it was born."""
-        self._first_cuts = self._cuts(blob, ignore)
+        self.size = size
         self.restart(blob, time, ignore)
 
     def restart(self, blob: Blob, time: float, ignore: Array | None) -> None:
@@ -71,8 +49,7 @@ class BlobHistory:
         self.blob, self.area, self.last_seen, self.cuts = blob, blob.area, time, self._cuts(blob, ignore)
         self._fullest, self.count, self._seen_whole = blob.area, 1, not any(self.cuts)
         self._area_noise, self._deformation = AREA_NOISE, NEW_DEFORMATION
-        self._looming = self._walk = 0.0
-        self._step, self._steadied = np.zeros(2), blob.centroid - self.camera_shift
+        self._looming = 0.0
         self._shift = FIRST_SHIFT if self._seen_whole else PARTIAL_SHIFT
 
     def is_cut_short(self, blob: Blob, ignore: Array | None) -> bool:
@@ -82,7 +59,7 @@ class BlobHistory:
         """
         cuts = self._cuts(blob, ignore)
         lost = self._seen_whole and any(cuts) and blob.area < MOSTLY_SEEN * self.area
-        return lost and (all(cuts) or self._is_small)
+        return lost and (all(cuts) or self.is_small)
 
     def is_near(self, blob: Blob, pixel: Array) -> bool:
         """Whether the blob could be a part of the target, if that is centred at `pixel`."""
@@ -93,34 +70,26 @@ class BlobHistory:
 
     def comes_clear(self, blob: Blob, ignore: Array | None) -> bool:
         """Whether a small target has just come into full view. Until then its centroid lagged."""
-        return self._is_small and any(self.cuts) and not any(self._cuts(blob, ignore))
+        return self.is_small and any(self.cuts) and not any(self._cuts(blob, ignore))
 
     def add(self, blob: Blob, time: float, ignore: Array | None) -> None:
         """Judge how far the centroid has shifted on the target, by the changes of size and shape."""
         now, then = blob.spread / blob.area, self.blob.spread / self.blob.area
         deformation = np.abs(now - then).max() / max((now + then).trace(), 1e-9) * 2  # 0.1 for a tenth wider
-        steadied = blob.centroid - self.camera_shift
-        if self.count > 1:
-            self._walk += math.dist(steadied - self._steadied, self._step) ** 2 / 4 - self._walk / WALK_FRAMES
-        self._step, self._steadied = steadied - self._steadied, steadied
-        stride = math.hypot(*self._step) / math.sqrt(self._fullest)
+        stride = math.dist(blob.centroid, self.blob.centroid) / math.sqrt(self._fullest)
         self._fullest = max(self._fullest * math.exp(-stride / 2), self.area)  # it may be moving away
         step = math.log(blob.area / self.blob.area)
         self._deformation += SIZE_RATE * (deformation - self._deformation)
-        self.blob, self.last_seen, self.cuts, self.count = (
-            blob,
-            time,
-            self._cuts(blob, ignore),
-            self.count + 1,
-        )
+        self.blob, self.last_seen, self.cuts = blob, time, self._cuts(blob, ignore)
+        self.count += 1
         self._seen_whole |= not any(self.cuts)
         if self._in_space:  # it looms or recedes, so only a change in that rate is a change of outline
             self.area *= math.exp(self._looming)
             self._looming += max(1 / (self.count - 1), SIZE_RATE) * (step - self._looming)
         growth = math.log(blob.area / self.area)
-        unexplained = max(growth, 0) if any(self.cuts) and self._is_small else abs(growth)
+        unexplained = max(growth, 0) if any(self.cuts) and self.is_small else abs(growth)
         resized = RIM * math.expm1(unexplained) if self._seen_whole else PARTIAL_SHIFT
-        if any(self.cuts) and not self._is_small:  # its visible part is followed
+        if any(self.cuts) and not self.is_small:  # its visible part is followed
             resized = abs(step)
         self._shift = max(math.hypot(resized, self._deformation) - AREA_NOISE, 0)
         # A target of steady size that suddenly shrinks is going behind something, and keeps its size.
@@ -146,30 +115,13 @@ class BlobHistory:
         bias[2, 2] += WIDTH_BIAS**2
         return noise, bias
 
-    def has_moved(self, neighbours: int = 0) -> bool:
-        """Whether its opposite edges have both gone further than clutter does, however large it is.
-
-        Clutter sways, and hops at random among its `neighbours`, so its centroid takes a random walk.
-        """
-        (left, top, right, bottom), cuts = (
-            (corners([self.blob])[0] - self._origin - np.tile(self.camera_shift, 2)).tolist(),
-            self.cuts,
-        )
-        free = [not (now or first) for now, first in zip(cuts, self._first_cuts)]
-        travel = math.hypot(_travel(left, right, *free[::2]), _travel(top, bottom, *free[1::2]))
-        sway = SWAY * math.hypot(*self.size) * (PARTED_SWAY if self.parted else 1 + min(neighbours, MOST_NEIGHBOURS))
-        needed = math.hypot(sway, WALK * math.sqrt(self._walk)) + PARALLAX * math.hypot(*self.camera_shift)
-        if any(cuts) and self._is_small and self.last_seen - self.born < CLEARING_TIME:
-            needed = max(needed, CLEARANCE * math.sqrt(2 * self.blob.spread.trace()))
-        return travel > needed and (self.count >= FEWEST_BLOBS or not self._is_small)
-
     @property
     def is_leaving(self) -> bool:
         """Whether it was last measured while shrinking at the picture's edge."""
         return any(self.cuts) and not all(self.cuts) and self.blob.area < self._fullest / 2
 
     @property
-    def _is_small(self) -> bool:
+    def is_small(self) -> bool:
         return max(self.area, self.blob.area) < SMALL * self.size[0] * self.size[1]
 
     def _cuts(self, blob: Blob, ignore: Array | None) -> list[bool]:
@@ -179,22 +131,3 @@ class BlobHistory:
         if ignore is not None and ignore[max(top, 0) : bottom, max(left, 0) : right].any():
             return [True] * 4
         return [left < 0, top < 0, right > self.size[0], bottom > self.size[1]]
-
-
-def moving(histories: list[BlobHistory], new: Array, dropped: Iterable[BlobHistory], blobs: list[Blob]) -> Array:
-    """Which of the `new` targets have outrun the clutter near them: young ones, and those `dropped`."""
-    eligible, rows = np.zeros(len(histories), bool), np.flatnonzero(new)
-    clutter = [*(histories[row] for row in rows if histories[row].count < STEADY_BLOBS), *dropped]
-    centroids, areas = np.array([each.blob.centroid for each in clutter]).reshape(-1, 2), np.array([each.area for each in clutter])
-    for row in rows:
-        if (history := histories[row]).has_moved() and not beside_larger(history.blob, blobs):
-            near = np.hypot(*(centroids - history.blob.centroid).T) < NEIGHBOURHOOD * math.hypot(*history.size)
-            eligible[row] = history.has_moved(int(np.sum(near & (areas > REMNANT * history.area))) - (history.count < STEADY_BLOBS))
-    return eligible
-
-
-def _travel(low: float, high: float, low_free: bool, high_free: bool) -> float:
-    """How far a box has moved along an axis, by the shifts of those edges that are not cut off."""
-    if low_free != high_free:
-        return abs(low if low_free else high)
-    return min(abs(low), abs(high)) if low * high > 0 else 0.0

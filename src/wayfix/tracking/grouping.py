@@ -34,7 +34,9 @@ def regrouped(blobs: list[Blob], boxes: Array, areas: Array) -> tuple[list[Blob]
     largest = np.zeros(len(boxes), bool)
     if len(blobs) > 1:
         seen, holds = corners(blobs), _held(blobs, boxes, areas)
-        owners = np.where(holds.any(axis=1), holds.argmax(axis=1), -1) if len(boxes) else np.full(len(blobs), -1)
+        owners = (
+            np.where(holds.any(axis=1), holds.argmax(axis=1), -1) if len(boxes) else np.full(len(blobs), -1)
+        )
         lengths = (seen[:, 2:] - seen[:, :2]).max(axis=1)
         a, b = seen[:, None], seen
         shared = np.minimum(a[..., 2:], b[:, 2:]) - np.maximum(a[..., :2], b[:, :2])
@@ -75,5 +77,3 @@ def beside_larger(blob: Blob, blobs: list[Blob]) -> bool:
 def _gaps(a: Array, b: Array) -> Array:
     """Between boxes, along the axis on which they are further apart."""
     return np.maximum(a[..., :2] - b[..., 2:], b[..., :2] - a[..., 2:]).max(axis=-1)
-
-

@@ -13,7 +13,7 @@ from wayfix.filters import Gaussian
 from wayfix.filters.stacks import transposed
 from wayfix.tracking.contracts import ImageObservation, StateEstimator
 from wayfix.tracking.flight import FlightEstimator
-from wayfix.tracking.modes import Mode, MultipleModelFilter
+from wayfix.tracking.modes import Mixtures, Mode, MultipleModelFilter
 from wayfix.vision import Camera
 
 MODES = (
@@ -117,6 +117,7 @@ class ManoeuvreEstimator:
 
     def __init__(self, time: float, motion: MultipleModelFilter) -> None:
         self._time, self._motion, self._scales = time, motion, np.zeros(0)
+        self._beliefs: Mixtures
 
     def predict(self, time: float) -> None:
         self._motion.predict(self._beliefs, self._scales, time - self._time)

@@ -47,7 +47,8 @@ class TrackSmoother:
             self._pieces[serial].append(track)
 
     def smoothed(self) -> list[list[Track]]:
-        times, frames = list(self._frames), [[] for _ in self._frames]
+        times = list(self._frames)
+        frames: list[list[Track]] = [[] for _ in times]
         pieces = [piece for piece in self._pieces.values() if piece[-1].id and len(piece) >= FEWEST]
         for id, chain in enumerate(_joined(pieces), 1):
             first, last = self._frames[chain[0].time], self._frames[chain[-1].time]
@@ -95,7 +96,9 @@ def _joined(pieces: list[list[Track]]) -> list[list[Track]]:
     rows, columns, gains = np.reshape(pairs, (-1, 3)).T
     rows, columns = rows.astype(int), columns.astype(int)
     chosen = assign(rows, columns, gains, (len(pieces), len(pieces)))
-    earlier, chains, chain_of = dict(zip(columns[chosen].tolist(), rows[chosen].tolist())), [], {}
+    earlier = dict(zip(columns[chosen].tolist(), rows[chosen].tolist()))
+    chains: list[list[Track]] = []
+    chain_of: dict[int, list[Track]] = {}
     for index, piece in enumerate(pieces):
         if index not in earlier:
             chains.append([])

@@ -2,7 +2,8 @@
 
 import math
 from collections import deque
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,14 +11,15 @@ from numpy.typing import ArrayLike
 from wayfix.arrays import Array, frozen
 from wayfix.errors import InputError
 from wayfix.tracking.association import Detections
-from wayfix.tracking.blobs import BlobHistory, moving
-from wayfix.tracking.grouping import corners, has_parted, regrouped
+from wayfix.tracking.blobs import BlobHistory
 from wayfix.tracking.contracts import ImageObservation, StateEstimator
+from wayfix.tracking.grouping import corners, has_parted, regrouped
 from wayfix.tracking.modes import Mode, MultipleModelFilter
 from wayfix.tracking.placement import Placement, Projection
 from wayfix.tracking.smoothing import Smoothable
 from wayfix.tracking.targets import SensorModel, Targets
 from wayfix.tracking.track import Track, oldest_first
+from wayfix.tracking.travel import STEADY_BLOBS, Travel
 from wayfix.vision import Blob, Camera, Detector, MotionDetector, find_blobs
 from wayfix.vision.blobs import MIN_AREA
 from wayfix.vision.matting import refined
@@ -30,7 +32,7 @@ MODES = (
     Mode(10.0, 0.0, 8.0, 0.0),
     Mode(2000.0, 2000.0, 60.0, 300.0, prior=0.3),
 )
-"""How blobs move in the picture: the modes of boxes, widened for centroids that jump as an outline changes."""
+"""How blobs move in the picture: as boxes do, but their centroids jump as an outline changes."""
 RATES = ((0, 1.0, 0), (0.2, 0, 1.0), (0.01, 0.05, 0))
 MOTION = SensorModel(
     birth=-2.0,
@@ -53,6 +55,15 @@ CLUTTER_MEMORY = 3.0
 """Seconds for which a false blob counts against new targets near it."""
 LEAST_CLUTTER = 0.05
 """How many false or new blobs are expected even in a frame that shows none."""
+
+
+@dataclass
+class _BlobTarget:
+    """What is kept of a target besides its row of `Targets`, which follows it in the picture."""
+
+    history: BlobHistory
+    travel: Travel
+    estimator: StateEstimator
 
 
 class Tracker(Smoothable):
@@ -80,18 +91,13 @@ class Tracker(Smoothable):
         if not min_area >= 0:
             raise InputError(f"min_area must be at least 0 pixels, not {min_area}")
         # With no camera, the plane z = 1 before a lens of focal length 1 has the pixels' own coordinates.
-        self._placement = Placement(
-            camera or Camera((1, 1), np.eye(3)), height if camera else 1.0, size, ballistic
-        )
-        self._calibrated, self._detector, self._min_area = (
-            camera is not None,
-            detector or MotionDetector(),
-            min_area,
-        )
+        lens, plane = (camera, height) if camera else (Camera((1, 1), np.eye(3)), 1.0)
+        self._placement, self._calibrated = Placement(lens, plane, size, ballistic), camera is not None
+        self._detector, self._min_area = detector or MotionDetector(), min_area
         self._targets = Targets(MultipleModelFilter(2, MODES, RATES), MOTION, patience)
-        self._histories: dict[int, BlobHistory] = {}
-        self._estimators: dict[int, StateEstimator] = {}
-        """Both by the targets' serial numbers, in the order of their rows."""
+        self._followed: dict[int, _BlobTarget] = {}
+        """By the targets' serial numbers, in the order of their rows."""
+        self._ignore: Array | None = None
         self._dropped: deque[BlobHistory] = deque(maxlen=MAX_BLOBS)
         """Recent targets that were never confirmed, which mark where clutter is."""
         self._posed = np.eye(3)
@@ -103,7 +109,7 @@ class Tracker(Smoothable):
         self.withheld = False
         """Whether the last frame's tracks were withheld: the camera was panning, or has left its pose."""
         self.off_plane = 0
-        """How many of them gave no position, because their rays miss the plane."""
+        """How many blobs gave no position, because their rays miss the plane."""
 
     def update(
         self, frame: Array, time: float, ignore: Array | None = None, pose: ArrayLike | None = None
@@ -113,30 +119,38 @@ class Tracker(Smoothable):
         Pixels where `ignore` is not zero, such as the robot's own arm, are neither target nor background.
         `pose` is the camera's from this frame on.
         """
-        self._targets.check_time(time)
+        targets, self._ignore = self._targets, None if ignore is None else np.asarray(ignore)
+        targets.check_time(time)
         self.mask = self._detector.apply(frame, ignore)
-        self.blobs, size = find_blobs(self.mask, self._min_area), (frame.shape[1], frame.shape[0])
-        self._aim(size, pose)
-        hidden = self._predict(time, size, ignore)
+        self.blobs = find_blobs(self.mask, self._min_area)
+        self._aim((frame.shape[1], frame.shape[0]), pose)
+        self._predict(time)
 
-        targets, confirmed = self._targets, np.flatnonzero(self._targets.table["id"])
-        histories = list(self._histories.values())
-        areas = np.array([histories[row].area for row in confirmed])
+        confirmed = targets.table["id"] > 0
         boxes = self._boxes()[confirmed]
+        areas = np.array([each.history.area for each in self._followed.values()])[confirmed]
         blobs, largest = regrouped(self.blobs[:MAX_BLOBS], boxes, areas)
-        hidden[confirmed] |= largest
         if self._placement.axes == 3:
             blobs = [refined(blob, frame, self.mask) for blob in blobs]
-        observed = self._observe(blobs)
-        clutter = max(len(observed) - max(len(confirmed), 1), LEAST_CLUTTER) / (size[0] * size[1])
-        targets.update(_detections([blob for blob, _ in observed], size), math.log(clutter), hidden)
-        self._correct(observed, size, ignore)
-        for history in self._histories.values():
-            if history.born == time:
-                history.parted = has_parted(history.blob, boxes, areas)
-        if not targets.table["id"].all():
-            targets.confirm(moving(list(self._histories.values()), targets.table["id"] == 0, self._dropped, blobs))
-        return self._tracks(ignore)
+        blobs, observations = self._observe(blobs)
+
+        hidden = confirmed & self._ignored(targets.positions)
+        hidden[confirmed] |= largest
+        clutter = max(len(blobs) - max(len(boxes), 1), LEAST_CLUTTER) / self.mask.size
+        targets.update(_detections(blobs, self.mask.size), math.log(clutter), hidden)
+        alive = []
+        for row, (serial, column) in enumerate(targets.table[["serial", "detection"]].tolist()):
+            if serial not in self._followed:
+                parted = has_parted(blobs[column], boxes, areas)
+                self._followed[serial] = self._start(blobs[column], observations[column], parted)
+            elif column >= 0 and not self._correct(
+                self._followed[serial], blobs[column], observations[column]
+            ):
+                continue
+            alive.append(row)
+        self._keep(alive)
+        self._confirm(blobs)
+        return self._tracks()
 
     @property
     def pixels(self) -> Projection:
@@ -158,128 +172,121 @@ class Tracker(Smoothable):
             self._calibrated and displacement(shake, size) > FURTHEST_SHIFT
         )
         if camera is not self._placement.camera or (shake != self._placement.shake).any():
-            shifts = self._placement.move(camera, shake, list(self._estimators.values()))
+            shifts = self._placement.move(camera, shake, [each.estimator for each in self._followed.values()])
             self._targets.shift(shifts)
-            for history, shift in zip(self._histories.values(), shifts):
-                history.camera_shift += shift
+            for each, shift in zip(self._followed.values(), shifts):
+                each.travel.camera_shift += shift
 
-    def _predict(self, time: float, size: tuple[int, int], ignore: Array | None) -> Array:
-        """Move the targets on, and drop those that have coasted out of view. Returns which are hidden."""
-        targets, before = self._targets, self._targets.time
+    def _predict(self, time: float) -> None:
+        """Move the targets on, and drop those that have coasted out of view."""
+        targets, before, followed = self._targets, self._targets.time, list(self._followed.values())
         targets.predict(time)
-        for estimator in self._estimators.values():
-            estimator.predict(time)
-        centres = targets.positions
-        if coasting := [row for row, each in enumerate(self._histories.values()) if each.last_seen < before]:
+        for each in followed:
+            each.estimator.predict(time)
+        if coasting := [row for row, each in enumerate(followed) if each.history.last_seen < before]:
             # The estimators know such a target's course better than its boxes do, which shrank as it went.
-            estimators, shifts = list(self._estimators.values()), np.zeros_like(centres)
-            shifts[coasting] = (
-                self._placement.pixels([estimators[row].position for row in coasting]) - centres[coasting]
-            )
-            targets.shift(np.nan_to_num(shifts))
-            gone = ~((centres >= 0) & (centres < size)).all(axis=1) & (targets.table["detection"] < 0)
-            if gone.any():
-                targets.keep(np.flatnonzero(~gone))
-                self._forget()
-        if ignore is None:
-            return np.zeros(len(targets.table), bool)
-        columns, rows = targets.positions.clip(0, np.subtract(size, 1)).astype(int).T
-        return (np.asarray(ignore)[rows, columns] != 0) & (targets.table["id"] > 0)
+            pixels = targets.positions.copy()
+            pixels[coasting] = self._placement.pixels([followed[row].estimator.position for row in coasting])
+            targets.shift(np.nan_to_num(pixels - targets.positions))
+            self._keep(np.flatnonzero(self._in_view(targets.positions) | (targets.table["detection"] >= 0)))
 
-    def _boxes(self) -> Array:
-        centres, halves = self._targets.positions, self._targets.table["size"] / 2
-        return np.hstack([centres - halves, centres + halves])
+    def _observe(self, blobs: list[Blob]) -> tuple[list[Blob], list[ImageObservation]]:
+        """The blobs that can be placed, and their observations."""
+        centroids = np.array([blob.centroid for blob in blobs])
+        observations = self._placement.observe(centroids, np.array([blob.spread for blob in blobs]))
+        self.off_plane = sum(each is None for each in observations)
+        return list(compress(blobs, observations)), [each for each in observations if each]
 
-    def _observe(self, blobs: list[Blob]) -> list[tuple[Blob, ImageObservation]]:
-        """The blobs that can be placed."""
-        centroids, spreads = (
-            np.array([blob.centroid for blob in blobs]),
-            np.array([blob.spread for blob in blobs]),
-        )
-        observed = [
-            (blob, each) for blob, each in zip(blobs, self._placement.observe(centroids, spreads)) if each
-        ]
-        self.off_plane = len(blobs) - len(observed)
-        return observed
+    def _start(self, blob: Blob, observation: ImageObservation, parted: bool) -> _BlobTarget:
+        time, placement = self._targets.time, self._placement
+        history = BlobHistory(blob, time, placement.camera.size, self._ignore, placement.axes)
+        target = _BlobTarget(history, Travel(history, parted), placement.estimator(time))
+        target.estimator.update(observation, *history.errors())
+        return target
 
-    def _correct(
-        self, observed: list[tuple[Blob, ImageObservation]], size: tuple[int, int], ignore: Array | None
-    ) -> None:
-        """Give each estimator its target's blob, unless too little of the target is in it."""
-        targets, time = self._targets, self._targets.time
-        alive = np.ones(len(targets.table), bool)
-        for row, (serial, id, column) in enumerate(targets.table[["serial", "id", "detection"]].tolist()):
-            if column < 0:
-                continue
-            (blob, observation), history = observed[column], self._histories.get(serial)
-            if history is None:
-                history = self._histories[serial] = BlobHistory(
-                    blob, time, size, ignore, self._placement.axes
-                )
-            elif history.comes_clear(blob, ignore) and not id:
-                history.restart(blob, time, ignore)
-            elif history.is_cut_short(blob, ignore) and history.is_near(
-                blob, self._placement.pixels(self._estimators[serial].position)[0]
-            ):
-                continue
-            elif id and history.is_remnant(blob):
-                alive[row] = time - history.last_seen <= targets.patience
-                continue
-            else:
-                history.add(blob, time, ignore)
-            if history.count == 1:
-                self._estimators[serial] = self._placement.estimator(time)
-            self._estimators[serial].update(observation, *history.errors())
-        if not alive.all():
-            targets.keep(np.flatnonzero(alive))
-        self._forget()
+    def _correct(self, target: _BlobTarget, blob: Blob, observation: ImageObservation) -> bool:
+        """Take in a blob, unless too little of the target is in it. False if only a remnant of it is left."""
+        history, time, ignore = target.history, self._targets.time, self._ignore
+        if history.is_cut_short(blob, ignore):
+            pixel = self._placement.pixels(target.estimator.position)[0]
+            if history.is_near(blob, pixel):
+                return True
+        if history.confirmed and history.is_remnant(blob):
+            return time - history.last_seen <= self._targets.patience
+        if history.comes_clear(blob, ignore) and not history.confirmed:
+            history.restart(blob, time, ignore)
+            target.estimator = self._placement.estimator(time)
+        else:
+            history.add(blob, time, ignore)
+        if not history.confirmed:
+            target.travel.add()
+        target.estimator.update(observation, *history.errors())
+        return True
 
-    def _forget(self) -> None:
-        serials = self._targets.table["serial"].tolist()
-        kept = {serial: self._histories.pop(serial) for serial in serials}
-        self._dropped += [each for each in self._histories.values() if not each.confirmed]
+    def _keep(self, rows: ArrayLike) -> None:
+        """Drop all targets but these, and remember those that were never confirmed as clutter."""
+        self._targets.keep(np.asarray(rows, int))
+        kept = {serial: self._followed.pop(serial) for serial in self._targets.table["serial"].tolist()}
+        self._dropped += [each.history for each in self._followed.values() if not each.history.confirmed]
         while self._dropped and self._dropped[0].last_seen < self._targets.time - CLUTTER_MEMORY:
             self._dropped.popleft()
-        self._histories = kept
-        self._estimators = {serial: self._estimators[serial] for serial in serials}
+        self._followed = kept
 
-    def _tracks(self, ignore: Array | None) -> list[Track]:
+    def _confirm(self, blobs: list[Blob]) -> None:
+        """A target needs both a high track score and to have travelled."""
+        followed = self._followed.values()
+        new = [each.history for each in followed if not each.history.confirmed]
+        clutter = [*(history for history in new if history.count < STEADY_BLOBS), *self._dropped]
+        moving = [not each.history.confirmed and each.travel.outruns(clutter, blobs) for each in followed]
+        self._targets.confirm(np.array(moving, bool))
+        for each, id in zip(followed, self._targets.table["id"].tolist()):
+            each.history.confirmed = id > 0
+
+    def _tracks(self) -> list[Track]:
         time, tracks, measured = self._targets.time, [], {}
-        for (serial, id), box in zip(self._targets.table[["serial", "id"]].tolist(), frozen(self._boxes())):
-            history = self._histories[serial]
-            history.confirmed = id > 0
+        rows = zip(self._followed.items(), self._targets.table["id"].tolist(), frozen(self._boxes()))
+        for (serial, target), id, box in () if self.withheld else rows:
+            history = target.history
             blob = history.blob if history.last_seen == time else None
-            if (id or (blob and self._smoother)) and (estimate := self._estimators[serial].estimate()):
+            if (id or (blob and self._smoother)) and (estimate := target.estimator.estimate()):
                 box = frozen(corners([blob])[0]) if blob else box
                 track = Track(id, time, *estimate, history.last_seen, box, None, blob)
-                if blob and not self.withheld:
+                if blob:
                     measured[serial] = track
-                if id and not self.withheld and (blob or self._is_shown(track, history, ignore)):
+                if id and (blob or self._is_shown(track, history)):
                     tracks.append(track)
         if self._smoother:
             self._smoother.add(time, measured)
         return oldest_first(tracks)
 
-    def _is_shown(self, track: Track, history: BlobHistory, ignore: Array | None) -> bool:
+    def _is_shown(self, track: Track, history: BlobHistory) -> bool:
         """Whether to report a coasting track. If not, it still keeps its id until its patience runs out."""
-        spreads, axes = np.linalg.eigh(track.covariance[: track.axes, : track.axes])
-        pixel, *others = self._placement.pixels(
-            [track.position, *(track.position + (axes * np.sqrt(spreads)).T)]
-        )
-        if not (
-            0 <= pixel[0] < self._placement.camera.size[0] and 0 <= pixel[1] < self._placement.camera.size[1]
-        ):
+        variances, axes = np.linalg.eigh(track.covariance[: track.axes, : track.axes])
+        pixels = self._placement.pixels([track.position, *(track.position + (axes * np.sqrt(variances)).T)])
+        if not self._in_view(pixels)[0]:
             return False
-        if ignore is not None and (all(history.cuts) or ignore[int(pixel[1]), int(pixel[0])]):
+        if self._ignore is not None and (all(history.cuts) or self._ignored(pixels[:1])[0]):
             return True
-        return not history.is_leaving and np.linalg.norm(others - pixel) < SHOWN_SPREAD * math.sqrt(
-            history.area
-        )
+        spread = float(np.linalg.norm(pixels - pixels[0]))
+        return spread < SHOWN_SPREAD * math.sqrt(history.area) and not history.is_leaving
+
+    def _boxes(self) -> Array:
+        centres, halves = self._targets.positions, self._targets.table["size"] / 2
+        return np.hstack([centres - halves, centres + halves])
+
+    def _in_view(self, pixels: Array) -> Array:
+        return np.asarray(((pixels >= 0) & (pixels < self._placement.camera.size)).all(axis=1))
+
+    def _ignored(self, pixels: Array) -> Array:
+        if self._ignore is None:
+            return np.zeros(len(pixels), bool)
+        columns, rows = pixels.clip(0, np.subtract(self._placement.camera.size, 1)).astype(int).T
+        return self._ignore[rows, columns] != 0
 
 
-def _detections(blobs: list[Blob], size: tuple[int, int]) -> Detections:
+def _detections(blobs: list[Blob], picture_area: int) -> Detections:
     centroids = np.array([blob.centroid for blob in blobs]).reshape(-1, 2)
     sizes = np.array([blob.box[2:] for blob in blobs], float).reshape(-1, 2)
     covariances = (1 + (CENTROID_NOISE * sizes[:, :, None]) ** 2) * np.eye(2)
-    evidence = np.log1p(np.array([blob.area for blob in blobs]) / (USUAL_CLUTTER * size[0] * size[1])) / 2
+    evidence = np.log1p(np.array([blob.area for blob in blobs]) / (USUAL_CLUTTER * picture_area)) / 2
     return Detections(centroids, covariances, sizes, SIZE_NOISE**2 + 2 / sizes**2, evidence)

@@ -35,7 +35,7 @@ def pictures_of(footage: Footage) -> Generator[tuple[float, Array], None, None]:
 
 
 def read_ignored(path: Path, size: tuple[int, int] | None) -> Array:
-    """The pixels that are nearer white than black in a picture of the frames' size, or 1 in one of 0 and 1."""
+    """The pixels of a picture of the frames' size that are over half as bright as its brightest."""
     picture = decode(np.fromfile(path, np.uint8))
     if picture is None:
         raise InputError(f"{path} is not a picture: --ignore takes one that is white where to ignore")
@@ -74,7 +74,7 @@ def boxes(
     frames: Iterable[tuple[int, float, Array | None, Array | None]],
     ignored: Array | None,
 ) -> Iterator[TrackedFrame]:
-    """`frames` gives each one's index, time, boxes and picture. With no boxes, the detector did not see it."""
+    """`frames` gives each one's index, time, boxes and picture. Boxes of None mean that it was skipped."""
     for index, time, rows, picture in frames:
         if rows is None:
             yield TrackedFrame(index, time, None, tracker.pixels, picture=picture)

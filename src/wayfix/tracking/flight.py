@@ -17,8 +17,8 @@ from wayfix.tracking.contracts import ImageObservation
 from wayfix.tracking.modes import transition
 
 GRAVITY = np.array([0.0, 0.0, -9.81])
-DRAG = 0.01
-"""Per metre: the standard deviation of k, where air slows a target by k v². A tennis ball has 0.02."""
+DRAG = 0.02
+"""Per metre: the standard deviation of k, where air slows a target by k v². It is a tennis ball's k."""
 SIZE_ERROR = 0.02
 """The share by which a given size may be off."""
 FEWEST, MOST = 4, 120

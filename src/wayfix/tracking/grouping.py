@@ -7,7 +7,7 @@ from wayfix.arrays import Array
 from wayfix.vision.blobs import Blob, joined
 
 GAP = 0.1
-"""Of the shorter one's length: the widest gap between two fragments of a target."""
+"""Of the longer one's length: the widest gap between two fragments of a target."""
 IN_LINE = 0.8
 """And the share of the narrower one's width that must face the other."""
 REACH = 0.3
@@ -41,7 +41,7 @@ def regrouped(blobs: list[Blob], boxes: Array, areas: Array) -> tuple[list[Blob]
         a, b = seen[:, None], seen
         shared = np.minimum(a[..., 2:], b[:, 2:]) - np.maximum(a[..., :2], b[:, :2])
         in_line = (shared > IN_LINE * np.minimum(a[..., 2:] - a[..., :2], b[:, 2:] - b[:, :2])).any(axis=2)
-        touching = in_line & (_gaps(a, b) < GAP * np.minimum.outer(lengths, lengths))
+        touching = in_line & (_gaps(a, b) < GAP * np.maximum.outer(lengths, lengths))
         rivals = (owners[:, None] != owners) & (np.minimum.outer(owners, owners) >= 0)
         if np.count_nonzero(links := touching & ~rivals) > len(blobs):
             count, labels = connected_components(links, directed=False)

@@ -7,13 +7,14 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.tracking.blobs import BlobHistory
-from wayfix.tracking.grouping import REMNANT, beside_larger, corners
+from wayfix.tracking.grouping import beside_larger, corners
 from wayfix.vision import Blob
 
 SWAY = 0.02
 """Of the picture's diagonal: how far leaves move from side to side."""
 NEIGHBOURHOOD, MOST_NEIGHBOURS = 0.15, 6
-"""Unconfirmed targets within this share of the diagonal, up to so many, are taken for a field of clutter."""
+"""Unconfirmed targets within this share of the diagonal, up to so many, are taken for a field of clutter.
+A smaller one counts by its share of the area."""
 STEADY_BLOBS = 15
 """One that has had this many blobs is no longer counted among them."""
 PARTED_SWAY = 0.25
@@ -51,11 +52,17 @@ class Travel:
     def outruns(self, clutter: Sequence[BlobHistory], blobs: list[Blob]) -> bool:
         """Whether it has gone further than the `clutter` near it would, and is no part of other `blobs`."""
         history, distance = self._history, self._distance()
-        if distance <= self._needed(0) or (history.is_small and history.count < FEWEST_BLOBS):
+        if distance <= self._needed(0):
             return False
-        reach = NEIGHBOURHOOD * math.hypot(*history.size)
-        alike = (each for each in clutter if each is not history and each.area > REMNANT * history.area)
-        neighbours = sum(math.dist(each.blob.centroid, history.blob.centroid) < reach for each in alike)
+        centroid, reach = history.blob.centroid, NEIGHBOURHOOD * math.hypot(*history.size)
+        near = (
+            each
+            for each in clutter
+            if each is not history and math.dist(each.blob.centroid, centroid) < reach
+        )
+        neighbours = min(sum(min(each.area / history.area, 1) for each in near), MOST_NEIGHBOURS)
+        if history.count < FEWEST_BLOBS * history.is_small + int(neighbours):  # some line up by chance
+            return False
         return distance > self._needed(neighbours) and not beside_larger(history.blob, blobs)
 
     def _distance(self) -> float:
@@ -65,9 +72,9 @@ class Travel:
         free = [not (now or first) for now, first in zip(self._history.cuts, self._first_cuts)]
         return math.hypot(_along(left, right, *free[::2]), _along(top, bottom, *free[1::2]))
 
-    def _needed(self, neighbours: int) -> float:
+    def _needed(self, neighbours: float) -> float:
         """Clutter sways, and hops at random among its neighbours."""
-        history, sways = self._history, PARTED_SWAY if self._parted else 1 + min(neighbours, MOST_NEIGHBOURS)
+        history, sways = self._history, PARTED_SWAY if self._parted else 1 + neighbours
         needed = math.hypot(sways * SWAY * math.hypot(*history.size), WALK * math.sqrt(self._walk))
         needed += PARALLAX * math.hypot(*self.camera_shift)
         if any(history.cuts) and history.is_small and history.last_seen - self._born < CLEARING_TIME:

@@ -128,5 +128,5 @@ def _from_bag(path: Path, images: str) -> dict[Any, Any]:
     topics = recording.of_type(INFO)
     topics = infos_beside(recording, images) if len(topics) > 1 else topics
     for _, _, info in recording.messages(topics[-1:]):
-        return vars(info)
+        return dict(vars(info))
     raise InputError(f"{path} has no CameraInfo for these images: give a calibration file")

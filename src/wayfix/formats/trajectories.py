@@ -38,7 +38,7 @@ def read_trajectory(path: Path | str, notes: list[str] | None = None, topic: str
     Rows whose `status` is "ambiguous" or "lost" are left out. So are those with a missing value, and a line
     added to `notes` says so. Of a bag, read the poses on `topic`, or else those of its recorded localizer.
     """
-    if not Path(path).is_fifo() and is_bag(Path(path)):
+    if is_bag(Path(path)):
         return _read_bag(Path(path), [] if notes is None else notes, topic)
     table = read_table(path)
     columns = _named_columns(table) or _columns_by_order(table)
@@ -74,8 +74,8 @@ def _read_bag(path: Path, notes: list[str], topic: str | None) -> Trajectory:
 def write_tum(path: Path | str, times: Array, poses: Array) -> None:
     """Write poses of three or six entries in the TUM format, which evo reads."""
     if np.shape(poses)[1:] == (6,):
-        rows = [(time, *transform_of(pose)) for time, pose in zip(times, poses)]
-        np.savetxt(path, np.reshape(rows, (-1, 8)), "%.6f %.6f %.6f %.6f %.9f %.9f %.9f %.9f")
+        spatial = [(time, *transform_of(pose)) for time, pose in zip(times, poses)]
+        np.savetxt(path, np.reshape(spatial, (-1, 8)), "%.6f %.6f %.6f %.6f %.9f %.9f %.9f %.9f")
         return
     x, y, yaw = np.reshape(poses, (-1, 3)).T
     rows = np.column_stack([times, x, y, np.sin(yaw / 2), np.cos(yaw / 2)])

@@ -40,7 +40,7 @@ def is_bag(path: Path) -> bool:
     """Whether `path` is meant as a bag, by its name or its first bytes."""
     if path.is_dir() or path.name == _METADATA or _PART.fullmatch(path.name):
         return True
-    return _start_of(path).startswith((ros1.MAGIC, mcap.MAGIC, sqlite.MAGIC))
+    return not path.is_fifo() and _start_of(path).startswith((ros1.MAGIC, mcap.MAGIC, sqlite.MAGIC))
 
 
 class Recording:

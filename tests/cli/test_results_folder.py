@@ -11,7 +11,7 @@ import pytest
 from wayfix import InputError
 from wayfix.cli.options import COMMAND
 from wayfix.cli.terminal import job, note
-from wayfix.formats.results import LEDGER
+from wayfix.formats.results import MANIFEST
 
 MAP = ["map.yaml", "map.pgm"]
 
@@ -23,7 +23,7 @@ def run(out, names, text, inputs=(), optional=()):
 
 
 def contents(out):
-    files = [path for path in out.rglob("*") if path.is_file() and path.name != LEDGER]
+    files = [path for path in out.rglob("*") if path.is_file() and path.name != MANIFEST]
     return {path.relative_to(out).as_posix(): path.read_text() for path in files}
 
 
@@ -89,13 +89,13 @@ def test_a_stale_result_stays_if_it_is_an_input_or_edited(tmp_path):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("ledger", [None, "", "[]", '{"format_version": 1, "files": 3}'])
-def test_the_users_own_files_are_moved_aside_together(tmp_path, ledger):
+@pytest.mark.parametrize("manifest", [None, "", "[]", '{"format_version": 1, "files": 3}'])
+def test_the_users_own_files_are_moved_aside_together(tmp_path, manifest):
     run(tmp_path, MAP, "earlier")
     (tmp_path / "map.pgm").write_text("retouched")
     (tmp_path / "earlier-1").write_text("taken")
-    if ledger is not None:
-        (tmp_path / LEDGER).write_text(ledger)
+    if manifest is not None:
+        (tmp_path / MANIFEST).write_text(manifest)
     run(tmp_path, MAP, "second")
     run(tmp_path, MAP, "third")
     kept = {"earlier-1": "taken", "earlier-2/map.pgm": "retouched", "earlier-2/map.yaml": "earlier"}

@@ -17,7 +17,7 @@ import yaml
 from tests.localization.rooms import GRID, samples
 from wayfix.evaluation import workers
 from wayfix.evaluation.journal import JOURNAL_NAME, Journal
-from wayfix.evaluation.ranking import Interval, Standing, interval, rank
+from wayfix.evaluation.ranking import ConfidenceInterval, Standing, interval, rank
 from wayfix.evaluation.scoring import score
 from wayfix.evaluation.suite import read_suite
 from wayfix.evaluation.trials import choose_trial, read_trial
@@ -266,8 +266,8 @@ def test_a_logs_mount_is_read_as_numbers(suite, mount):
 
 def test_the_plot_and_the_verdict_claim_no_more_than_the_table():
     means = defaultdict(lambda: 1.0)
-    leader = Standing("a", Interval(0.02, 0.01), Interval(0, 0), 1, 0, means)
-    rival = Standing("b", Interval(0.3, 0.5), Interval(0.28, 0.5), 1, 0, means)
+    leader = Standing("a", ConfidenceInterval(0.02, 0.01), ConfidenceInterval(0, 0), 1, 0, means)
+    rival = Standing("b", ConfidenceInterval(0.3, 0.5), ConfidenceInterval(0.28, 0.5), 1, 0, means)
     (section,) = report.sections({"track": [leader, rival]})
     assert [trace["error_y"] for trace in section.figure["data"]] == [
         {"array": [margin], "thickness": 1, "width": 0} for margin in (1, 50)

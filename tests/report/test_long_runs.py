@@ -9,7 +9,7 @@ import pytest
 import wayfix
 from wayfix.evaluation.landmark_error import LandmarkErrors
 from wayfix.evaluation.localized import LocalizedLog
-from wayfix.evaluation.ranking import Interval, Standing
+from wayfix.evaluation.ranking import ConfidenceInterval, Standing
 from wayfix.filters import Gaussian
 from wayfix.formats.trajectories import Trajectory
 from wayfix.landmarks.sensor import RangeBearing
@@ -38,7 +38,7 @@ def noisy_map():
 
 
 def localized():
-    shot = snapshots.Snapshot(POSES[: snapshots.MAX_POINTS, :2], POSES[: snapshots.MAX_POSES])
+    shot = snapshots.ScanSnapshot(POSES[: snapshots.MAX_POINTS, :2], POSES[: snapshots.MAX_POSES])
     kept = snapshots.MAX_EVEN + snapshots.MAX_AT_EVENTS * 4 // 3 + 4 * snapshots.MAX_WORST
     shots = dict.fromkeys(range(0, COUNT, COUNT // kept), shot)
     events = [Event(time, time + 1, "jump", "The pose jumped." * 9) for time in TIMES[::30]]
@@ -105,7 +105,7 @@ def tracking():
 
 def evaluating():
     means = (defaultdict(lambda each=each: each) for each in ERRORS[0, :3000])
-    spread = Interval(0.1, 0.01)
+    spread = ConfidenceInterval(0.1, 0.01)
     standings = [Standing(f"amcl, {n} particles", spread, spread, 1, 0, each) for n, each in enumerate(means)]
     return evaluation.sections(dict.fromkeys(["track", "global", "kidnap"], standings))
 

@@ -13,7 +13,7 @@ from wayfix.cli.jobs.recording import record
 from wayfix.evaluation.journal import JOURNAL_NAME, Journal
 from wayfix.evaluation.suite import read_suite
 from wayfix.formats.maps import write_map
-from wayfix.formats.results import LEDGER
+from wayfix.formats.results import MANIFEST
 from wayfix.formats.trajectories import read_trajectory
 from wayfix.sim.lidar import Lidar, drive, warehouse
 
@@ -29,9 +29,9 @@ def inputs(tmp_path_factory):
 
 
 def restored(name, tmp_path):
-    """Git keeps no times of change, so they are taken from the ledger."""
+    """Git keeps no times of change, so they are taken from the manifest."""
     out = Path(shutil.copytree(STORED / name, tmp_path / "out"))
-    for file, (_, changed) in json.loads((out / LEDGER).read_text())["files"].items():
+    for file, (_, changed) in json.loads((out / MANIFEST).read_text())["files"].items():
         if (out / file).exists():
             os.utime(out / file, ns=(changed, changed))
     return out

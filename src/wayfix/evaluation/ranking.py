@@ -16,7 +16,7 @@ CONFIDENCE = 0.95
 AVERAGED = ("ape_median", "ape_rmse", "rpe_rmse", "lost", "wrong", "unsure", "found_at", "update_ms")
 
 
-class Interval(NamedTuple):
+class ConfidenceInterval(NamedTuple):
     """A mean, and the half-width of its confidence interval, which is NaN from a single value."""
 
     mean: float
@@ -28,9 +28,9 @@ class Standing:
     """How one variant did at one task."""
 
     variant: str
-    capped_error: Interval
+    capped_error: ConfidenceInterval
     """In metres. A failed run counts as lost throughout."""
-    behind: Interval
+    behind: ConfidenceInterval
     """Its capped error less the leader's, seed by seed."""
     found: float
     """The share of its runs that found the robot."""
@@ -39,12 +39,14 @@ class Standing:
     """Each figure in `AVERAGED`, over the runs that have it."""
 
 
-def interval(values: Array) -> Interval:
+def interval(values: Array) -> ConfidenceInterval:
     """By Student's t, for independent `values`."""
     if len(values) < 2:
-        return Interval(float(values.mean()), np.nan)
+        return ConfidenceInterval(float(values.mean()), np.nan)
     error = values.std(ddof=1) / np.sqrt(len(values))
-    return Interval(float(values.mean()), float(stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * error))
+    return ConfidenceInterval(
+        float(values.mean()), float(stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * error)
+    )
 
 
 def rank(results: Mapping[SuiteRun, Scores]) -> dict[str, list[Standing]]:

@@ -11,10 +11,10 @@ import numpy as np
 from wayfix.clouds.cloud import Cloud
 from wayfix.clouds.downsampling import FARTHEST, NEAREST
 from wayfix.errors import InputError
+from wayfix.formats.bags.inventory import Inventory, Series
 from wayfix.formats.bags.layout import find_layout
 from wayfix.formats.bags.log import BagLog
 from wayfix.formats.bags.recording import Recording, is_bag
-from wayfix.formats.bags.survey import Series, Survey
 from wayfix.formats.carmen import CarmenLog
 from wayfix.formats.choices import Choices
 from wayfix.formats.clock import LogClock
@@ -37,11 +37,11 @@ Rows = list[dict[str, str]]
 
 @dataclass
 class Inspection:
-    """`tables` by their titles. `obstacle` is why the recording cannot be localized, if it cannot."""
+    """`tables` by their titles. `fault` is why the recording cannot be localized, if it cannot."""
 
     tables: dict[str, Rows] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    obstacle: str = ""
+    fault: str = ""
     clock: LogClock | None = None
     """Set once the sensors have been checked against each other, which gives the `events` and `learned`."""
     events: list[Event] = field(default_factory=list)
@@ -65,11 +65,11 @@ def inspect_log(path: Path, since: str | None = None, until: str | None = None, 
         _replay(excerpt(log), found)
         return found
     recording = Recording(path)
-    survey = Survey(recording, True, choices)
-    found.tables["Topics"] = _topic_rows(recording, survey)
-    found.tables["Frames"] = _frame_rows(survey)
+    inventory = Inventory(recording, True, choices)
+    found.tables["Topics"] = _topic_rows(recording, inventory)
+    found.tables["Frames"] = _frame_rows(inventory)
     try:
-        layout = find_layout(recording, survey, choices)
+        layout = find_layout(recording, inventory, choices)
         odometry = layout.odometry
         source = f"{odometry.frame}, from {odometry.topic}" if odometry else "none"
         topics = ", ".join(sorted({topic for topic, _ in layout.lidars}))
@@ -77,16 +77,18 @@ def inspect_log(path: Path, since: str | None = None, until: str | None = None, 
             {"Scans": topics, "Base frame": layout.base, "Odometry": source, "IMU": layout.imu or "none"}
         ]
         for lidar in layout.lidars:
-            found.notes += _timing_notes(lidar[0], survey.lidars[lidar], odometry and survey.links[odometry])
+            found.notes += _timing_notes(
+                lidar[0], inventory.lidars[lidar], odometry and inventory.links[odometry]
+            )
     except InputError as error:
-        found.notes, found.obstacle = recording.notes, str(error)
+        found.notes, found.fault = recording.notes, str(error)
     else:
         _replay(excerpt(BagLog(recording, layout)), found)
     return found
 
 
-def _topic_rows(recording: Recording, survey: Survey) -> Rows:
-    seconds = max((series.end - series.start for series in survey.lidars.values()), default=0)
+def _topic_rows(recording: Recording, inventory: Inventory) -> Rows:
+    seconds = max((series.end - series.start for series in inventory.lidars.values()), default=0)
     return [
         {"Topic": name, "Type": topic.type.replace("/msg/", "/"), "Messages": f"{topic.messages:,}"}
         | {"Rate": _rate(topic.messages, seconds)}
@@ -94,7 +96,7 @@ def _topic_rows(recording: Recording, survey: Survey) -> Rows:
     ]
 
 
-def _frame_rows(survey: Survey) -> Rows:
+def _frame_rows(inventory: Inventory) -> Rows:
     """Each lidar, and the links above it. The clock offset is the recorder's time less the stamp."""
 
     def row(name: str, topic: str, series: Series, static: bool) -> dict[str, str]:
@@ -107,10 +109,10 @@ def _frame_rows(survey: Survey) -> Rows:
             "First pose": _spatial(series.first) if isinstance(series.first, Transform) else "",
         }
 
-    rows = [row(frame, topic, series, False) for (topic, frame), series in survey.lidars.items()]
-    on_odometry_topics = [link.child for link in survey.links if link.frame != link.parent]
-    frames = [frame for _, frame in survey.lidars] + on_odometry_topics
-    unseen = dict(survey.links)
+    rows = [row(frame, topic, series, False) for (topic, frame), series in inventory.lidars.items()]
+    on_odometry_topics = [link.child for link in inventory.links if link.frame != link.parent]
+    frames = [frame for _, frame in inventory.lidars] + on_odometry_topics
+    unseen = dict(inventory.links)
     for frame in frames:  # which grows, parent by parent
         for link in [link for link in unseen if link.child == frame]:
             frames.append(link.parent)
@@ -194,9 +196,9 @@ def _replay(log: Log, found: Inspection) -> None:
     if backward := sum(lidar.backward for lidar in lidars.values()):
         found.notes.append(f"{backward:,} stamps step backward. Scans are used in the order of recording.")
     if fault == "mount":
-        found.obstacle = "The lidar's motion does not fit its mount, so no pose would be trusted."
+        found.fault = "The lidar's motion does not fit its mount, so no pose would be trusted."
     if not any(lidar.returns for lidar in lidars.values()):
-        found.obstacle = "No scan has a valid range: the lidar saw nothing within its limits."
+        found.fault = "No scan has a valid range: the lidar saw nothing within its limits."
 
 
 def _rate(count: int, seconds: float) -> str:

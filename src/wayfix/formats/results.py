@@ -14,7 +14,7 @@ from wayfix.errors import InputError
 from wayfix.formats.scratch import temporary_folder
 
 SUMMARY_VERSION = 1
-LEDGER, LEDGER_VERSION = ".wayfix-files.json", 1
+MANIFEST, MANIFEST_VERSION = ".wayfix-files.json", 1
 """Lists the files that wayfix wrote into a folder, each with its size, time of change and command."""
 
 
@@ -53,26 +53,26 @@ def publish(
     removed, unless it is an input or has been edited. What another `command` wrote is never replaced.
     """
     new = sorted(path.relative_to(scratch).as_posix() for path in scratch.rglob("*") if path.is_file())
-    ledger, commands = _read_ledger(out)
-    if ledger and not commands and _is_same_job(out, scratch):
-        commands = {name: command for name in ledger if name in new or name in optional}
-    present = [name for name in sorted({*new, *optional, *ledger}) if os.path.lexists(out / name)]
+    manifest, commands = _read_manifest(out)
+    if manifest and not commands and _is_same_job(out, scratch):
+        commands = {name: command for name in manifest if name in new or name in optional}
+    present = [name for name in sorted({*new, *optional, *manifest}) if os.path.lexists(out / name)]
     read = _inputs_among(present, out, inputs)
     for name in new:
         _check_room(out / name, name in read)
 
     in_the_way = [name for name in present if name in new]
-    own = {name for name in ledger if commands.get(name) == command}
+    own = {name for name in manifest if commands.get(name) == command}
     left = [name for name in present if name not in new and name not in read]
     stale = [name for name in left if name in optional]
-    if any(name not in ledger or commands.get(name, command) != command for name in stale):
+    if any(name not in manifest or commands.get(name, command) != command for name in stale):
         stale = []  # the user's file may need the others
-    # The ledger is written first, so that a full disk stops the job before anything has moved.
-    files = {name: was for name, was in ledger.items() if name not in stale}
+    # The manifest is written first, so that a full disk stops the job before anything has moved.
+    files = {name: was for name, was in manifest.items() if name not in stale}
     files |= {name: _stamp(scratch / name) for name in new}
     writers = {name: commands[name] for name in files if name in commands} | dict.fromkeys(new, command)
-    (scratch / LEDGER).write_text(
-        json.dumps({"format_version": LEDGER_VERSION, "files": files, "commands": writers})
+    (scratch / MANIFEST).write_text(
+        json.dumps({"format_version": MANIFEST_VERSION, "files": files, "commands": writers})
     )
 
     notes = []
@@ -81,7 +81,7 @@ def publish(
         kept = next(path for n in count(1) if not os.path.lexists(path := out / f"earlier-{n}"))
         _move(in_the_way, out, kept)
         notes.append(f"Moved to {kept}, as this command has no record of writing it so: {', '.join(foreign)}")
-    _move([*new, LEDGER], scratch, out)
+    _move([*new, MANIFEST], scratch, out)
     for name in stale:
         (out / name).unlink()
     if stale:
@@ -91,14 +91,14 @@ def publish(
     return notes
 
 
-def _read_ledger(out: Path) -> tuple[dict[str, list[int]], dict[str, str]]:
-    """The entries that still hold, and the commands known. With no ledger, every file is the user's."""
+def _read_manifest(out: Path) -> tuple[dict[str, list[int]], dict[str, str]]:
+    """The entries that still hold, and the commands known. With no manifest, every file is the user's."""
     with suppress(OSError, ValueError, LookupError, TypeError):
-        ledger = json.loads((out / LEDGER).read_bytes())
-        if ledger["format_version"] == LEDGER_VERSION:
-            listed = dict(ledger["files"]).items()
+        manifest = json.loads((out / MANIFEST).read_bytes())
+        if manifest["format_version"] == MANIFEST_VERSION:
+            listed = dict(manifest["files"]).items()
             files = {name: was for name, was in listed if (out / name).exists() and _stamp(out / name) == was}
-            return files, dict(ledger.get("commands", {}))
+            return files, dict(manifest.get("commands", {}))
     return {}, {}
 
 

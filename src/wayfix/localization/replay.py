@@ -16,7 +16,7 @@ from wayfix.geometry.planar import Pose
 from wayfix.localization.comparison import Comparison, RecordedPose
 from wayfix.localization.localizer import Localizer
 from wayfix.localization.rates import RateLog
-from wayfix.localization.snapshots import RECENT, Snapshot, Snapshots
+from wayfix.localization.snapshots import RECENT, ScanSnapshot, Snapshots
 from wayfix.odometry.measurements import Measurement
 from wayfix.poses.estimate import REASONS, STATUSES, Estimate
 from wayfix.poses.events import Event
@@ -36,7 +36,7 @@ class Replay:
     reasons: Array
     seconds: Array
     """How long each update took."""
-    snapshots: dict[int, Snapshot]
+    snapshots: dict[int, ScanSnapshot]
     events: Sequence[Event] = ()
     recorded: Array | None = None
     """The poses of the localizer that ran on the robot, NaN where it had none."""

@@ -21,7 +21,7 @@ SAME_MOMENT = 3.0
 """Seconds within which only the worst scan counts, so that one bad stretch does not take every place."""
 
 
-class Snapshot(NamedTuple):
+class ScanSnapshot(NamedTuple):
     """At one scan: its (n, 2) `points` in the base frame, and (m, 3) poses from the belief, if kept."""
 
     points: Array
@@ -32,7 +32,7 @@ class _Peak(NamedTuple):
     value: float
     time: float
     row: int
-    snapshot: Snapshot
+    snapshot: ScanSnapshot
 
 
 class Snapshots:
@@ -41,9 +41,9 @@ class Snapshots:
     def __init__(self, localizer: Localizer) -> None:
         self._localizer, self._row, self._stride = localizer, -1, 1
         self._recent: deque[tuple[float, int, Beams]] = deque(maxlen=RECENT)
-        self._even: dict[int, Snapshot] = {}
-        self._at_events: dict[int, Snapshot] = {}
-        self._at_changes: dict[int, Snapshot] = {}
+        self._even: dict[int, ScanSnapshot] = {}
+        self._at_events: dict[int, ScanSnapshot] = {}
+        self._at_changes: dict[int, ScanSnapshot] = {}
         self._peaks: dict[str, list[_Peak]] = {}
 
     def add(self, time: float, status_changed: bool) -> None:
@@ -64,7 +64,7 @@ class Snapshots:
         for time in times:
             if time >= earliest and len(self._at_events) < MAX_AT_EVENTS:
                 _, row, beams = self._recent[int(np.abs(held - time).argmin())]
-                self._at_events[row] = Snapshot(_at_most(beams.points(), MAX_POINTS), None)
+                self._at_events[row] = ScanSnapshot(_at_most(beams.points(), MAX_POINTS), None)
 
     def rank(self, measure: str, value: float) -> None:
         """Keep the latest scan while it is among the worst by this measure, which is better when lower."""
@@ -76,15 +76,15 @@ class Snapshots:
             others.append(_Peak(value, time, self._row, self._latest()))
             peaks[:] = sorted(others, key=lambda peak: -peak.value)[:MAX_WORST]
 
-    def by_row(self) -> dict[int, Snapshot]:
+    def by_row(self) -> dict[int, ScanSnapshot]:
         """All that were kept, and the last scan's."""
         worst = {peak.row: peak.snapshot for peaks in self._peaks.values() for peak in peaks}
         last = {self._row: self._latest()} if self._recent else {}
         return dict(sorted((self._at_events | self._at_changes | self._even | worst | last).items()))
 
-    def _latest(self) -> Snapshot:
+    def _latest(self) -> ScanSnapshot:
         points, poses = self._localizer.beams.points(), self._localizer.belief.poses
-        return Snapshot(_at_most(points, MAX_POINTS), _at_most(poses, MAX_POSES))
+        return ScanSnapshot(_at_most(points, MAX_POINTS), _at_most(poses, MAX_POSES))
 
 
 def _at_most(rows: Array, count: int) -> Array:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from wayfix.evaluation.ranking import CONFIDENCE, Interval, Standing
+from wayfix.evaluation.ranking import CONFIDENCE, ConfidenceInterval, Standing
 from wayfix.evaluation.scoring import CAP, HOLD, NEAR, NEAR_YAW, WRONG_YAW, Scores
 from wayfix.evaluation.suite import SuiteRun
 from wayfix.report.page import Section
@@ -104,7 +104,7 @@ def _row(task: str, place: int, standing: Standing) -> dict[str, str]:
     return row | {"Failed": str(standing.failed)}
 
 
-def _interval(metres: Interval) -> str:
+def _interval(metres: ConfidenceInterval) -> str:
     mean = _number(100 * metres.mean)
     return mean if math.isnan(metres.margin) else f"{mean} ± {100 * metres.margin:.1f}"
 

@@ -55,4 +55,4 @@ def command(
         )
     for note in found.notes:
         print("Note:", printable(note))
-    print(f"Cannot be localized: {printable(found.obstacle)}" if found.obstacle else "It can be localized.")
+    print(f"Cannot be localized: {printable(found.fault)}" if found.fault else "It can be localized.")

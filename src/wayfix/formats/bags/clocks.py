@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from wayfix.errors import InputError
-from wayfix.formats.bags.survey import Series
+from wayfix.formats.bags.inventory import Series
 
 MAX_DELAY = 10.0
 """Seconds by which a transform may reach the recorder later than its scan. More is a clock that is off."""

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from wayfix.errors import InputError
 from wayfix.formats.bags.clocks import MAX_DELAY, check_clocks
+from wayfix.formats.bags.inventory import Inventory, Series
 from wayfix.formats.bags.links import Link
 from wayfix.formats.bags.recording import Recording
-from wayfix.formats.bags.survey import Series, Survey
 from wayfix.formats.choices import Choices
 from wayfix.formats.cloud_messages import CLOUD_TYPES
 from wayfix.formats.messages import FIX_TYPES, IMU, ODOMETRY, SCAN, TRANSFORMS, frame_of
@@ -29,7 +29,7 @@ Lidar = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Layout:
+class BagLayout:
     """What is read from a bag. `links` holds the first pose of each link that may matter."""
 
     lidars: list[Lidar]
@@ -47,10 +47,10 @@ class Layout:
         return Rig(self.base, self.odometry.parent if self.odometry else None, _tree(self.links))
 
 
-def find_layout(recording: Recording, survey: Survey, choices: Choices) -> Layout:
+def find_layout(recording: Recording, inventory: Inventory, choices: Choices) -> BagLayout:
     """Follow the user's choices and find the rest. Where that takes a guess, raise the candidates."""
     try:
-        return _Finder(recording, survey, choices).layout()
+        return _Finder(recording, inventory, choices).layout()
     except InputError as error:
         raise InputError(f"{recording.path}: {error}") from None
 
@@ -58,11 +58,11 @@ def find_layout(recording: Recording, survey: Survey, choices: Choices) -> Layou
 class _Finder:
     """The search for a layout. `frames` are the links on /tf, and `wheels` those on topics of odometry."""
 
-    def __init__(self, recording: Recording, survey: Survey, choices: Choices) -> None:
-        self.recording, self.survey, self.choices = recording, survey, choices
+    def __init__(self, recording: Recording, inventory: Inventory, choices: Choices) -> None:
+        self.recording, self.inventory, self.choices = recording, inventory, choices
         self.notes: list[str] = []
         topics = [pick_topic(recording, name, _LIDARS, "--scan-topic") for name in choices.scan_topics or ()]
-        self.lidars = [lidar for lidar in survey.lidars if not topics or lidar[0] in topics]
+        self.lidars = [lidar for lidar in inventory.lidars if not topics or lidar[0] in topics]
         if not self.lidars:
             if empty := [name for name, topic in recording.topics.items() if topic.type in _LIDARS]:
                 raise InputError(
@@ -80,25 +80,25 @@ class _Finder:
         self.wheels = self._links_on(self._odometry_topics())
         self.tree = _tree(self.frames)
 
-    def layout(self) -> Layout:
+    def layout(self) -> BagLayout:
         base = self._base()
         lidars = self._distinct(self._mounted(base))
         odometry = self._odometry(base)
         links = dict(self.frames)
         if odometry:
-            links[odometry] = self.survey.links[odometry]
+            links[odometry] = self.inventory.links[odometry]
             for lidar in lidars:
-                check_clocks(lidar[0], self.survey.lidars[lidar], odometry.topic, links[odometry])
+                check_clocks(lidar[0], self.inventory.lidars[lidar], odometry.topic, links[odometry])
             if not odometry.child:  # a driver that names no child means the base
                 links[Link("static", "", base)] = Series(Transform(), 0, 0, 0)
         else:
             self.notes.append(f"With no odometry, the motion of {base} is taken from the scans alone.")
         imu = self._imu(base, lidars[0])
-        frame = frame_of(self.survey.imus[imu].first) if imu in self.survey.imus else base
+        frame = frame_of(self.inventory.imus[imu].first) if imu in self.inventory.imus else base
         if not self.tree.chain(base, frame):
             links[Link("static", base, frame)] = Series(Transform(), 0, 0, 0)
             self.notes.append(f"No transform gives the IMU's frame {frame!r}, so it is taken as {base!r}.")
-        return Layout(lidars, base, odometry, links, self.notes, imu, self.fixes, self._transform_topics())
+        return BagLayout(lidars, base, odometry, links, self.notes, imu, self.fixes, self._transform_topics())
 
     def _leave_out_other_clouds(self) -> None:
         """A map or another program's registered clouds are no lidar's. A depth camera is a last resort."""
@@ -122,7 +122,7 @@ class _Finder:
         """These topics' links, but not a recorded map frame's, which hold another localizer's answer."""
         return {
             link: series
-            for link, series in self.survey.links.items()
+            for link, series in self.inventory.links.items()
             if link.topic in topics and (not MAP.search(link.frame) or self._is_asked_for(link))
         }
 
@@ -285,17 +285,17 @@ class _Finder:
         if (asked := self.choices.imu_topic) is not None:
             return None if asked == "none" else pick_topic(self.recording, asked, IMU, "--imu-topic")
         faults = {}
-        for topic, series in self.survey.imus.items():
+        for topic, series in self.inventory.imus.items():
             if series.first.angular_velocity_covariance[0] == -1:
                 faults[topic] = "it has no gyro"
-            elif abs(series.delay - self.survey.lidars[lidar].delay) > MAX_DELAY:
+            elif abs(series.delay - self.inventory.lidars[lidar].delay) > MAX_DELAY:
                 faults[topic] = "it is stamped by another clock than the scans"
             elif not self.tree.chain(base, frame := frame_of(series.first)):
                 faults[topic] = (
                     f"no transform joins its frame {frame!r} to {base!r}. If its axes are the base's, "
                     f"give --imu-topic {topic}"
                 )
-        usable = [topic for topic in self.survey.imus if topic not in faults]
+        usable = [topic for topic in self.inventory.imus if topic not in faults]
         if not usable:
             self.notes += [f"{topic} is left out: {fault}." for topic, fault in faults.items()]
         return max(usable, key=lambda topic: (self._nearness(topic), -len(topic)), default=None)

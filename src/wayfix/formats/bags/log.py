@@ -12,11 +12,11 @@ import numpy as np
 from wayfix.clouds.cloud import MAX_POINTS, Cloud
 from wayfix.errors import InputError
 from wayfix.formats.bags.clocks import MAX_DELAY
-from wayfix.formats.bags.layout import Layout, find_layout
+from wayfix.formats.bags.inventory import Inventory
+from wayfix.formats.bags.layout import BagLayout, find_layout
 from wayfix.formats.bags.links import Link, link_decoder
 from wayfix.formats.bags.recorded_poses import RecordedLocalizer, amcl_topic, is_correction
 from wayfix.formats.bags.recording import Recording
-from wayfix.formats.bags.survey import Survey
 from wayfix.formats.choices import Choices
 from wayfix.formats.cloud_messages import is_cloud, sweep_of
 from wayfix.formats.messages import ODOMETRY, TRANSFORMS, frame_of, stamp_of
@@ -31,7 +31,7 @@ from wayfix.odometry.measurements import LONGEST_DELAY, OdometryReading
 class BagLog:
     """One pass over the bag, in which each scan waits for the odometry and the IMU to get ahead of it."""
 
-    def __init__(self, recording: Recording, layout: Layout) -> None:
+    def __init__(self, recording: Recording, layout: BagLayout) -> None:
         self.recording, self.layout = recording, layout
         self.files, self.notes = recording.files, recording.notes
         self.notes += layout.notes
@@ -145,7 +145,7 @@ class BagLog:
 class _OdometryStream:
     """The base's pose at each stamp of the odometry's link. `until` is the last stamp that was given."""
 
-    def __init__(self, rig: Rig, layout: Layout) -> None:
+    def __init__(self, rig: Rig, layout: BagLayout) -> None:
         self._rig, self.until = rig, -math.inf if layout.odometry else math.inf
         self._unbroken_since = -math.inf
         self._moves_base = layout.odometry is not None and layout.odometry.child == layout.base
@@ -173,12 +173,12 @@ class _OdometryStream:
 
 
 def open_bag_log(path: Path, choices: Choices) -> BagLog:
-    """Find the layout at a glance or, if a part of it may only come later, from the whole bag."""
+    """Find the layout from the beginning or, if a part of it may only come later, from the whole bag."""
     recording = Recording(path)
     with suppress(InputError):
-        survey = Survey(recording, False, choices)
-        layout = find_layout(recording, survey, choices)
-        all_mounted = {frame for _, frame in layout.lidars} == {frame for _, frame in survey.lidars}
+        inventory = Inventory(recording, False, choices)
+        layout = find_layout(recording, inventory, choices)
+        all_mounted = {frame for _, frame in layout.lidars} == {frame for _, frame in inventory.lidars}
         if (layout.odometry and all_mounted) or not recording.of_type(TRANSFORMS, ODOMETRY):
             return BagLog(recording, layout)
-    return BagLog(recording, find_layout(recording, Survey(recording, True, choices), choices))
+    return BagLog(recording, find_layout(recording, Inventory(recording, True, choices), choices))

@@ -18,9 +18,9 @@ from wayfix.formats.messages import (
     stamp_of,
 )
 
-GLANCE_SCANS = 50
-GLANCE_SECONDS = 3.0
-"""A glance reads so many scans of each topic, and transforms until so long after the first scan."""
+PREVIEW_SCANS = 50
+PREVIEW_SECONDS = 3.0
+"""A preview reads so many scans of each topic, and transforms until so long after the first scan."""
 
 
 @dataclass
@@ -42,8 +42,8 @@ class Series:
         self.delay = min(self.delay, recorded - stamp, key=abs)
 
 
-class Survey:
-    """The `lidars`, by topic and frame, `links` and `imus` of a bag: at a glance, or from the `whole`."""
+class Inventory:
+    """The `lidars`, by topic and frame, `links` and `imus` of a bag: its beginning, or the `whole`."""
 
     def __init__(self, recording: Recording, whole: bool, choices: Choices) -> None:
         self.lidars: dict[tuple[str, str], Series] = {}
@@ -52,17 +52,17 @@ class Survey:
         began = -math.inf
         for topic in _lidar_topics(recording, choices):
             count = recording.topics[topic].messages
-            for _, recorded, scan in islice(recording.messages([topic]), count if whole else GLANCE_SCANS):
+            for _, recorded, scan in islice(recording.messages([topic]), count if whole else PREVIEW_SCANS):
                 if _add(self.lidars, (topic, frame_of(scan)), scan, stamp_of(scan), recorded):
                     began = max(began, recorded)
         for topic in recording.of_type(IMU):
-            for _, recorded, imu in islice(recording.messages([topic]), GLANCE_SCANS):
+            for _, recorded, imu in islice(recording.messages([topic]), PREVIEW_SCANS):
                 _add(self.imus, topic, imu, stamp_of(imu), recorded)
         decoders = {
             topic: link_decoder(recording, topic) for topic in recording.of_type(TRANSFORMS, ODOMETRY)
         }
         for _, recorded, samples in recording.messages(decoders, decoders):
-            if recorded > began + GLANCE_SECONDS and not whole:
+            if recorded > began + PREVIEW_SECONDS and not whole:
                 break
             for link, stamp, pose in samples:
                 _add(self.links, link, pose, stamp, recorded)

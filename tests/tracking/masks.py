@@ -11,13 +11,7 @@ ROWS, COLUMNS = np.indices((240, 320))
 class Masks(Detector):
     """Frames are their own masks."""
 
-    def _start(self, frame):
-        pass
-
-    def _adopt(self, frame, where):
-        pass
-
-    def _segment(self, frame, ignore):
+    def apply(self, frame, ignore=None):
         return frame
 
 

@@ -59,8 +59,8 @@ def test_a_target_that_stops_stays_and_leaves_no_ghost(grey):
     assert min(overlap(mask, target) for mask, target in zip(found[20:], targets[20:])) > 0.85
 
 
-def test_what_never_moves_again_becomes_furniture(grey, monkeypatch):
-    monkeypatch.setattr(motion, "FURNITURE", 30)
+def test_what_never_moves_again_joins_the_background(grey, monkeypatch):
+    monkeypatch.setattr(motion, "ABSORB_AFTER", 30)
     found = masks(shot(GROUND, i, crossing(min(i, 30)), grey) for i in range(80))
     assert found[40].any()
     assert not found[-1].any()

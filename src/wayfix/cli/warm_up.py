@@ -30,7 +30,7 @@ PARTS = {
         "landmarks out/landmarks/run --method fastslam1 --particles 10",
     ],
     "corridor": ["demo corridor"],
-    "track": ["demo track", "track out/track/table.avi --detector vibe --seconds 2"],
+    "track": ["demo track", "track out/track/table.avi --detector vibe --seconds 2 --smooth", "detections()"],
     "grasp": ["train --moves 500 -o arm", "grasp --controller arm/controller.npz --trials 1"],
 }
 """Each part's lines run in order, in one empty folder: a `wayfix` command, or a function of this module."""
@@ -79,6 +79,17 @@ def _environment() -> dict[str, str]:
     """This one, with the cache's folder made absolute."""
     cache = numba.config.CACHE_DIR
     return {**os.environ, "NUMBA_CACHE_DIR": cache and os.path.abspath(cache)}
+
+
+def detections() -> None:
+    """Boxes, and points in three dimensions."""
+    from wayfix.tracking import BoxTracker, PointTracker
+
+    boxes, points = BoxTracker(), PointTracker(3, smooth=True)
+    for time in range(6):
+        boxes.update([[0, 0, 9, 9, 1]], time)
+        points.update([[0, 0, 0]], 0.01, time / 10)
+    points.smoothed()
 
 
 def methods() -> None:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -12,21 +13,21 @@ from wayfix.compiled import kernel
 from wayfix.errors import InputError
 from wayfix.tracking.association import Detections
 from wayfix.tracking.contracts import StateEstimator
-from wayfix.tracking.modes import Mode, MultipleModelFilter
-from wayfix.tracking.placement import Placement, Projection
+from wayfix.tracking.modes import MotionMode, MultipleModelFilter
+from wayfix.tracking.placement import Projection, TargetPlacement
 from wayfix.tracking.smoothing import Smoothable
-from wayfix.tracking.targets import SensorModel, Targets
+from wayfix.tracking.targets import DetectionModel, Targets
 from wayfix.tracking.track import Track, oldest_first
 from wayfix.vision import Camera
 
 MODES = (
-    Mode(0.05, 0.0, 0.9, 0.0),  # walking straight on
-    Mode(0.7, 0.0, 2.0, 0.0, prior=0.5),  # turning, or seen from a moving camera
-    Mode(1000.0, 1000.0, 50.0, 200.0, prior=0.02),  # a ball
+    MotionMode(0.05, 0.0, 0.9, 0.0),  # walking straight on
+    MotionMode(0.7, 0.0, 2.0, 0.0, prior=0.5),  # turning, or seen from a moving camera
+    MotionMode(1000.0, 1000.0, 50.0, 200.0, prior=0.02),  # a ball
 )
 """Their scale is the square root of a box's area, which is about a metre for a person."""
 RATES = ((0, 0.65, 0), (0.02, 0, 0.5), (0, 1e-3, 0))
-DETECTOR = SensorModel(
+DETECTOR = DetectionModel(
     birth=-2.4,
     miss=2.4,
     hidden_miss=0.3,
@@ -74,11 +75,12 @@ class BoxTracker(Smoothable):
         smooth: bool = False,
     ) -> None:
         super().__init__(smooth)
+        _load_kernels()
         if anchor not in ("foot", "centre"):
             raise InputError(f"a box's anchor must be foot or centre, not {anchor!r}")
         if camera is None and (size is not None or ballistic):
             raise InputError("tracking in three dimensions needs a camera")
-        self._placement = Placement(camera, height, size, ballistic) if camera else None
+        self._placement = TargetPlacement(camera, height, size, ballistic) if camera else None
         self._drop = 0.5 if anchor == "foot" and not (size or ballistic) else 0.0
         """How far below its centre a box is placed, as a share of its height."""
         self._targets = Targets(MultipleModelFilter(2, MODES, RATES), DETECTOR, patience)
@@ -165,6 +167,18 @@ class BoxTracker(Smoothable):
             for serial, track in tracks.items()
             if serial in self._estimators and (estimate := self._estimators[serial].estimate())
         }
+
+
+@cache
+def _load_kernels() -> None:
+    """Load or compile them now, so that a live tracker's first update is as quick as the rest."""
+    targets, extent = Targets(MultipleModelFilter(2, MODES, RATES), DETECTOR, 1.0), np.ones(4)
+    for time in range(2):
+        *measured, rows, _ = _measure(np.array([[0.0, 0, 9, 9, 1]]), extent, np.zeros(2))
+        targets.predict(time)
+        targets.update(Detections(*measured), -10.0)
+        targets.confirm()
+        targets.tracks(_shown(targets.table, *targets.beliefs[1:], extent)[1], None, rows)
 
 
 def _checked(boxes: ArrayLike) -> Array:

@@ -27,7 +27,7 @@ _propagate_2d, _propagate_3d = propagator(6), propagator(9)
 _velocity_model, _acceleration_model = cache(constant_velocity), cache(constant_acceleration)
 
 
-class Mode(NamedTuple):
+class MotionMode(NamedTuple):
     """One way of moving, in seconds and in multiples of a length, the scale, that each target brings."""
 
     acceleration_density: float
@@ -53,7 +53,7 @@ class Mixtures(NamedTuple):
 class MultipleModelFilter:
     """The filter on `axes` axes. `rates[i][j]` is how many times a second mode j gives way to mode i."""
 
-    def __init__(self, axes: int, modes: Sequence[Mode], rates: ArrayLike) -> None:
+    def __init__(self, axes: int, modes: Sequence[MotionMode], rates: ArrayLike) -> None:
         table, rates = np.array(modes, float), np.array(rates, float)
         self.axes, self.densities = axes, table[:, :2].copy()
         self._leaving, self._priors = rates.sum(axis=0), table[:, 4] / table[:, 4].sum()

@@ -13,16 +13,16 @@ from wayfix.filters import Gaussian
 from wayfix.filters.stacks import transposed
 from wayfix.tracking.contracts import ImageObservation, StateEstimator
 from wayfix.tracking.flight import FlightEstimator
-from wayfix.tracking.modes import Mixtures, Mode, MultipleModelFilter
+from wayfix.tracking.modes import Mixtures, MotionMode, MultipleModelFilter
 from wayfix.vision import Camera
 
 MODES = (
-    Mode(0.0, 1e-4, 1.0, 0.014),  # a load on a conveyor
-    Mode(0.0, 3e-3, 1.0, 0.08),
-    Mode(0.0, 0.1, 1.0, 0.45),
-    Mode(0.0, 3.0, 1.0, 2.5),
-    Mode(1.0, 3.0, 1.0, 14.0),  # a throw and its bounces
-    Mode(0.0, 100.0, 1.0, 14.0),  # a waving hand
+    MotionMode(0.0, 1e-4, 1.0, 0.014),  # a load on a conveyor
+    MotionMode(0.0, 3e-3, 1.0, 0.08),
+    MotionMode(0.0, 0.1, 1.0, 0.45),
+    MotionMode(0.0, 3.0, 1.0, 2.5),
+    MotionMode(1.0, 3.0, 1.0, 14.0),  # a throw and its bounces
+    MotionMode(0.0, 100.0, 1.0, 14.0),  # a waving hand
 )
 """Their scale is the length that the picture's diagonal spans at the target. White acceleration explains a
 jolt, which then leaves no lasting acceleration for a hidden target to fly off with."""
@@ -33,7 +33,7 @@ _FIRST = np.zeros(1, np.int64)
 Projection = Callable[[ArrayLike], Array]
 
 
-class Placement:
+class TargetPlacement:
     """How a camera's targets are placed: on the plane z = `height`, or in space if `size` or `ballistic`."""
 
     def __init__(self, camera: Camera, height: float, size: float | None, ballistic: bool) -> None:

@@ -9,19 +9,19 @@ from wayfix.arrays import Array, floats
 from wayfix.errors import InputError
 from wayfix.filters import checks
 from wayfix.tracking.association import Detections
-from wayfix.tracking.modes import Mode, MultipleModelFilter
+from wayfix.tracking.modes import MotionMode, MultipleModelFilter
 from wayfix.tracking.smoothing import Smoothable
-from wayfix.tracking.targets import SensorModel, Targets
+from wayfix.tracking.targets import DetectionModel, Targets
 from wayfix.tracking.track import Track, oldest_first
 
 MODES = (
-    Mode(0.02, 0.0, 1.5, 0.0),  # a walker
-    Mode(1.0, 0.1, 15.0, 1.0),  # a car
-    Mode(30.0, 30.0, 100.0, 10.0, prior=0.2),  # a drone, a ball or an aircraft
+    MotionMode(0.02, 0.0, 1.5, 0.0),  # a walker
+    MotionMode(1.0, 0.1, 15.0, 1.0),  # a car
+    MotionMode(30.0, 30.0, 100.0, 10.0, prior=0.2),  # a drone, a ball or an aircraft
 )
 """In metres."""
 RATES = ((0, 0.2, 0), (0.05, 0, 0.2), (0, 0.02, 0))
-RANGING = SensorModel(
+RANGING = DetectionModel(
     birth=-4.0,
     miss=2.0,
     hidden_miss=2.0,

@@ -2,7 +2,7 @@
 
 Each target has a track score, the log-odds that it exists. Detections raise it and misses lower it, and a
 target is confirmed or dropped as in Wald's sequential test. Boxes, blobs and points differ only in their
-`SensorModel`.
+`DetectionModel`.
 """
 
 import math
@@ -37,7 +37,7 @@ TARGET = np.dtype(
 _correct_size = corrector(1, 1)
 
 
-class SensorModel(NamedTuple):
+class DetectionModel(NamedTuple):
     """What a sensor's detections and misses are worth. Scores and evidence are natural logarithms."""
 
     birth: float
@@ -64,7 +64,7 @@ class Targets:
     A confirmed target that is not seen coasts for `patience` seconds.
     """
 
-    def __init__(self, motion: MultipleModelFilter, sensor: SensorModel, patience: float) -> None:
+    def __init__(self, motion: MultipleModelFilter, sensor: DetectionModel, patience: float) -> None:
         if not patience >= 0:
             raise InputError(f"patience must be at least 0 seconds, not {patience}")
         self.motion, self._sensor, self.patience = motion, sensor, float(patience)
@@ -184,7 +184,7 @@ def _score(
     evidence: Array,
     covered: Array,
     hidden: Array,
-    sensor: SensorModel,
+    sensor: DetectionModel,
     time: float,
     dt: float,
     patience: float,

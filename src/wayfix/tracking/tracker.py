@@ -14,10 +14,10 @@ from wayfix.tracking.association import Detections
 from wayfix.tracking.blobs import BlobHistory
 from wayfix.tracking.contracts import ImageObservation, StateEstimator
 from wayfix.tracking.grouping import corners, has_parted, regrouped
-from wayfix.tracking.modes import Mode, MultipleModelFilter
-from wayfix.tracking.placement import Placement, Projection
+from wayfix.tracking.modes import MotionMode, MultipleModelFilter
+from wayfix.tracking.placement import Projection, TargetPlacement
 from wayfix.tracking.smoothing import Smoothable
-from wayfix.tracking.targets import SensorModel, Targets
+from wayfix.tracking.targets import DetectionModel, Targets
 from wayfix.tracking.track import Track, oldest_first
 from wayfix.tracking.travel import STEADY_BLOBS, Travel
 from wayfix.vision import Blob, Camera, Detector, MotionDetector, find_blobs
@@ -28,13 +28,13 @@ from wayfix.vision.stabilizer import FURTHEST_SHIFT, displacement
 MAX_BLOBS = 1000
 """Only this many of a frame's largest blobs are followed."""
 MODES = (
-    Mode(0.3, 0.0, 2.0, 0.0),
-    Mode(10.0, 0.0, 8.0, 0.0),
-    Mode(2000.0, 2000.0, 60.0, 300.0, prior=0.3),
+    MotionMode(0.3, 0.0, 2.0, 0.0),
+    MotionMode(10.0, 0.0, 8.0, 0.0),
+    MotionMode(2000.0, 2000.0, 60.0, 300.0, prior=0.3),
 )
 """How blobs move in the picture: as boxes do, but their centroids jump as an outline changes."""
 RATES = ((0, 1.0, 0), (0.2, 0, 1.0), (0.01, 0.05, 0))
-MOTION = SensorModel(
+MOTION = DetectionModel(
     birth=-2.0,
     miss=4.0,
     hidden_miss=1.0,
@@ -92,7 +92,7 @@ class Tracker(Smoothable):
             raise InputError(f"min_area must be at least 0 pixels, not {min_area}")
         # With no camera, the plane z = 1 before a lens of focal length 1 has the pixels' own coordinates.
         lens, plane = (camera, height) if camera else (Camera((1, 1), np.eye(3)), 1.0)
-        self._placement, self._calibrated = Placement(lens, plane, size, ballistic), camera is not None
+        self._placement, self._calibrated = TargetPlacement(lens, plane, size, ballistic), camera is not None
         self._detector, self._min_area = detector or MotionDetector(), min_area
         self._targets = Targets(MultipleModelFilter(2, MODES, RATES), MOTION, patience)
         self._followed: dict[int, _BlobTarget] = {}

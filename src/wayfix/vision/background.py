@@ -24,13 +24,13 @@ SWAY_RATE = uint8(25)
 FLICKER_RATE = uint8(1)
 """And at one that jumps to other colours: only a slow and endless flicker gets anywhere."""
 BLINK, BLINKING = uint8(12), 70
-"""A pixel's unrest gains BLINK when it leaves or rejoins the background, and loses one a frame. Above
+"""A pixel's blink level gains BLINK when it leaves or rejoins the background, and loses one a frame. Above
 BLINKING, which takes some seven quick flips, the pixel is a ripple and no target."""
 SETTLING = 3
 """A pixel has settled after this many still frames, plus a quarter of those that confirmed its background."""
 SWAY = 0.01
 """Of the picture's diagonal: how far leaves are taken to move."""
-RESTLESS = 5.0
+DYNAMIC = 5.0
 """Grey levels: a neighbourhood that deviates by this much more than noise holds something that sways."""
 SAMPLES = 600
 """Pixels from which the noise and the lighting are measured."""
@@ -57,33 +57,33 @@ class Background:
         self.frames = 1
         self._confirmed = np.zeros(planes.shape[1:], uint8)
         """In how many frames each pixel has agreed with its mean, up to 255."""
-        self._unrest, self._changed = np.zeros_like(self._confirmed), np.zeros_like(self.settled)
+        self._blink_level, self._changed = np.zeros_like(self._confirmed), np.zeros_like(self.settled)
         self._held = planes[0].copy()
         """Each pixel's brightness after its last jump."""
         self._samples = np.unique((np.arange(SAMPLES) * GOLDEN % 1 * planes[0].size).astype(int))
-        self.survey()
+        self.refresh()
         _transform(self.mean, np.eye(len(planes), len(planes) + 1, dtype=float32))  # compile now, not mid-run
 
-    def survey(self) -> None:
-        """Note the grey `picture`, the colours near each pixel (`low` to `high`), and where it is `calm`."""
+    def refresh(self) -> None:
+        """Note the grey `picture`, the colours near each pixel (`low` to `high`), and what is `static`."""
         side = 2 * math.ceil(SWAY * math.hypot(*self.still.shape)) + 1
         square, pictures = np.ones((side, side), uint8), [cv2.convertScaleAbs(plane) for plane in self.mean]
         self.picture = pictures[0]
         self.low = np.array([cv2.erode(picture, square) for picture in pictures])
         self.high = np.array([cv2.dilate(picture, square) for picture in pictures])
         deviation = cv2.blur(cv2.convertScaleAbs(self.deviation[0]), (2 * side, 2 * side))
-        self.calm = deviation <= min(int(2 * self.noise[0] + RESTLESS), 255)
+        self.static = deviation <= min(int(2 * self.noise[0] + DYNAMIC), 255)
 
-    def relight(self, planes: Array, busy: Array) -> None:
-        """Follow a change in the whole picture's light, and measure its noise, outside the pixels `busy`."""
-        free = self._samples[~busy.ravel()[self._samples]]
+    def follow_lighting(self, planes: Array, excluded: Array) -> None:
+        """Follow a change in the whole picture's light, and measure its noise, outside `excluded`."""
+        free = self._samples[~excluded.ravel()[self._samples]]
         samples = free if len(free) > len(self._samples) / 10 else self._samples
         frame, mean = planes.reshape(len(planes), -1), self.mean.reshape(len(planes), -1)
         before = mean.take(samples, 1)
         if (lighting := fit_lighting(before, frame.take(samples, 1).astype(float32))) is not None:
             _transform(self.mean, lighting.astype(float32))
             if np.abs(mean.take(samples, 1) - before).mean() > FLOOR / 2:
-                self.survey()
+                self.refresh()
         # Uneven light is no noise, and cancels between a pixel and one a few places on.
         here, there = (
             frame.take(at, 1, mode="wrap") - np.minimum(mean.take(at, 1, mode="wrap"), 255)
@@ -98,31 +98,31 @@ class Background:
         np.copyto(self.deviation, 0, where=where)
         np.copyto(self._confirmed, 0, where=where)
 
-    def learn(self, planes: Array, changed: Array, foreign: Array, moving: Array, blind: Array) -> None:
-        """Take in a frame. The mean learns nothing under what is `moving`, and nothing at all is `blind`.
+    def learn(self, planes: Array, changed: Array, novel: Array, moving: Array, unobserved: Array) -> None:
+        """Take in a frame. The mean learns nothing under what is `moving`, and nothing does if `unobserved`.
 
-        `changed` pixels are out of tolerance, and `foreign` ones have colours that are not found nearby.
+        `changed` pixels are out of tolerance, and `novel` ones have colours that are not found nearby.
         """
         self.frames += 1
         jumped = np.empty_like(changed)
         _jumps(planes[0], self.deviation[0], self.noise[0], self._held, jumped.view(uint8))
-        excluded = moving | blind
+        excluded = moving | unobserved
         agrees = ~(changed | excluded)
         self._confirmed = cv2.add(self._confirmed, agrees.view(uint8))
-        _age(self.still, (jumped | blind).view(uint8), self._confirmed, self.settled.view(uint8))
+        _age(self.still, (jumped | unobserved).view(uint8), self._confirmed, self.settled.view(uint8))
 
         rate = uint8(max(RATE, 256 // self.frames))
-        teaches = agrees | (self._blinks(changed) & ~blind)
-        follows = teaches | (self.settled & ~excluded)  # shade that has come to stay is background too
-        growth = (jumped & ~blind).view(uint8) * ((~foreign).view(uint8) * SWAY_RATE + FLICKER_RATE)
-        rates = follows.view(uint8) * rate, np.maximum(teaches.view(uint8) * rate, growth)
+        learns = agrees | (self._blinks(changed) & ~unobserved)
+        follows = learns | (self.settled & ~excluded)  # shade that has come to stay is background too
+        growth = (jumped & ~unobserved).view(uint8) * ((~novel).view(uint8) * SWAY_RATE + FLICKER_RATE)
+        rates = follows.view(uint8) * rate, np.maximum(learns.view(uint8) * rate, growth)
         _learn(planes, self.mean, self.deviation, self.noise, *rates)
 
     def _blinks(self, changed: Array) -> Array:
         """Where pixels keep leaving the background and coming back, as ripples do. A target does it once."""
         flips, self._changed = (changed ^ self._changed).view(uint8), changed
-        self._unrest = cv2.add(self._unrest - (self._unrest > 0), flips * BLINK)
-        return self._unrest > BLINKING
+        self._blink_level = cv2.add(self._blink_level - (self._blink_level > 0), flips * BLINK)
+        return self._blink_level > BLINKING
 
 
 @fast_kernel
@@ -162,11 +162,11 @@ def _jumps(luma: Array, deviation: Array, noise: float32, held: Array, jumped: A
 
 
 @fast_kernel
-def _age(still: Array, stirred: Array, confirmed: Array, settled: Array) -> None:
-    """Count one more `still` frame, or start from 0 where `stirred` is 1, and mark what has `settled`."""
+def _age(still: Array, reset: Array, confirmed: Array, settled: Array) -> None:
+    """Count one more `still` frame, or start from 0 where `reset` is 1, and mark what has `settled`."""
     for y in range(still.shape[0]):
         for x in range(still.shape[1]):
-            frames = uint16((min(still[y, x], uint16(0xFFFE)) + 1) & (stirred[y, x] - 1))
+            frames = uint16((min(still[y, x], uint16(0xFFFE)) + 1) & (reset[y, x] - 1))
             still[y, x], settled[y, x] = frames, frames >= uint16(SETTLING + (confirmed[y, x] >> 2))
 
 
@@ -181,8 +181,8 @@ def _learn(
         least = noise[c]
         for y in range(height):
             for x in range(width):
-                miss, spread = float32(planes[c, y, x]) - mean[c, y, x], deviation[c, y, x]
+                residual, spread = float32(planes[c, y, x]) - mean[c, y, x], deviation[c, y, x]
                 most = tolerance(spread, least)
-                clipped = min(max(miss, -most), most)
+                clipped = min(max(residual, -most), most)
                 mean[c, y, x] += unit * float32(mean_rate[y, x]) * (clipped + tiny)
                 deviation[c, y, x] += unit * float32(deviation_rate[y, x]) * (abs(clipped) + tiny - spread)

@@ -105,11 +105,11 @@ class Camera:
         for _ in range(NEWTON_STEPS):
             seen = self._through_lens(points[..., np.newaxis, :] + NUDGES)
             slope = _unfolded_inverse((seen[..., 1:, :] - seen[..., :1, :]).swapaxes(-1, -2) / NUDGE)
-            miss = pixels - seen[..., 0, :]
-            unsolved = (np.abs(miss) > PIXEL_TOLERANCE).any(axis=-1, keepdims=True)
+            residual = pixels - seen[..., 0, :]
+            unsolved = (np.abs(residual) > PIXEL_TOLERANCE).any(axis=-1, keepdims=True)
             if not unsolved.any():
                 break
-            points = points + np.einsum("...ij,...j", slope, miss)
+            points = points + np.einsum("...ij,...j", slope, residual)
         return np.where(unsolved | np.isnan(slope[..., 0]), np.nan, points), slope
 
     def on_plane(self, pixels: ArrayLike, height: float = 0.0) -> tuple[Array, Array]:

@@ -1,7 +1,5 @@
 """What every background subtractor shares: the checks on a frame, and pixels that it must ignore."""
 
-from abc import ABC, abstractmethod
-
 import cv2
 import numpy as np
 
@@ -12,8 +10,11 @@ MAX_PIXELS = 36_000_000
 """A little over an 8K frame."""
 
 
-class Detector(ABC):
-    """Learns a scene's background from the frames that it is shown, and marks what differs from it."""
+class Detector:
+    """Learns a scene's background from the frames that it is shown, and marks what differs from it.
+
+    For a detector of your own, override `apply`. Those here fill in the three methods that it calls.
+    """
 
     shake: Array | None = None
     """If the camera had moved in the last frame, the 2 x 3 map from the first frame's pixels to its own."""
@@ -42,17 +43,15 @@ class Detector(ABC):
         mask = self._segment(frame, ignore)
         return mask if ignore is None else mask & ~ignore
 
-    @abstractmethod
     def _start(self, frame: Array) -> None:
         """Take the first frame for the background."""
 
-    @abstractmethod
     def _adopt(self, frame: Array, where: Array) -> None:
         """Forget the background at the pixels `where`, and take the frame's."""
 
-    @abstractmethod
     def _segment(self, frame: Array, ignore: Array | None) -> Array:
         """Mark the foreground, and learn from the rest."""
+        raise NotImplementedError("a Detector must override apply(frame, ignore)")
 
     def _checked(self, frame: Array) -> Array:
         if not isinstance(frame, np.ndarray) or frame.dtype != np.uint8:

@@ -17,7 +17,7 @@ DARKEST, BRIGHTEST = float32(0.5), float32(1.3)
 """The range of gains that shade and stray light explain."""
 TINT = float32(0.1)
 """Chroma that they may add, per grey level of change: shade is lit by a bluer sky."""
-VEIL = float32(8.0)
+DARK_OFFSET = float32(8.0)
 """Grey levels added to both sides of a ratio, to steady it in the dark."""
 CLIPPING = float32(210)
 """Above this brightness a colour channel may be clipped, which bends the hue."""
@@ -27,11 +27,11 @@ TOLERATED = 14
 """The score of a pixel at its tolerance. Scores stop at twice this, so that nine of them fit in a byte."""
 UNDECIDED = 5
 """The vote of a pixel whose texture says nothing. Votes stop at twice this, so that 25 fit in a byte."""
-DIVIDE, DIVIDE_WIDTH = float32(0.6), float32(0.2)
-"""Shares of the background's gradient: a miss of the first is undecided, and the second adds to the noise."""
+BOUNDARY, BOUNDARY_WIDTH = float32(0.6), float32(0.2)
+"""Shares of the background's gradient: the residual that is undecided, and what adds to the noise."""
 SAME_TEXTURE, NEW_TEXTURE = 25 * 2.75, 25 * 6.0
 """The sums of 25 votes that decide. A flat patch on flat ground gives between 3.75 and 5 a vote."""
-FOREIGN_SHARE = 0.05
+NOVEL_SHARE = 0.05
 """Of a 15 x 15 window: with more pixels than this in new colours, it holds more than displaced leaves."""
 
 
@@ -48,7 +48,7 @@ class Evidence:
     """The gradients are not the background's, under any gain."""
     same_texture: Array
     """The background has gradients here, and they show through."""
-    foreign: Array
+    novel: Array
     """Near to colours that the background has nowhere around."""
 
     def within(self, box: tuple[slice, slice]) -> "Evidence":
@@ -72,7 +72,7 @@ def weigh(planes: Array, background: Background) -> Evidence:
         recoloured=share_above(recoloured, 1, 0.5),
         retextured=votes > int(NEW_TEXTURE),
         same_texture=votes < int(SAME_TEXTURE),
-        foreign=share_above(outside.view(bool) & changed, 7, FOREIGN_SHARE),
+        novel=share_above(outside.view(bool) & changed, 7, NOVEL_SHARE),
     )
 
 
@@ -91,19 +91,19 @@ def _colour(
         least = noise[0]
         for x in range(width):
             seen, expected = float32(planes[0, y, x]), min(mean[0, y, x], WHITE)
-            miss = (seen - expected) / (tolerance(deviation[0, y, x], least) + FLICKER * expected)
-            gain = (seen + VEIL) / (expected + VEIL)
-            distance[x], gains[x], tints[x] = miss * miss, gain, TINT * abs(seen - expected)
-            unexplained[x] = miss * miss if (gain < DARKEST) | (gain > BRIGHTEST) else float32(0)
+            residual = (seen - expected) / (tolerance(deviation[0, y, x], least) + FLICKER * expected)
+            gain = (seen + DARK_OFFSET) / (expected + DARK_OFFSET)
+            distance[x], gains[x], tints[x] = residual * residual, gain, TINT * abs(seen - expected)
+            unexplained[x] = residual * residual if (gain < DARKEST) | (gain > BRIGHTEST) else float32(0)
         for c in range(1, channels):
             least = noise[c]
             for x in range(width):
                 seen, expected = float32(planes[c, y, x]) - GREY, mean[c, y, x] - GREY
                 allowed = tolerance(deviation[c, y, x], least) - FLOOR / float32(4)
                 allowed += max(mean[0, y, x] - CLIPPING, float32(0)) / float32(2)
-                miss = (seen - expected) / allowed
+                residual = (seen - expected) / allowed
                 hue = min(abs(seen - expected), abs(seen - gains[x] * expected)) / (allowed + tints[x])
-                distance[x] += miss * miss
+                distance[x] += residual * residual
                 unexplained[x] += hue * hue
         for x in range(width):
             score[y, x] = int32(min(np.sqrt(distance[x]), float32(2)) * float32(TOLERATED) + float32(0.5))
@@ -112,21 +112,21 @@ def _colour(
 
 @fast_kernel
 def _texture(luma: Array, mean: Array, deviation: Array, noise: float32, votes: Array) -> None:
-    """Vote on the gradient's miss from the background's, scaled by the gain.
+    """Vote on the gradient's residual from the background's, scaled by the gain.
 
-    Shade leaves no miss. A plain object misses by the whole gradient, so the divide lies between the two.
+    Shade leaves no residual. A plain object leaves the whole gradient, so the boundary lies between the two.
     """
     height, width = luma.shape
     for y in range(2, height - 2):
         for x in range(width - 4):
-            gain = (float32(luma[y, x + 2]) + VEIL) / (mean[y, x + 2] + VEIL)
+            gain = (float32(luma[y, x + 2]) + DARK_OFFSET) / (mean[y, x + 2] + DARK_OFFSET)
             across = gain * (mean[y, x + 4] - mean[y, x])
             down = gain * (mean[y + 2, x + 2] - mean[y - 2, x + 2])
-            miss = abs(float32(luma[y, x + 4]) - float32(luma[y, x]) - across)
-            miss += abs(float32(luma[y + 2, x + 2]) - float32(luma[y - 2, x + 2]) - down)
+            residual = abs(float32(luma[y, x + 4]) - float32(luma[y, x]) - across)
+            residual += abs(float32(luma[y + 2, x + 2]) - float32(luma[y - 2, x + 2]) - down)
             gradient = abs(across) + abs(down)
             allowed = tolerance(deviation[y, x + 2], noise) - FLOOR / float32(2)
-            excess = (miss - DIVIDE * gradient) / (allowed + DIVIDE_WIDTH * gradient) - float32(0.5)
+            excess = (residual - BOUNDARY * gradient) / (allowed + BOUNDARY_WIDTH * gradient) - float32(0.5)
             vote = float32(UNDECIDED) * (float32(1) + min(max(excess / float32(2), float32(-1)), float32(1)))
             votes[y, x + 2] = int32(vote + float32(0.5))
 

@@ -11,19 +11,19 @@ SHORTEST = 8
 """Points of an outline."""
 LEAST_OPEN = 0.2
 """The share of an outline that must border on plain background."""
-CONVINCING = 1.5
+EDGE_RATIO = 1.5
 """How much stronger the edge must be in the background. On fine texture, a plain target alone gives 1.4."""
 
 
-def find_ghosts(suspects: Array, planes: Array, mean: Array, busy: Array) -> Array | None:
-    """The regions of `suspects` that are ghosts, if any are. Edges against `busy` pixels do not count."""
-    outlines = [outline for outline in outlines_of(suspects) if len(outline) >= SHORTEST]
-    ghosts = [outline for outline in outlines if _is_ghost(outline, planes, mean, busy)]
-    return painted(ghosts, suspects.shape) if ghosts else None
+def find_ghosts(candidates: Array, planes: Array, mean: Array, excluded: Array) -> Array | None:
+    """The regions of `candidates` that are ghosts, or None. Edges against `excluded` pixels do not count."""
+    outlines = [outline for outline in outlines_of(candidates) if len(outline) >= SHORTEST]
+    ghosts = [outline for outline in outlines if _is_ghost(outline, planes, mean, excluded)]
+    return painted(ghosts, candidates.shape) if ghosts else None
 
 
 @kernel
-def _is_ghost(outline: Array, planes: Array, mean: Array, busy: Array) -> bool:
+def _is_ghost(outline: Array, planes: Array, mean: Array, excluded: Array) -> bool:
     """Sum the contrast across the outline, along its outward normal, in the frame and in the background."""
     channels, height, width = planes.shape
     in_frame, in_background, count = 0.0, 0.0, 0
@@ -33,7 +33,7 @@ def _is_ghost(outline: Array, planes: Array, mean: Array, busy: Array) -> bool:
         out_x, out_y = before[1] - after[1], after[0] - before[0]
         length = max((out_x * out_x + out_y * out_y) ** 0.5, 1.0)
         x, y = round(point[0] + OUTSIDE * out_x / length), round(point[1] + OUTSIDE * out_y / length)
-        if not (0 <= x < width and 0 <= y < height) or busy[y, x]:
+        if not (0 <= x < width and 0 <= y < height) or excluded[y, x]:
             continue
         in_x = min(max(round(point[0] - INSIDE * out_x / length), 0), width - 1)
         in_y = min(max(round(point[1] - INSIDE * out_y / length), 0), height - 1)
@@ -41,4 +41,4 @@ def _is_ghost(outline: Array, planes: Array, mean: Array, busy: Array) -> bool:
         for c in range(channels):
             in_frame += abs(float(planes[c, in_y, in_x]) - float(planes[c, y, x]))
             in_background += abs(mean[c, in_y, in_x] - mean[c, y, x])
-    return count >= LEAST_OPEN * len(outline) and in_background > CONVINCING * in_frame
+    return count >= LEAST_OPEN * len(outline) and in_background > EDGE_RATIO * in_frame

@@ -8,7 +8,7 @@ NOTICED = 1.0
 """Grey levels: a smaller shift of the median is left to the background's own learning."""
 ROUNDS = 3
 OUTLIER = 2.5
-"""Times the median miss: a sample that misses by more is on a target or in a shadow."""
+"""Times the median residual: a sample with more is on a target or in a shadow."""
 RIDGE = 4.0
 """Grey levels: colours that vary less than this over the picture say nothing, and follow the plain gain."""
 CLIPPED = 250
@@ -34,8 +34,8 @@ def fit_lighting(background: Array, frame: Array) -> Array | None:
     terms = np.vstack([background, np.ones(background.shape[1])])
     ridge = np.diag([*[RIDGE**2] * channels, 0])
     for _ in range(ROUNDS):
-        miss = np.abs(frame - lighting @ terms).sum(axis=0)
-        near = miss <= OUTLIER * medians(miss)
+        residual = np.abs(frame - lighting @ terms).sum(axis=0)
+        near = residual <= OUTLIER * medians(residual)
         kept, left = terms[:, near], (frame - plain @ terms)[:, near]
         lighting = plain + np.linalg.solve(kept @ kept.T + near.sum() * ridge, kept @ left.T).T
     return lighting

@@ -12,7 +12,7 @@ REACH = 4
 SHADE_VOTES, LIGHT_VOTES = 12, 30
 """Of the 81 pixels within reach. If the background's texture shows through the first number, the rest is
 shade too; if through the second, it is light whatever its gain and hue."""
-BOLD_SHARE = 0.4
+SALIENT_SHARE = 0.4
 """A region with this share of recoloured pixels holds a target that stands out, perhaps with its shadow."""
 ALL_DIM = 0.98
 """A window with this share of dim pixels is clear of the patch's outline, so a new texture there is real."""
@@ -28,25 +28,25 @@ def without_shadows(changed: Array, evidence: Evidence, planes: Array) -> Array:
     shade = (shows_through > SHADE_VOTES) & ~recoloured
     moving = changed & ~shade & filled(closed(certain, REACH))
 
-    # A dim patch with nothing but an edge to show may be a plain grey target or a shadow. Alone it gets the
-    # benefit of the doubt, but not when it hangs on a target that stands out.
+    # A dim patch with nothing but an edge to show may be a plain grey target or a shadow. Alone it is kept,
+    # but not when it adjoins a salient target.
     dim = moving & evidence.darker & ~recoloured
     recoloured &= moving
-    bold = [outline for outline in outlines_of(moving) if _is_bold(outline, planes, recoloured, dim)]
-    if not bold:
+    salient = [outline for outline in outlines_of(moving) if _is_salient(outline, planes, recoloured, dim)]
+    if not salient:
         return moving
     patterned = share_above(evidence.retextured & share_above(dim, REACH, ALL_DIM), REACH, 0)
     body = closed(moving & (patterned | ~dim), REACH)
-    return moving & (body | ~painted(bold, moving.shape))
+    return moving & (body | ~painted(salient, moving.shape))
 
 
-def _is_bold(outline: Array, planes: Array, recoloured: Array, dim: Array) -> bool:
+def _is_salient(outline: Array, planes: Array, recoloured: Array, dim: Array) -> bool:
     """Whether the region has a large recoloured part, and a dim part that is not more of the same."""
     left, top, width, height = cv2.boundingRect(outline)
     box = np.s_[top : top + height, left : left + width]
     parts = recoloured[box].view(np.uint8), dim[box].view(np.uint8)
-    bold, faint = map(cv2.countNonZero, parts)
-    if not 0 < faint * BOLD_SHARE < bold * (1 - BOLD_SHARE):
+    salient, faint = map(cv2.countNonZero, parts)
+    if not 0 < faint * SALIENT_SHARE < salient * (1 - SALIENT_SHARE):
         return False
-    bold_colour, dim_colour = ([cv2.mean(plane[box], part)[0] for plane in planes] for part in parts)
-    return bool(np.abs(np.subtract(bold_colour, dim_colour)).sum() > DISTINCT)
+    salient_colour, dim_colour = ([cv2.mean(plane[box], part)[0] for plane in planes] for part in parts)
+    return bool(np.abs(np.subtract(salient_colour, dim_colour)).sum() > DISTINCT)

@@ -30,8 +30,8 @@ GROSS_MISMATCH, ROUGH_MISMATCH = 2.0, 0.7
 FURTHEST_SHIFT = 0.1
 """Of the picture's diagonal. Beyond this, a similarity is too poor a model of a camera's turn."""
 RECOGNIZED = 0.6
-"""A corner is found again if its window's mean miss is under this share of its standard deviation. On plain
-ground the corners are only noise, which misses by 0.8 or more."""
+"""A corner is found again if its window's mean residual is under this share of its standard deviation. On
+plain ground the corners are only noise, whose residual is 0.8 or more."""
 FLOW_WINDOW = (15, 15)
 FLOW = {
     "winSize": FLOW_WINDOW,
@@ -74,23 +74,23 @@ class Stabilizer:
         fit = _fit(*_flow(reference, picture, corners, limits, shift), picture.shape)
         best, least = None, MOVED_MISMATCH * _mismatch(reference, picture)
         for motion in (fit, self._motion):
-            if motion is not None and (mismatch := _mismatch(reference, steady(picture, motion))) < least:
+            if motion is not None and (mismatch := _mismatch(reference, stabilize(picture, motion))) < least:
                 best, least = motion, mismatch
         far = FLOW_WINDOW[0] / 2 < np.hypot(*shift) < max(picture.shape) / 3
         if fit is None and far and least > GROSS_MISMATCH:  # a quick pan blurs the corners
             rough = np.column_stack([np.eye(2), shift.round()])
-            best = rough if _mismatch(reference, steady(picture, rough)) < ROUGH_MISMATCH * least else best
+            best = rough if _mismatch(reference, stabilize(picture, rough)) < ROUGH_MISMATCH * least else best
         self._motion = best
 
 
 def _flow(
     reference: Array, picture: Array, corners: Array, limits: Array, guess: Array
 ) -> tuple[Array, Array]:
-    """The corners that were found again, with a miss under their `limits`, before and after."""
+    """The corners that were found again, with a residual under their `limits`, before and after."""
     start = corners + guess.astype(np.float32)
-    flowed, found, misses = cv2.calcOpticalFlowPyrLK(reference, picture, corners.copy(), start, **FLOW)
-    kept = np.flatnonzero(found)  # the misses of the others are uninitialized
-    kept = kept[misses[kept, 0] < limits[kept]]
+    flowed, found, residuals = cv2.calcOpticalFlowPyrLK(reference, picture, corners.copy(), start, **FLOW)
+    kept = np.flatnonzero(found)  # the residuals of the others are uninitialized
+    kept = kept[residuals[kept, 0] < limits[kept]]
     return corners[kept, 0], flowed[kept, 0]
 
 
@@ -126,7 +126,7 @@ def enlarged(motion: Array, scale: int) -> Array:
     return np.column_stack([turn, scale * motion[:, 2] + centre - turn @ centre])
 
 
-def steady(picture: Array, motion: Array) -> Array:
+def stabilize(picture: Array, motion: Array) -> Array:
     """The picture as a camera that had not made this motion would have taken it."""
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(picture, motion, picture.shape[1::-1], None, flags, cv2.BORDER_REPLICATE)

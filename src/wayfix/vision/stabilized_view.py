@@ -7,14 +7,14 @@ from numpy import uint8
 from wayfix.arrays import Array
 from wayfix.vision.detector import planes_of
 from wayfix.vision.regions import halved
-from wayfix.vision.stabilizer import enlarged, steady
+from wayfix.vision.stabilizer import enlarged, stabilize
 
 SMALL, LARGE = 200_000, 600_000
 """Pixels. A frame with more than SMALL is halved, and again while it has more than LARGE. That halves the
 noise, and lenses and codecs leave little detail in the single pixels of such frames."""
 
 
-class SteadyView:
+class StabilizedView:
     """Takes pictures from a frame of this (height, width) to the view, and masks back."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
@@ -31,8 +31,10 @@ class SteadyView:
         frame = self._shrunk(frame)
         return planes_of(frame if frame.ndim == 2 else cv2.cvtColor(frame, cv2.COLOR_BGR2YCrCb))
 
-    def steadied(self, planes: Array) -> Array:
-        return planes if self.motion is None else np.array([steady(plane, self.motion) for plane in planes])
+    def stabilized(self, planes: Array) -> Array:
+        return (
+            planes if self.motion is None else np.array([stabilize(plane, self.motion) for plane in planes])
+        )
 
     def from_frame(self, mask: Array | None, outside: bool) -> Array:
         """A frame's mask as a boolean one of the view, which is `outside` where the frame does not reach."""

@@ -9,7 +9,7 @@ from tests.landmarks.runs import TRUE_WHEELS, calibrated, feed, map_error, path_
 from wayfix.filters import Particles
 from wayfix.formats.landmarks import read_run
 from wayfix.landmarks.geometry import sight
-from wayfix.landmarks.sensor import Readings
+from wayfix.landmarks.sensor import RangeBearings
 from wayfix.mapping.landmarks import METHODS, LandmarkSlam, build_map
 from wayfix.mapping.landmarks.ekf_slam import EkfSlam
 from wayfix.mapping.landmarks.forest import DEEPEST, EMPTY, IDENTITY, USED, Forest, copy_path, key_of
@@ -65,7 +65,7 @@ def test_ekf_slam_learns_nothing_of_the_pose_from_a_landmark_that_it_has_just_pl
     slam, noise = EkfSlam((0.0, 0.0, 0.0)), np.diag([0.04, 0.0025])
     slam.move(PoseStep((1.0, 0.0, 0.0), np.diag([0.1, 0.2, 0.3])))
     for _ in range(2):
-        slam.sense(Readings(np.array([[2.0, 0.0]]), noise[None], np.array([7])))
+        slam.sense(RangeBearings(np.array([[2.0, 0.0]]), noise[None], np.array([7])))
     assert slam.mean == pytest.approx([1, 0, 0, 3, 0])
     assert slam.covariance.diagonal() == pytest.approx([0.1, 0.2, 0.3, 0.1 + 0.02, 0.2 + 4 * (0.3 + 0.00125)])
 

@@ -22,6 +22,7 @@ PARTS = {
     "map": [
         "demo map",
         "map out/map/run.mcap --filter-only",
+        "map out/map/run.mcap --update out/map/map.yaml",
         "map out/map/run.mcap --poses out/map/truth.tum",
     ],
     "landmarks": [
@@ -29,6 +30,7 @@ PARTS = {
         *(f"landmarks out/landmarks/run --method {name}" for name in ("ekf", "ukf", "particle", "ekf-slam")),
         "landmarks out/landmarks/run --method fastslam1 --particles 10",
     ],
+    "survey": ["demo warehouse", "survey out/warehouse/map.yaml"],
     "corridor": ["demo corridor"],
     "track": ["demo track", "track out/track/table.avi --detector vibe --seconds 2 --smooth", "detections()"],
     "grasp": ["train --moves 500 -o arm", "grasp --controller arm/controller.npz --trials 1"],

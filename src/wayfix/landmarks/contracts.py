@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from numpy.typing import ArrayLike
 
 from wayfix.arrays import Array
-from wayfix.landmarks.sensor import Readings
+from wayfix.landmarks.sensor import RangeBearings
 from wayfix.landmarks.sightings import LandmarkMap
 from wayfix.poses.algebra import PoseStep
 from wayfix.poses.estimate import Estimate
@@ -46,7 +46,7 @@ class LandmarkFilter(Protocol):
     def move(self, step: PoseStep) -> None:
         """Take one short step."""
 
-    def sense(self, readings: Readings) -> bool:
+    def sense(self, readings: RangeBearings) -> bool:
         """Take the readings of one moment, and say whether the belief explained any of them."""
 
     @property

@@ -10,7 +10,7 @@ from wayfix.arrays import Array
 from wayfix.geometry.planar import between
 from wayfix.landmarks.contracts import LandmarkFilter, WheelModel
 from wayfix.landmarks.inputs import checked_odometry, within_span
-from wayfix.landmarks.sensor import RangeBearing, Readings
+from wayfix.landmarks.sensor import RangeBearing, RangeBearings
 from wayfix.landmarks.sightings import Sightings
 from wayfix.landmarks.stepping import bridge, dead_reckon, move_each, pose_steps, with_short_steps
 
@@ -55,7 +55,7 @@ class LoggedRun:
         for row, (first, stop) in enumerate(zip(firsts.tolist(), stops.tolist())):
             if row:
                 method.move(moves[row - 1])
-            explained = first < stop and method.sense(Readings(*(part[first:stop] for part in readings)))
+            explained = first < stop and method.sense(RangeBearings(*(part[first:stop] for part in readings)))
             estimate = method.estimate
             rows.append((estimate.pose, estimate.covariance, estimate.status))
             if explained and estimate.status == "tracking":

@@ -51,7 +51,7 @@ class SensorErrors(NamedTuple):
     bearing_cube: float = 0.0
 
 
-class Readings(NamedTuple):
+class RangeBearings(NamedTuple):
     """Sightings as an ideal sensor at the base would have made them, which is how filters take them."""
 
     values: Array
@@ -93,7 +93,7 @@ class RangeBearing:
         """The variance of each range and bearing, with shape (n, 2)."""
         return noise_terms @ self.noise
 
-    def correct(self, sightings: Sightings) -> Readings:
+    def correct(self, sightings: Sightings) -> RangeBearings:
         """Undo the systematic errors, and attach the noise."""
         distance, bearing = sightings.ranges, sightings.bearings
         unscaled = np.maximum(distance - self.errors.range_offset, LEAST_GAIN * distance)
@@ -106,7 +106,7 @@ class RangeBearing:
         jacobian = np.array([[stretch * cos, -distance * sin], [stretch * sin, distance * cos] / reach])
         variances = self.variances(self.noise_terms(sightings.ranges))
         covariances = np.einsum("ikn,nk,jkn->nij", jacobian, variances, jacobian, order="C")
-        return Readings(np.column_stack([reach, direction]), covariances, sightings.identities.copy())
+        return RangeBearings(np.column_stack([reach, direction]), covariances, sightings.identities.copy())
 
     def sensor(self, distance: float) -> Sensor:
         """This model for any filter, with the noise at `distance`: `update((range, bearing), (x, y))`."""

@@ -30,10 +30,6 @@ class WallDistances:
     def __init__(self, grid: OccupancyGrid, sensor: InvertibleSensor) -> None:
         self._grid, self._sensor, self.sample_states = grid, sensor, sensor.sample_states
 
-    def reading(self, beams: Beams) -> tuple[Array, Beams]:
-        """The arguments of the filter's `update`."""
-        return np.zeros(POINTS), beams
-
     def expected(self, states: Array, beams: Beams) -> Array:
         """Metres, with shape (n, `POINTS`)."""
         points = np.resize(end_points(beams.rays, beams.returns, POINTS), (POINTS, 2)) / self._grid.resolution

@@ -12,7 +12,7 @@ from wayfix.filters.particles.learning import fit_noise, sample_noise
 from wayfix.filters.particles.metropolis import Metropolis
 from wayfix.filters.particles.mixture_kalman import ConditionalMotion, ConditionalPrior, ConditionalSensor
 from wayfix.filters.particles.niches import Coevolution, Crowding, Sharing
-from wayfix.filters.particles.parts import Part, Reading, Step, Transition
+from wayfix.filters.particles.parts import Part, SensorReading, Step, Transition
 from wayfix.filters.particles.proposals import Annealed, Auxiliary, from_motion
 from wayfix.filters.particles.real_time import RealTime
 from wayfix.filters.particles.recovery import RandomInjection, SensorResetting
@@ -52,11 +52,11 @@ __all__ = [
     "ParticleHistory",
     "Particles",
     "RandomInjection",
-    "Reading",
     "RealTime",
     "Regularize",
     "RejectionControl",
     "Selective",
+    "SensorReading",
     "SensorResetting",
     "Sharing",
     "Step",

@@ -18,11 +18,11 @@ from wayfix.filters.particles.parts import (
     Move,
     Part,
     Proposal,
-    Reading,
     Resampler,
     SampleSize,
     Schedule,
     Selection,
+    SensorReading,
     Step,
     Transition,
     check_models,
@@ -120,7 +120,7 @@ class ParticleFilter(NoFilterPyAttributes):
         if R is not None:
             require(offers(model, AdjustableSensor), "sensor", model, "a Sensor or LinearSensor to take R")
             model = model.with_noise(R)
-        reading = Reading(model, z, args)
+        reading = SensorReading(model, z, args)
         if last is not None and not last.readings:
             if sensor is not None:
                 self._check(None, sensor)
@@ -181,7 +181,7 @@ class ParticleFilter(NoFilterPyAttributes):
             return False
         (belief, self._waited), (z, args, _) = result, recording.sensors.step(0, len(recording) - 1)
         self._belief = belief
-        self._step = Step(belief, belief, belief, Transition(), (Reading(self.sensor, z, tuple(args)),))
+        self._step = Step(belief, belief, belief, Transition(), (SensorReading(self.sensor, z, tuple(args)),))
         self.log_likelihood += float(summary.log_evidences.sum())
         return True
 

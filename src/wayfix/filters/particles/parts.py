@@ -64,7 +64,7 @@ class Transition(NamedTuple):
         return self.motion.log_density(after, before, self.control, self.dt)
 
 
-class Reading(NamedTuple):
+class SensorReading(NamedTuple):
     """One `update`: a sensor model with its measurement and further arguments."""
 
     sensor: Any
@@ -106,7 +106,7 @@ class Step(NamedTuple):
     predicted: Particles
     """`parents`, row by row, after a draw from the motion model."""
     transition: Transition
-    readings: tuple[Reading, ...] = ()
+    readings: tuple[SensorReading, ...] = ()
 
     def log_likelihood(self, states: Array) -> Array:
         """The log-likelihood of all the step's readings for each row."""

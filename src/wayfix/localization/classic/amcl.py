@@ -12,7 +12,7 @@ from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.likelihood_field import WORTH
 from wayfix.lidar.locator import Locator
 from wayfix.lidar.scan import Beams
-from wayfix.localization.classic.checks import POINTS, ModeChecks, same_place
+from wayfix.localization.classic.checks import POINTS, ModeChecks
 from wayfix.localization.classic.driving import MODELS, usable_beams
 from wayfix.localization.classic.free_space import FreeSpace
 from wayfix.localization.classic.monte_carlo import MonteCarlo
@@ -21,6 +21,7 @@ from wayfix.localization.settings import AmclSettings
 from wayfix.odometry import ScanMotion
 from wayfix.poses.estimate import NO_GUESS, Estimate
 from wayfix.poses.integrity import IntegrityLimits
+from wayfix.poses.mixture import same_place
 
 KLD_BIN = (0.5, 0.5, math.radians(10))
 UNTUNED = AmclSettings(

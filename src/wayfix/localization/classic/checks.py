@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.geometry.planar import between
 from wayfix.lidar.grid import OccupancyGrid, once_per_grid
 from wayfix.lidar.likelihood_field import hit_deviation
 from wayfix.lidar.scan import Beams
@@ -17,6 +16,7 @@ from wayfix.localization.grid_parts import grid_parts
 from wayfix.odometry import ScanMotion
 from wayfix.poses.estimate import Estimate, Reason
 from wayfix.poses.integrity import IntegrityLimits, IntegrityMonitor
+from wayfix.poses.mixture import same_place
 
 LIMITS = IntegrityLimits(sure=0.9, still_sure=0.9, deviation=0.5)
 """Looser than the default method's, since particles are scattered far wider than the error of their mean."""
@@ -30,8 +30,6 @@ MOST_SHORTFALL, WORST_SCAN = 0.2, 0.15
 """Fits that fall short of good by this much in all mean a lost robot. One scan is never enough."""
 JUMP = 1.0
 """Metres that a mode may move beyond its step, and still be the one that was confirmed."""
-SAME_PLACE, SAME_HEADING = 0.4, 0.25
-"""Metres and radians."""
 YAW_VARIANCE = 0.005**2
 """With half a cell in position, this is added to every covariance, as no number of scans beats the map."""
 
@@ -109,12 +107,6 @@ class ModeChecks:
         self._contradicted = reference.status == "tracking" and not agrees
         if reference.status == "tracking" and agrees:
             self.reset(known=True, usual_fit=self._fit)
-
-
-def same_place(first: Array, second: Array) -> bool:
-    """Whether two poses differ by no more than the error of one that is right."""
-    x, y, yaw = between(first, second)
-    return bool(math.hypot(x, y) < SAME_PLACE and abs(yaw) < SAME_HEADING)
 
 
 @once_per_grid

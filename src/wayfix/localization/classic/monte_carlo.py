@@ -6,6 +6,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.filters import Gaussian
+from wayfix.filters.contracts import ResidualSensor, offers
 from wayfix.filters.particles import ParticleFilter
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.grid import OccupancyGrid
@@ -39,7 +40,7 @@ class MonteCarlo:
         self._driving = Driving(motion)
         self._sensor, self._parts, self._rng = sensor, parts, np.random.default_rng(seed)
         self._particles, self._scattered = particles, scattered
-        self._reading = getattr(sensor, "reading", lambda beams: (beams,))
+        self._as_vector = offers(sensor, ResidualSensor)  # its measurement is zeros, given the beams
 
     def reset(self, start: Pose | None, covariance: Array) -> None:
         if start is None:
@@ -63,7 +64,7 @@ class MonteCarlo:
         else:
             self.filter.predict(control, motion=model)
             if beams is not None:
-                self.filter.update(*self._reading(beams))
+                self.filter.update(*((np.zeros(len(self._sensor.R)), beams) if self._as_vector else (beams,)))
         self._uninitialized, belief = False, self.filter.belief
         self._mode = strongest_mode(belief.states, belief.weights, self._rng)
 

@@ -11,7 +11,7 @@ from wayfix.filters.mixture import merge_components, moment_match
 from wayfix.geometry.angles import TURN, wrap
 from wayfix.landmarks.contracts import LIMITS
 from wayfix.landmarks.geometry import GATE, correct_pose, linearize_sight, place
-from wayfix.landmarks.sensor import Readings
+from wayfix.landmarks.sensor import RangeBearings
 from wayfix.landmarks.sightings import LandmarkMap
 from wayfix.localization.landmarks.evidence import OUTLIERS, Candidates, Repeats, within_reach
 from wayfix.poses.algebra import PoseStep
@@ -67,7 +67,7 @@ class MultiHypothesisFilter:
         self.hypotheses = self.hypotheses.moved(step)
         self._repeats.move(step.mean)
 
-    def sense(self, readings: Readings) -> bool:
+    def sense(self, readings: RangeBearings) -> bool:
         """Split, weigh and thin out the hypotheses, one reading at a time."""
         explained = [self._sense(*reading) for reading in zip(*readings[:2], readings.identities.tolist())]
         return max(explained) > 0.5

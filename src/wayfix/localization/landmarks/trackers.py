@@ -13,7 +13,7 @@ from wayfix.filters.particles import Regularize
 from wayfix.geometry.angles import TURN, wrap
 from wayfix.landmarks.contracts import LIMITS
 from wayfix.landmarks.geometry import GATE, linearize_sight, score_pose, sight
-from wayfix.landmarks.sensor import Readings
+from wayfix.landmarks.sensor import RangeBearings
 from wayfix.landmarks.sightings import LandmarkMap
 from wayfix.landmarks.stepping import step_motion
 from wayfix.localization.landmarks.evidence import OUTLIERS, Candidates, within_reach
@@ -77,7 +77,7 @@ class SingleHypothesisFilter:
         else:
             self.active.predict(step)
 
-    def sense(self, readings: Readings) -> bool:
+    def sense(self, readings: RangeBearings) -> bool:
         """Update, and change between search and filter if it is time."""
         if isinstance(self.active, MultiHypothesisFilter):
             explained = self.active.sense(readings)

@@ -12,7 +12,7 @@ from wayfix.filters.kernels import scorer
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import Pose
 from wayfix.landmarks.geometry import GATE, linearize_sight, place, place_jacobian
-from wayfix.landmarks.sensor import Readings
+from wayfix.landmarks.sensor import RangeBearings
 from wayfix.landmarks.sightings import CONFIRMED, UNKNOWN, LandmarkMap, confirmed_map
 from wayfix.landmarks.stepping import linearized, moved
 from wayfix.mapping.landmarks.association import OUTER_GATE, SlamMonitor
@@ -51,7 +51,7 @@ class EkfSlam:
         self.covariance[:3] = np.hstack([own, jacobian @ self.covariance[:3, 3:]])
         self.covariance[3:, :3] = self.covariance[:3, 3:].T
 
-    def sense(self, readings: Readings) -> bool:
+    def sense(self, readings: RangeBearings) -> bool:
         """Update by each reading, or start a landmark with it. Then drop the landmarks that were clutter."""
         self._moment += 1
         explained = [self._sense(*reading) for reading in zip(*readings)]

@@ -8,7 +8,7 @@ from wayfix.filters import ParticleFilter, Particles
 from wayfix.filters.noise import standard_normal
 from wayfix.filters.particles import Step
 from wayfix.geometry.planar import Pose
-from wayfix.landmarks.sensor import Readings
+from wayfix.landmarks.sensor import RangeBearings
 from wayfix.landmarks.sightings import LandmarkMap, confirmed_map
 from wayfix.landmarks.stepping import moved
 from wayfix.mapping.landmarks.association import SlamMonitor
@@ -70,7 +70,7 @@ class FastSlam:
         total, covariance = moved(np.array(self._step.mean), self._step.covariance, step)
         self._step = PoseStep(tuple(total.tolist()), covariance)
 
-    def sense(self, readings: Readings) -> bool:
+    def sense(self, readings: RangeBearings) -> bool:
         """Resample if that is due, draw each particle's pose, and update its map."""
         self.filter.predict(self._step)
         self.filter.update(readings._replace(covariances=NOISE_INFLATION * readings.covariances))

@@ -18,7 +18,7 @@ from wayfix.landmarks.geometry import (
     place_variance,
     score_pose,
 )
-from wayfix.landmarks.sensor import Readings
+from wayfix.landmarks.sensor import RangeBearings
 from wayfix.landmarks.sightings import UNKNOWN
 from wayfix.mapping.landmarks.association import OUTER_GATE
 from wayfix.mapping.landmarks.forest import EMPTY, IDENTITY, KEY, SUPPORT, cell_of, copy_path, key_of, turn
@@ -37,7 +37,7 @@ def update_particles(
     roots: Array,
     links: Array,
     moments: Array,
-    readings: Readings,
+    readings: RangeBearings,
     draws: Array,
 ) -> tuple[Array, Array]:
     """Correct each Gaussian pose by the readings, draw from it, and update its map, all in place.

@@ -7,7 +7,7 @@ PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 TOPICS = {
     "Localization": "localization localization_speed long_localizer node_speed long_node long_bag",
     "Other localizers": "methods monte_carlo_speed evaluate_speed",
-    "Mapping": "mapping mapping_speed landmarks landmarks_speed",
+    "Mapping": "mapping mapping_speed map_updates map_updates_speed survey landmarks landmarks_speed",
     "Filters": "kalman_speed nonlinear_speed particles_speed particle_convergence particle_techniques",
     "Inertial": "inertial inertial_speed",
     "Vision": "detection tracking boxes detection_speed boxes_speed",

@@ -6,11 +6,11 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.geometry.planar import transform
-from wayfix.lidar.grid import OccupancyGrid
+from wayfix.lidar.grid import UNKNOWN, OccupancyGrid
 from wayfix.mapping.result import MapChange, Mapping
 from wayfix.mapping.soundness import MOST_CONFLICT, STRETCH
-from wayfix.report.curves import error_curves, over_time
-from wayfix.report.map_view import Layer, map_view, path_line, segments
+from wayfix.report.curves import error_curves, over_time, peaks
+from wayfix.report.map_view import Layer, Moment, map_view, path_line, segments
 from wayfix.report.page import Section
 
 PATH_COLOURS = ("#0f9d78", "#2563eb", "#b45309", "#0891b2", "#65a30d")
@@ -22,6 +22,9 @@ CHANGES = {
 }
 MOST_OTHERS = 3
 """Separate maps that the page shows. Each may take 2 MB."""
+MOMENTS = 200
+"""Stops of the slider."""
+_ARROW = np.array([[0.5, -0.3, -0.3, 0.5], [0.0, 0.3, -0.3, 0.0]])
 _RED = "#dc2626"
 
 
@@ -31,15 +34,18 @@ def mapping_sections(
     errors: tuple[Array, Array] | None = None,
     old: OccupancyGrid | None = None,
     logs: Sequence[str] = ("",),
+    began: float | None = None,
 ) -> list[Section]:
     """`reference` (in the map's frame) and `errors` (metres and radians) have a row for each scan.
 
-    `old` is the map that was updated, and `logs` are the names of the recordings.
+    `old` is the map that was updated, and `logs` are the names of the recordings. Time counts from the stamp
+    `began`, or with none the parts are laid end to end.
     """
-    sections = [_map(mapping, reference, logs, "Rejected map" if mapping.fault else "Map")]
-    if old is not None and not mapping.fault:
-        sections = [*_changes(mapping, old), *sections]
-    elapsed, joined = _elapsed(mapping), " The parts follow one another." * (len(mapping.parts) > 1)
+    elapsed = _end_to_end(mapping) if began is None else mapping.times - began
+    joined = " The parts follow one another." * (began is None and len(mapping.parts) > 1)
+    view = map_view(mapping.grid, _layers(mapping, reference, logs), _moments(mapping, elapsed, logs))
+    sections = _changes(mapping, old) if old is not None and not mapping.fault else []
+    sections.append(Section("Rejected map" if mapping.fault else "Map", html=view))
     if errors is not None:
         text = "From the reference, " + (
             "after one rigid alignment." if old is None else "with no alignment."
@@ -53,18 +59,32 @@ def mapping_sections(
         )
         curve = over_time(elapsed[mapping.keyframes], {"conflict (%)": 100 * mapping.conflicts})
         sections.append(Section("Conflict", text + joined, curve))
-    others = enumerate(mapping.others[:MOST_OTHERS], 2)
-    return sections + [_map(other, None, logs, f"Separate map {number}") for number, other in others]
+    for number, other in enumerate(mapping.others[:MOST_OTHERS], 2):
+        view = map_view(other.grid, _layers(other, None, logs))
+        sections.append(Section(f"Separate map {number}", verdict_of(other), html=view))
+    return sections
 
 
-def _elapsed(mapping: Mapping) -> Array:
+def _moments(mapping: Mapping, elapsed: Array, logs: Sequence[str]) -> list[Moment]:
+    """The robot at some of the key frames, among them those with the most conflict."""
+    moments = []
+    for frame in peaks(mapping.conflicts, MOMENTS):
+        row = mapping.keyframes[frame]
+        log = next(logs[part.log] for part in mapping.parts if row < part.rows.stop)
+        caption = f"{log} at {mapping.elapsed(row):,.0f} s: {mapping.conflicts[frame]:.0%} conflict"
+        robot = Layer("robot", "#111827", np.column_stack(transform(mapping.poses[row], *_ARROW)), "filled")
+        moments.append(Moment(float(elapsed[row]), caption, [robot], mapping.poses[row, :2]))
+    return moments
+
+
+def _end_to_end(mapping: Mapping) -> Array:
     """Seconds for each scan, with the parts laid end to end."""
     intervals = np.diff(mapping.times, prepend=mapping.times[0])
     intervals[[part.rows.start for part in mapping.parts]] = 0
     return intervals.cumsum()
 
 
-def _map(mapping: Mapping, reference: Array | None, logs: Sequence[str], heading: str) -> Section:
+def _layers(mapping: Mapping, reference: Array | None, logs: Sequence[str]) -> list[Layer]:
     places, layers = mapping.poses[:, :2], []
     if reference is not None:
         layers.append(Layer("reference", "#94a3b8", path_line(reference[:, :2]), size=4))
@@ -87,18 +107,14 @@ def _map(mapping: Mapping, reference: Array | None, logs: Sequence[str], heading
         ring = np.exp(1j * np.linspace(0, 2 * np.pi, 33)).view(float).reshape(-1, 2)
         name = f"the robot at {mapping.elapsed(mapping.fault_row):,.0f} s"
         layers.append(Layer(name, _RED, places[mapping.fault_row] + ring, size=3))
-    return Section(heading, verdict_of(mapping) if mapping.apart else "", html=map_view(mapping.grid, layers))
+    return layers
 
 
 def verdict_of(mapping: Mapping) -> str:
     """Whether the map can be trusted, in a sentence."""
     if mapping.fault:
         return f"The map is unsound, so do not drive by it: {mapping.fault}."
-    worst, when = mapping.conflicts.max(), mapping.elapsed(mapping.keyframes[mapping.conflicts.argmax()])
-    return (
-        "The map is sound: its scans agree with each other and with the path."
-        + f" The most conflict is {worst:.0%}, at {when:,.0f} s." * bool(worst >= 0.01)
-    )
+    return "The map is sound: its scans agree with each other and with the other sensors."
 
 
 def _changes(mapping: Mapping, old: OccupancyGrid) -> list[Section]:
@@ -120,10 +136,18 @@ def _changes(mapping: Mapping, old: OccupancyGrid) -> list[Section]:
         for change in mapping.changes
     ]
     return [
-        Section("Before", html=map_view(old, layers)),
+        Section("Before", html=map_view(_as_large(old, mapping.grid), layers)),
         Section("After", html=map_view(mapping.grid, layers)),
         Section("Changes", "Largest first, with the centre of each." if table else "None.", table=table),
     ]
+
+
+def _as_large(old: OccupancyGrid, grown: OccupancyGrid) -> OccupancyGrid:
+    """`old`, so that the page shows the same window of it as of `grown`. A cell of 1 looks unknown."""
+    left, bottom = (round(corner) for corner in grown.to_cells(old.origin)[:2])
+    cells, (height, width) = np.where(grown.cells == UNKNOWN, grown.cells, 1), old.cells.shape
+    np.copyto(cells[bottom : bottom + height, left : left + width], old.cells, where=old.cells != UNKNOWN)
+    return OccupancyGrid(cells, grown.resolution, grown.origin)
 
 
 def _frame(change: MapChange, grid: OccupancyGrid) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from wayfix.cli.jobs.map_summary import facts_of, notes_on, parts_of
+from wayfix.cli.jobs.map_summary import events_of, facts_of, notes_on, notes_on_events, parts_of
 from wayfix.cli.jobs.outcome import Outcome, conclude, error_summary
 from wayfix.cli.terminal import progress
 from wayfix.errors import InputError
@@ -88,15 +88,18 @@ def make_map(request: MapRequest, folder: Path, inputs: list[Path | None]) -> Ou
         errors = absolute_errors(mapping.poses, truth)
         summary["error"] = error_summary(errors)
 
-    events = sorted({event for each in maps for part in each.parts for event in part.events})
-    began = min(summary["parts"], key=lambda part: part["start_s"])["time"]
-    timeline = EventTimeline(clock_of(logs[0][1], began), events)
+    summary["events"] = [event._asdict() for event in events_of(maps)]
+    began, timeline = summary["parts"][0]["time"], None
+    if len(logs) == 1 and all(abs(part["time"] - began - part["start_s"]) < 1 for part in summary["parts"]):
+        timeline = EventTimeline(clock := clock_of(logs[0][1], began), events_of(maps))
+    else:  # there is no one clock to show them on
+        summary["notes"] += notes_on_events(maps, names)
 
     why_not = mapping.fault and f"No sound map: {mapping.fault}. The attempt is in {files[0]}."
     title = f"Updating {request.update.name} from" if request.update else "Mapping"
     outcome, sections = (
         Outcome(facts_of(summary), why_not, verdict_of(mapping), timeline),
-        mapping_sections(mapping, truth, errors, old, names),
+        mapping_sections(mapping, truth, errors, old, names, clock.start if timeline else None),
     )
     return conclude(folder, f"{title} {', '.join(names):.200}", summary, outcome, sections)
 

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from wayfix.mapping.result import Mapping
+from wayfix.poses.events import Event
 from wayfix.report.curves import error_facts
 from wayfix.report.mapping import CHANGES
 
@@ -39,6 +40,19 @@ def notes_on(maps: list[Mapping], files: list[str], names: list[str]) -> list[st
             f"{what} could not be joined to {files[0]}{why}, and is a separate map: {file}.{unsound}"
         )
     return notes
+
+
+def events_of(maps: list[Mapping]) -> list[Event]:
+    """What the sensors' checks found, in order."""
+    return sorted({event for mapping in maps for part in mapping.parts for event in part.events})
+
+
+def notes_on_events(maps: list[Mapping], names: list[str]) -> list[str]:
+    """Each thing that they found in each log, once."""
+    parts = [part for mapping in maps for part in mapping.parts]
+    return list(
+        dict.fromkeys(f"{names[part.log]}: {event.message}" for part in parts for event in part.events)
+    )
 
 
 def facts_of(summary: dict[str, Any]) -> dict[str, object]:

@@ -18,7 +18,7 @@ from wayfix.lidar.changes import Changes
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.localization import snapshots
 from wayfix.localization.replay import Replay
-from wayfix.mapping.result import Mapping, Part
+from wayfix.mapping.result import LogPart, Mapping
 from wayfix.poses.estimate import STATUSES
 from wayfix.poses.events import Event
 from wayfix.report import evaluation
@@ -76,7 +76,7 @@ def mapping():
         noisy_map(),
         TIMES,
         POSES,
-        (Part(0, slice(0, COUNT), 0.0),),
+        (LogPart(0, slice(0, COUNT), 0.0),),
         np.arange(COUNT),
         ERRORS[0],
         POSES[:, :2],

@@ -24,6 +24,7 @@ PARTS = {
         "map out/map/run.mcap --filter-only",
         "map out/map/run.mcap --update out/map/map.yaml",
         "map out/map/run.mcap --poses out/map/truth.tum",
+        "map out/map/run.mcap --to 20 --update out/map/map.yaml -o out/updated",
     ],
     "landmarks": [
         "demo landmarks",

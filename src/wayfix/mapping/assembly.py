@@ -12,7 +12,7 @@ from wayfix.lidar.scan import Beams
 from wayfix.mapping.drawing import draw_map
 from wayfix.mapping.finishing import cropped, without_stray_rays
 from wayfix.mapping.glass import glints_of, panes, with_panes
-from wayfix.mapping.result import MapChange, Mapping, Part
+from wayfix.mapping.result import LogPart, MapChange, Mapping
 from wayfix.mapping.soundness import Fault, conflicts_with, fault_of_scans
 from wayfix.mapping.updating import Looks, updated
 
@@ -21,7 +21,7 @@ def assemble(
     scans: Iterable[tuple[Beams, Array]],
     times: Array,
     poses: Array,
-    parts: tuple[Part, ...],
+    parts: tuple[LogPart, ...],
     keyframes: dict[int, Beams],
     base: OccupancyGrid | float,
     fault: Fault | None = None,
@@ -63,7 +63,7 @@ def assemble(
 
 
 def _conflicts(
-    grid: OccupancyGrid, keyframes: dict[int, Beams], poses: Array, parts: tuple[Part, ...]
+    grid: OccupancyGrid, keyframes: dict[int, Beams], poses: Array, parts: tuple[LogPart, ...]
 ) -> tuple[Array, Array]:
     """Several parts are each held against their own map, since furniture moves from one day to the next."""
     found = []

@@ -1,7 +1,7 @@
 """Glass, which answers a beam only head-on, so that all other beams would clear it from the map.
 
 A pane shows as a glint: a narrow, flat run of returns at the foot of the lidar's perpendicular. As the robot
-drives along the pane, the glint moves with it along one straight line (Foster and others 2013).
+drives along the pane, the glint moves with it along one straight line.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""A log boiled down to key frames, with every other scan's pose tied to one of them."""
+"""A log reduced to key frames, with every other scan's pose tied to one of them."""
 
 import math
 from array import array

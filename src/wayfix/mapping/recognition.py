@@ -1,4 +1,4 @@
-"""Recognize a place on the map of an earlier visit. A wrong answer folds the map, so doubt means no."""
+"""Recognize a place on the map of an earlier visit. In doubt, give no answer: a wrong one ruins the map."""
 
 import numpy as np
 

@@ -23,7 +23,7 @@ def quietly(items: Iterable[Any], doing: str) -> Iterable[Any]:
     return items
 
 
-class Part(NamedTuple):
+class LogPart(NamedTuple):
     """An unbroken stretch of the log of index `log`. It is the `rows` of its map's `times` and `poses`."""
 
     log: int
@@ -55,7 +55,7 @@ class Mapping:
     grid: OccupancyGrid
     times: Array
     poses: Array
-    parts: tuple[Part, ...]
+    parts: tuple[LogPart, ...]
     keyframes: Array
     """The rows of the scans that the map was checked against."""
     conflicts: Array

@@ -24,7 +24,7 @@ from wayfix.mapping.keyframes import Keyframes
 from wayfix.mapping.merging import anchor, merge
 from wayfix.mapping.motions import scans_in
 from wayfix.mapping.refinement import refine
-from wayfix.mapping.result import Mapping, Part, Progress, Scans, quietly
+from wayfix.mapping.result import LogPart, Mapping, Progress, Scans, quietly
 from wayfix.mapping.settings import Settings
 from wayfix.mapping.soundness import Fault, fault_of_path
 
@@ -83,11 +83,13 @@ def filter_path(frames: Keyframes, settings: Settings, progress: Progress = quie
     return slam.path()
 
 
-def _span(part: Keyframes, first: int) -> Part:
+def _span(part: Keyframes, first: int) -> LogPart:
     """`part` as the rows of a map from `first` on."""
     times, odometry = part.times, part.odometry
     events = [event for event in odometry.events if event.until >= times.min() and event.time <= times.max()]
-    return Part(part.log, slice(first, first + len(times)), part.start, part.cause, events, odometry.learned)
+    return LogPart(
+        part.log, slice(first, first + len(times)), part.start, part.cause, events, odometry.learned
+    )
 
 
 class _Builder:

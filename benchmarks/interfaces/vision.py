@@ -15,8 +15,9 @@ from benchmarks.interfaces import Case
 from wayfix.arrays import Array
 from wayfix.formats.cameras import read_camera, write_camera
 from wayfix.formats.video import VideoWriter, read_video
+from wayfix.sim.crowd import RATE, crowd
 from wayfix.sim.tabletop import CAMERA, RADIUS, Ball, film
-from wayfix.tracking import Tracker
+from wayfix.tracking import BoxTracker, PointTracker, Tracker
 from wayfix.vision import Detector, MotionDetector, ViBe, find_blobs
 
 Call = Callable[[], object]
@@ -67,8 +68,21 @@ def tracking(pictures: list[Array], *camera: object) -> Call:
     return run
 
 
-def crowd(count: int) -> Call:
+def dotted(count: int) -> Call:
     return tracking([0 * dots(count), *(dots(count, shift) for shift in range(-20, 20, 2))])
+
+
+def walkers(as_points: bool, count: int) -> Call:
+    seen = [boxes for boxes, _ in crowd(count, 20)]
+
+    def run() -> None:
+        boxes, points = BoxTracker(), PointTracker()
+        for index, rows in enumerate(seen):
+            points.update(rows[:, :2] / 50, 0.002, index / RATE) if as_points else boxes.update(
+                rows, index / RATE
+            )
+
+    return run
 
 
 def placing(count: int) -> Call:
@@ -113,7 +127,9 @@ CASES = [
     Case("`Camera.on_plane`, `project`: barrel and fisheye", "pixels", 1, 10_000, placing),
     Case("`Camera.locate`", "calls", 1, 100, locating),
     Case("`Tracker`, `Track`", "frames", 10, 60, lambda n: tracking(frames(n), SMALL, RADIUS)),
-    Case("`Tracker`, 21 frames", "targets", 1, 10, crowd),
+    Case("`Tracker`, 21 frames", "targets", 1, 10, dotted),
+    Case("`BoxTracker`, 20 frames", "targets", 1, 100, partial(walkers, False)),
+    Case("`PointTracker`, 20 scans", "targets", 1, 100, partial(walkers, True)),
     Case("`read_camera`, `write_camera`", "files", 1, 10, calibrations),
     Case("`VideoWriter`, WebM", "frames", 3, 20, lambda n: partial(write, new("a.webm"), frames(n))),
     Case("`read_video`, `Footage`: MP4", "frames", 10, 60, lambda n: reading(write(new("a.mp4"), frames(n)))),

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from benchmarks.tracking import TENNIS_BALL, landing
+from tests.tracking.masks import COLUMNS, ROWS, follow, ids
 from wayfix.filters import Gaussian
 from wayfix.filters.consistency import nees
+from wayfix.sim.crowd import RATE, crowd
 from wayfix.tracking import BoxTracker, Track
 from wayfix.vision import Camera, body_pose
 
@@ -48,3 +50,14 @@ def test_boxes_of_a_bouncing_ball_start_a_new_parabola(drag):
             position = position + velocity / 600
             velocity[2] *= -0.8 if position[2] < 0.11 and velocity[2] < 0 else 1
     assert max(values) < 12
+
+
+def test_walkers_are_not_taken_for_throws():
+    tracker = BoxTracker(CAMERA, ballistic=True, size=0.2)
+    assert not [tracker.update(boxes, index / RATE) for index, (boxes, _) in enumerate(crowd(4, 30))][-1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_blob_with_no_width_has_no_depth():
+    lines = [(ROWS == 100) & (abs(COLUMNS - 5 * index) < 9) for index in range(20)]
+    assert not ids(follow(lines, camera=Camera.from_fov((320, 240), 1.0), size=0.1))

@@ -22,7 +22,7 @@ DRAG = 0.02
 SIZE_ERROR = 0.02
 """The share by which a given size may be off."""
 FEWEST, MOST = 4, 120
-"""Observations in a fit."""
+"""Observations in a fit. Anything fits over a short time, so after a failure twice the fewest are needed."""
 ITERATIONS = 4
 MOST_NIS = 4.0
 """Per degree of freedom. A worse fit spans a throw or a bounce, and loses its oldest observations."""
@@ -50,7 +50,7 @@ class FlightEstimator:
         self._time, self._size = time, size
         self._bearings: deque[_Bearing] = deque(maxlen=MOST)
         self._belief: Gaussian | None = None
-        self._stale = False
+        self._stale, self._fewest = False, FEWEST
 
     def predict(self, time: float) -> None:
         if self._belief is not None:
@@ -71,13 +71,14 @@ class FlightEstimator:
     def estimate(self) -> tuple[Gaussian, Array] | None:
         if self._stale:
             self._belief, self._stale = None, False
-            while len(self._bearings) >= FEWEST:
+            while len(self._bearings) >= self._fewest:
                 belief, nis = _fit(self._bearings, self._time, self._size)
                 if belief and nis <= MOST_NIS:
                     distance = math.dist(belief.mean[:3], self._bearings[-1].pose[:3, 3])
                     if belief.covariance[:3, :3].trace() < (MOST_SPREAD * distance) ** 2:
                         self._belief = belief
                     break
+                self._fewest = 2 * FEWEST
                 for _ in range(len(self._bearings) // 4):
                     self._bearings.popleft()
         return None if self._belief is None else (self._belief, np.zeros(2))

@@ -79,13 +79,9 @@ class TargetPlacement:
         else:
             points, slopes = self.camera.undistort(pixels)
             # Perspective and motion blur stretch a ball along one axis only, so the other gives its width.
-            widths = 4 * np.sqrt(
-                np.linalg.eigvalsh(np.nan_to_num(slopes @ spreads @ transposed(slopes)))[:, 0]
-            )
-            values, jacobians[:, :2, :2] = (
-                np.column_stack([points, np.where(widths > 0, widths, np.nan)]),
-                slopes,
-            )
+            variances = np.linalg.eigvalsh(np.nan_to_num(slopes @ spreads @ transposed(slopes)))[:, 0]
+            widths = 4 * np.sqrt(np.where(variances > 0, variances, np.nan))
+            values, jacobians[:, :2, :2] = np.column_stack([points, widths]), slopes
             jacobians[:, 2, 2] = 1 / self.camera.matrix[0, 0]
             if self._size and not self._ballistic:
                 values, jacobians = _in_space(values, jacobians, self._size, pose)

@@ -36,8 +36,10 @@ def refined(blob: Blob, frame: Array, mask: Array) -> Blob:
     # Noise would swell the faint side of the edge, if only the other were clipped.
     opacity = ((opacity - 0.15) / 0.7).clip(0, 1)
     moments = cv2.moments(opacity.astype(np.float32))
-    centroid, spread = centroid_and_spread(moments, *corner)
     if not 0.3 < moments["m00"] / blob.area < 1.5:  # a neighbour is in the window
+        return blob
+    centroid, spread = centroid_and_spread(moments, *corner)
+    if np.linalg.eigvalsh(spread)[0] <= PIXEL_SPREAD:
         return blob
     return replace(
         blob, area=moments["m00"], centroid=centroid, spread=frozen(spread - PIXEL_SPREAD * np.eye(2))

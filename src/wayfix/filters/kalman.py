@@ -24,6 +24,7 @@ from wayfix.filters.sequences.schedules import MotionSchedule, SensorSchedule
 from wayfix.filters.sequences.smoothing import smooth
 from wayfix.filters.steps import predictor, updater
 
+MOST_SENSORS = 16
 _UNPREPARED = (object(),) * 7
 
 
@@ -43,9 +44,9 @@ class KalmanFilter(GaussianFilter):
         self._fitting: Any = None
         """The last linear sensor that was found to fit the state's rotations."""
         self._moving: tuple[Any, ...] = _UNPREPARED
-        self._sensing: tuple[Any, ...] = _UNPREPARED
-        """The last motion and sensor, each with what a step needs of it. Looking that up would take as long
-        as a small step does."""
+        self._sensing: dict[Any, tuple[Any, ...]] = {}
+        """The last motion and the last few sensors, each with what a step needs of it. Looking that up would
+        take as long as a small step does."""
 
     @property
     def belief(self) -> Gaussian:
@@ -75,7 +76,7 @@ class KalmanFilter(GaussianFilter):
             "_moments": self._moments.copy(),
             "_last": last,
             "_moving": _UNPREPARED,
-            "_sensing": _UNPREPARED,
+            "_sensing": {},
         }
 
     def predict(self, u: Any = None, dt: float = 1.0, motion: Any = None) -> None:
@@ -94,9 +95,11 @@ class KalmanFilter(GaussianFilter):
 
     def update(self, z: Any, *args: Any, sensor: Any = None, R: Any = None) -> bool:
         model = self.sensor if sensor is None else sensor
-        if model is not self._sensing[0]:
-            self._sensing = self._prepare_sensor(model)
-        _, step, H, noise, z_kinds, kinds, report = self._sensing
+        try:
+            prepared = self._sensing[model]
+        except (KeyError, TypeError):
+            prepared = None
+        step, H, noise, z_kinds, kinds, report = prepared or self._prepare_sensor(model)
         if type(z) is not ndarray or z.dtype is not FLOAT or z.ndim != 1:
             z = checks.measurement(z, len(noise))
         linear, given = H is not None, z
@@ -140,15 +143,16 @@ class KalmanFilter(GaussianFilter):
         return model, dt, step, linear, linear.F, linear.Q, kinds
 
     def _prepare_sensor(self, model: Any) -> tuple[Any, ...]:
-        """The model and the kernel; H or None, and R; the kinds in z and in the state; room for a report."""
+        """The kernel; H or None, and R; the kinds in z and in the state; room for a report."""
         linear, state = self._sensor(model).function is None, self._manifold
         model.check_size(self._size)
         if linear and (state.rotations or model.manifold.rotations) and model is not self._fitting:
             model.manifold.check_linear(model.H, state, "H")
             self._fitting = model
         H, m = model.H if linear else None, len(model.R)
-        return (
-            model,
+        if len(self._sensing) >= MOST_SENSORS:
+            self._sensing = {}
+        self._sensing[model] = (
             updater(self._size, m),
             H,
             model.R,
@@ -156,11 +160,12 @@ class KalmanFilter(GaussianFilter):
             state.kinds,
             np.empty((m + 1, m)),
         )
+        return self._sensing[model]
 
     def _adopt(self, manifold: Manifold) -> None:
         if manifold is not self._manifold:
             super()._adopt(manifold)
-            self._sensing = _UNPREPARED
+            self._sensing = {}
 
     def _linearized(self, sensor: Any, z: Array, args: tuple[Any, ...]) -> tuple[Array, Array, Array]:
         """The innovation, Jacobian and noise. Each further iteration linearizes at the last one's answer."""

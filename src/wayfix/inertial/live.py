@@ -135,7 +135,7 @@ class NavigationFilter(_LiveFilter):
     @property
     def aligned(self) -> bool:
         """Whether the heading is known. Until it is, the belief is the best of several that differ in it."""
-        return bool(self._recent) and self._heading_variance() < setups.ALIGNED
+        return bool(self._recent) and self._disagreement()[2, 2] < setups.ALIGNED
 
     def add_fix(self, time: Any, position: ArrayLike, deviation: ArrayLike) -> bool:
         """Take a position with its standard deviation, or one for each axis. False if it was not used."""
@@ -172,12 +172,10 @@ class NavigationFilter(_LiveFilter):
         belief = self._timelines[0].belief_at(self._recent[-1][0])
         if len(self._timelines) == 1:
             return belief
-        moments = belief.moments.copy()
-        moments[2, 2] += self._heading_variance()
-        return Gaussian.from_moments(moments, NAVIGATION)
+        return Gaussian.from_arrays(belief.mean, belief.covariance + self._disagreement(), NAVIGATION)
 
-    def _heading_variance(self) -> float:
-        return setups.heading_variance([timeline.belief for timeline in self._timelines])
+    def _disagreement(self) -> Array:
+        return setups.disagreement([timeline.belief for timeline in self._timelines])
 
     def _start(self, time: float, control: Array) -> None:
         filters = setups.navigation_filters(self._pose, control[3:6], None, self._sensor, self.noise)

@@ -220,7 +220,7 @@ def _merged(seconds: Array, controls: Array, readings: Readings) -> tuple[_Steps
 
 
 def _likeliest(filters: list[ExtendedKalmanFilter], steps: _Steps) -> tuple[ExtendedKalmanFilter, float]:
-    """The filter whose prior explains the readings best, and the `heading_variance` at the end."""
+    """The filter whose prior explains the readings best, and the others' last disagreement in heading."""
     trials, scores = [kf.copy() for kf in filters], [0.0] * len(filters)
     for first in range(0, len(steps.zs), PIECE):
         if len(filters) == 1:
@@ -231,7 +231,7 @@ def _likeliest(filters: list[ExtendedKalmanFilter], steps: _Steps) -> tuple[Exte
         kept = setups.surviving(scores, [trial.belief for trial in trials])
         filters, trials = [filters[k] for k in kept], [trials[k] for k in kept]
         scores = [scores[k] for k in kept]
-    variance = setups.heading_variance([trial.belief for trial in trials])
+    variance = setups.disagreement([trial.belief for trial in trials])[2, 2]
     if variance >= setups.ALIGNED:
         warnings.warn("the heading is uncertain, since the motion is too slight to show it", stacklevel=3)
     return filters[0], variance

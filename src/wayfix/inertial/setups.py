@@ -25,7 +25,7 @@ GATE = 1 - 1e-6
 HEADINGS = 6
 """Tried when there is no start: few enough to be quick, and near enough for the filter to converge."""
 ALIGNED = (np.pi / HEADINGS) ** 2
-"""The heading counts as known while `heading_variance` is under this."""
+"""The heading counts as known while the hypotheses' `disagreement` in it is under this."""
 CALIBRATED_BIAS = 0.008
 """In rad/s. This prior is tried too: most gyros fit it, and gentle motion can mislead a wider one."""
 DECISIVE, REFUSAL = 25.0, 25.0
@@ -79,10 +79,10 @@ def surviving(scores: Sequence[float], beliefs: Sequence[Gaussian]) -> list[int]
     return kept
 
 
-def heading_variance(beliefs: Sequence[Gaussian]) -> float:
-    """The variance that the other hypotheses add to the first one's heading."""
+def disagreement(beliefs: Sequence[Gaussian]) -> Array:
+    """The covariance that the other hypotheses add to the first one's."""
     steps = NAVIGATION.minus([belief.mean for belief in beliefs], beliefs[0].mean)
-    return float(np.mean(steps[:, 2] ** 2))
+    return steps.T @ steps / len(steps)
 
 
 def _alike(one: Gaussian, other: Gaussian) -> bool:

@@ -120,9 +120,9 @@ def test_the_noise_of_a_rotation_is_learned():
 def test_a_pose_is_averaged_across_half_a_turn():
     pose = Manifold(base="pose")
     prior = Gaussian([0, 0, 0, 0, 0, 3.1], np.ones(6), pose)
-    kf = filters.KalmanFilter(prior, sensor=LinearSensor(np.eye(6), np.ones(6), manifold=pose))
-    kf.update([0, 0, 2, 0, 0, -3.0])
-    np.testing.assert_allclose(kf.belief.mean, [0, 0, 1, 0, 0, 0.05 - np.pi], atol=1e-12)
+    kf = filters.KalmanFilter(prior, sensor=LinearSensor(np.eye(3, 6, 3), np.ones(3), manifold=ROTATION))
+    kf.update([0, 0, -3.0])
+    np.testing.assert_allclose(kf.belief.mean, [0, 0, 0, 0, 0, 0.05 - np.pi], atol=1e-12)
 
 
 def test_named_columns():

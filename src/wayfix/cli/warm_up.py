@@ -32,6 +32,7 @@ PARTS = {
         "landmarks out/landmarks/run --method fastslam1 --particles 10",
     ],
     "survey": ["demo warehouse", "survey out/warehouse/map.yaml"],
+    "inertial": ["inertial()"],
     "corridor": ["demo corridor"],
     "track": ["demo track", "track out/track/table.avi --detector vibe --seconds 2 --smooth", "detections()"],
     "grasp": ["train --moves 500 -o arm", "grasp --controller arm/controller.npz --trials 1"],
@@ -109,3 +110,17 @@ def methods() -> None:
             localizer = Localizer(grid, method=method, particles=200, sensor=sensor)
             for count, (scan, odometry, _) in enumerate(samples):
                 localizer.update(scan, odometry if count < 10 else None)
+
+
+def inertial() -> None:
+    """Attitude and navigation, over a recording and live."""
+    from wayfix.inertial import AttitudeFilter, NavigationFilter, attitude, navigate
+    from wayfix.sim.imu import drive
+
+    run, level, live = drive(seconds=3), AttitudeFilter(), NavigationFilter()
+    attitude(*run[:3], smooth=True).columns()
+    navigate(*run[:5], smooth=True)
+    for sample in zip(*run[:3]):
+        level.update(*sample)
+        live.update(*sample)
+    live.add_fix(run.times[-1], live.position, 1.0)

@@ -33,7 +33,7 @@ _FIGURES = attrgetter("residual", "covariance", "nis", "log_likelihood")
 
 
 class Bank(GaussianFilter):
-    """The belief is a `GaussianMixture`. The gate turns away only what no component can explain.
+    """The belief is a `GaussianMixture`. The gate refuses only what no component can explain.
 
     Each step branches the components, filters each branch, and joins branches again. Branching and joining
     are both a matrix of flows, in which row j holds the weight that each old component gives new one j.

@@ -29,7 +29,7 @@ Self = TypeVar("Self", bound="GaussianFilter")
 class GaussianFilter(NoFilterPyAttributes, ABC):
     """A call that raises an error leaves the belief as it was.
 
-    With a `gate`, such as 0.999, a measurement further off than that share of good ones is turned away.
+    With a `gate`, such as 0.999, a measurement further off than that share of good ones is refused.
     If that happens too often in a row, the covariance is inflated until measurements pass again.
     """
 
@@ -58,7 +58,7 @@ class GaussianFilter(NoFilterPyAttributes, ABC):
 
     @abstractmethod
     def update(self, z: Any, *args: Any, sensor: Any = None, R: ArrayLike | None = None) -> bool:
-        """Fold in a measurement, in which NaN marks a missing entry. False if the gate turned it away.
+        """Fold in a measurement, in which NaN marks a missing entry. False if the gate refused it.
 
         `args` go to the sensor's function. `sensor` and `R` stand in for the filter's own, this once.
         """

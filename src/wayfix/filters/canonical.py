@@ -10,7 +10,8 @@ from wayfix.errors import InputError
 from wayfix.filters import checks
 from wayfix.filters.factors import invert
 from wayfix.filters.gaussian import Belief, Gaussian, Seed, root_of
-from wayfix.filters.stacks import symmetric, wrapped
+from wayfix.filters.manifolds import Manifold
+from wayfix.filters.stacks import symmetric
 
 CANCELLED = 1e-11
 """A sum this small beside its terms is a zero that rounding has blurred."""
@@ -60,15 +61,15 @@ class Information(Belief):
         belief.centre, belief.matrix = frozen(centre), frozen(matrix)
         return belief
 
-    def plus(self, matrix: Array, gradient: Array, angles: tuple[int, ...]) -> "Information":
+    def plus(self, matrix: Array, gradient: Array, manifold: Manifold) -> "Information":
         """With `matrix` added to the matrix and `matrix @ centre + gradient` to the vector."""
         if not self.proper:
             total = symmetric(self.matrix + matrix)
             P = self.around(self.centre, total).known_covariance
-            return self.around(wrapped(self.centre + P @ gradient, angles), total)
+            return self.around(manifold.plus(self.centre, P @ gradient), total)
         root = root_of(self.known_covariance)  # with P = U'U, the sum's inverse is U' (I + U matrix U')⁻¹ U
         P = symmetric(root.T @ inverse(np.eye(self.size) + root @ matrix @ root.T, "the sum") @ root)
-        return self.from_gaussian(Gaussian.from_arrays(wrapped(self.centre + P @ gradient, angles), P))
+        return self.from_gaussian(Gaussian.from_arrays(manifold.plus(self.centre, P @ gradient), P))
 
     @cached_property
     def matrix(self) -> Array:

@@ -22,7 +22,7 @@ class Innovation:
     """The normalized innovation squared, whose mean should be the number of entries present."""
     log_likelihood: float
     accepted: bool
-    """False if the gate turned it away."""
+    """False if the gate refused it."""
     inflation: Array | None = None
     """What was first added to each variance of the belief, if the gate had refused too many in a row."""
 

@@ -144,7 +144,7 @@ class Gaussian(Belief):
         return f"Gaussian(mean={self.mean.tolist()}, covariance={self.covariance.tolist()})"
 
 
-class Snapshot(Gaussian):
+class PackedGaussian(Gaussian):
     """A filter's belief, with its moments as bytes: a read-only array takes longer to make than a small
     step does. Whoever makes one fills its slots.
     """

@@ -23,7 +23,7 @@ from wayfix.filters.sequences.passes import FilterSetup, filter_compiled, filter
 from wayfix.filters.sequences.record import Record, Smoothed
 from wayfix.filters.sequences.schedules import MotionSchedule, SensorSchedule
 from wayfix.filters.sequences.smoothing import smooth
-from wayfix.filters.stacks import symmetric, wrapped
+from wayfix.filters.stacks import symmetric
 from wayfix.filters.steps import predictor, updater
 
 
@@ -92,7 +92,7 @@ class InformationFilter(GaussianFilter):
                 weighted = H.T.dot(inverse(R, "R"))
                 matrix += weighted.dot(H)
                 gradient += weighted.dot(residual)
-        self._belief, self.innovation = belief.plus(matrix, gradient, self._manifold.angles), innovation
+        self._belief, self.innovation = belief.plus(matrix, gradient, self._manifold), innovation
         return accepted
 
     def _compared(self, belief: Information, residual: Array, H: Array, R: Array) -> Innovation:
@@ -156,17 +156,17 @@ def _smooth(
     last: Gaussian | None,
 ) -> Smoothed:
     """Smooth as usual, and then on through the `early` beliefs, which had unknown directions."""
-    out, angles = smooth(setup, record, with_gains, last, first=len(early)), setup.motions.model.angles
+    out, state = smooth(setup, record, with_gains, last, first=len(early)), setup.motions.model.manifold
     for k in reversed(range(len(early))):
         for track, belief in enumerate(early[k]):
             predicted, F, Q = setup.motions.linearize(
-                track, k, belief.centre, _spread(belief), FIRST_ORDER, VECTORS
+                track, k, belief.centre, _spread(belief), FIRST_ORDER, state
             )
             gain = out.gains[track, min(k, out.gains.shape[1] - 1)] = _diffuse_gain(belief, F, Q)
-            correction = wrapped(out.means[track, k + 1] - predicted, angles)
+            correction = state.minus(out.means[track, k + 1], predicted)
             kept = np.eye(belief.size) - gain.T @ F
             P = kept @ belief.known_covariance @ kept.T + gain.T @ (Q + out.covariances[track, k + 1]) @ gain
-            out.means[track, k] = wrapped(belief.centre + correction @ gain, angles)
+            out.means[track, k] = state.plus(belief.centre, correction @ gain)
             out.covariances[track, k] = symmetric(P)
     return out
 
@@ -177,8 +177,8 @@ def _diffuse_gain(belief: Information, F: Array, Q: Array) -> Array:
     NaN if the motion forgets an unknown direction, since then nothing ever tells of it.
     """
     P, unknown = belief.known_covariance, belief.unknown
-    reach, count = exact_product(F, unknown), unknown.shape[1]
-    if null_space(reach)[0].size:
+    image, count = exact_product(F, unknown), unknown.shape[1]
+    if null_space(image)[0].size:
         return np.full_like(P, np.nan)
-    system = np.block([[F @ P @ F.T + Q, reach], [reach.T, np.zeros((count, count))]])
+    system = np.block([[F @ P @ F.T + Q, image], [image.T, np.zeros((count, count))]])
     return np.linalg.solve(system, np.vstack((F @ P, unknown.T)))[: len(P)]

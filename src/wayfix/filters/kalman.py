@@ -14,7 +14,7 @@ from wayfix.filters import checks
 from wayfix.filters.base import GaussianFilter
 from wayfix.filters.consistency import Innovation
 from wayfix.filters.gating import gate_limit
-from wayfix.filters.gaussian import FLOAT, Belief, Gaussian, Snapshot
+from wayfix.filters.gaussian import FLOAT, Belief, Gaussian, PackedGaussian
 from wayfix.filters.linearization import SigmaPoints
 from wayfix.filters.manifolds import VECTORS, Manifold
 from wayfix.filters.sequences.history import Smoother
@@ -40,7 +40,7 @@ class KalmanFilter(GaussianFilter):
         super().__init__(prior, motion, sensor, gate)
         self._no_shift = np.zeros(self._size)
         self._last: tuple[Array, float, float, float, Array | None] | None = None
-        self._layout = Snapshot.layout_of(self._size)
+        self._layout = PackedGaussian.layout_of(self._size)
         self._fitting: Any = None
         """The last linear sensor that was found to fit the state's rotations."""
         self._moving: tuple[Any, ...] = _UNPREPARED
@@ -50,7 +50,7 @@ class KalmanFilter(GaussianFilter):
 
     @property
     def belief(self) -> Gaussian:
-        belief = Snapshot()
+        belief = PackedGaussian()
         belief.data, belief.layout, belief.manifold = self._moments.tobytes(), self._layout, self._manifold
         return belief
 

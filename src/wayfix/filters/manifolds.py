@@ -16,6 +16,7 @@ from wayfix.errors import InputError
 from wayfix.filters import checks
 from wayfix.geometry import rotations, spatial
 from wayfix.geometry.angles import wrap
+from wayfix.geometry.rotations import vector_at
 
 PLAIN, ANGLE, AXIS, ROTATION, POSE = range(5)
 """The kinds of entry. A rotation vector starts with ROTATION, or POSE after a position, and goes on AXIS."""
@@ -170,9 +171,9 @@ def retract(kinds: Array, origin: Array, total: Array) -> None:
     for i in range(len(kinds)):
         if kinds[i] >= ROTATION:
             turn = total[i] - origin[i], total[i + 1] - origin[i + 1], total[i + 2] - origin[i + 2]
-            total[i], total[i + 1], total[i + 2] = _compose(turn, _three(origin, i), 1.0)
+            total[i], total[i + 1], total[i + 2] = _compose(turn, vector_at(origin, i), 1.0)
             if kinds[i] == POSE:
-                shift = _shift(turn, _three(total, i - 3), _three(origin, i - 3), False)
+                shift = _shift(turn, vector_at(total, i - 3), vector_at(origin, i - 3), False)
                 for j in range(3):
                     total[i - 3 + j] = origin[i - 3 + j] + shift[j]
 
@@ -192,17 +193,12 @@ def difference(kinds: Array, state: Array, origin: Array, step: Array) -> None:
         if kinds[i] == ANGLE:
             step[i] = wrap(step[i])
         elif kinds[i] >= ROTATION:
-            turn = _compose(_three(state, i), _three(origin, i), -1.0)
+            turn = _compose(vector_at(state, i), vector_at(origin, i), -1.0)
             step[i], step[i + 1], step[i + 2] = turn
             if kinds[i] == POSE and turn[0] == turn[0]:  # a position counts even if its rotation is missing
-                shift = _shift(turn, _three(state, i - 3), _three(origin, i - 3), True)
+                shift = _shift(turn, vector_at(state, i - 3), vector_at(origin, i - 3), True)
                 for j in range(3):
                     step[i - 3 + j] = shift[j] if shift[j] == shift[j] else step[i - 3 + j]
-
-
-@inlined
-def _three(vector: Array, i: int) -> rotations.Vector:
-    return vector[i], vector[i + 1], vector[i + 2]
 
 
 @kernel

@@ -42,6 +42,12 @@ def normalize(q: Any) -> Quaternion:
 
 
 @inlined
+def vector_at(entries: Any, i: int) -> Vector:
+    """The three entries from i on."""
+    return entries[i], entries[i + 1], entries[i + 2]
+
+
+@inlined
 def cross(a: Any, b: Any) -> Vector:
     """The cross product of the first three entries of each."""
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]

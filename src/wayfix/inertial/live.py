@@ -22,7 +22,7 @@ class _LiveFilter(ABC):
     """A sample that raises an error leaves the filter as it was."""
 
     def __init__(self, noise: ImuNoise = MEMS) -> None:
-        self.noise, self._period = noise, math.inf
+        self.noise, self._period = noise, samples.NOTED_GAP
         self._origin: Any = None
         self._recent: list[tuple[float, Array]] = []
         """The time and control of each sample since the last whole second."""
@@ -51,7 +51,7 @@ class _LiveFilter(ABC):
         if now < before:
             raise InputError(f"time {time} is {before - now:g} s before the IMU's last sample")
         pair[0], times = last[:6], np.array([before, now])
-        controls, missing = samples.controls_of(times, pair, min(self._period, samples.NOTED_GAP))
+        controls, missing = samples.controls_of(times, pair, self._period)
         samples.check_rate(max(map(abs, pair[1, :3].tolist())), now)
         if not self._recent or missing[1] > samples.LONGEST_GAP:
             samples.check_gravity(pair[1:, 3:])

@@ -1,7 +1,7 @@
 """Ready models: a strapdown IMU, position fixes and wheel speed, in a level world frame with z up.
 
-Errors of orientation are about the world's axes, as on every `Manifold`. The Jacobians are those of the
-global error in Solà's "Quaternion kinematics for the error-state Kalman filter", taken at mid-step.
+Errors of orientation are about the world's axes, as on every `Manifold`. Forces are turned into the world,
+and Jacobians taken, at the orientation halfway through a step.
 """
 
 from dataclasses import astuple, dataclass
@@ -15,7 +15,7 @@ from wayfix.compiled import inlined
 from wayfix.errors import InputError
 from wayfix.filters import Gaussian, Manifold, Motion, Sensor, checks
 from wayfix.geometry import rotations, spatial
-from wayfix.geometry.rotations import cross, exp, multiply, rotate, skew, to_matrix
+from wayfix.geometry.rotations import cross, exp, multiply, rotate, skew, to_matrix, vector_at
 
 GRAVITY = 9.80665
 """Standard gravity, in m/s². The accelerometer's bias takes up the local difference."""
@@ -127,11 +127,6 @@ def variances(deviation: ArrayLike) -> Array:
 
 
 @inlined
-def _three(x: Any, i: int) -> rotations.Vector:
-    return x[i], x[i + 1], x[i + 2]
-
-
-@inlined
 def trace(P: Any, i: int) -> float:
     """The summed variance of the three entries from i on."""
     return P[i, i] + P[i + 1, i + 1] + P[i + 2, i + 2]
@@ -150,12 +145,12 @@ def _strapdown(parameters: Array, x: Any, P: Any, args: Any, after: Any, F: Any,
     (u, dt), navigating = args, len(x) > POSITION
     if not (len(u) in (6, 10) and checks.all_finite(u)):
         return False
-    gravity, gyro_noise, force_noise = _three(parameters, 0)
-    gyro_walk, force_walk, turning = _three(parameters, 3)
+    gravity, gyro_noise, force_noise = vector_at(parameters, 0)
+    gyro_walk, force_walk, turning = vector_at(parameters, 3)
     a, b, c = _corrected(x, u, 0), _corrected(x, u, 1), _corrected(x, u, 2)
     raw, gain, rate = (a[0], b[0], c[0]), (a[1], b[1], c[1]), (a[0] * a[1], b[0] * b[1], c[0] * c[1])
     half_turn = exp((rate[0] * dt / 2, rate[1] * dt / 2, rate[2] * dt / 2))
-    midway = multiply(exp(_three(x, TURN)), half_turn)
+    midway = multiply(exp(vector_at(x, TURN)), half_turn)
     R, force = to_matrix(midway), rotate(midway, (a[2], b[2], c[2]))
     orientation, tilting = rotations.log(multiply(midway, half_turn)), skew(force)
     more = (u[6], u[7], u[8], u[9]) if len(u) == 10 else (0.0, 0.0, 0.0, 0.0)
@@ -197,7 +192,7 @@ def _strapdown(parameters: Array, x: Any, P: Any, args: Any, after: Any, F: Any,
 
 @inlined
 def position_fix(lever_arm: Array, x: Any, P: Any, args: Any, z: Any, H: Any, R: Any) -> bool:
-    arm = rotate(exp(_three(x, TURN)), lever_arm)
+    arm = rotate(exp(vector_at(x, TURN)), lever_arm)
     swing = skew(arm)
     for i in range(3):
         z[i], H[i, POSITION + i] = x[POSITION + i] + arm[i], 1.0
@@ -208,10 +203,10 @@ def position_fix(lever_arm: Array, x: Any, P: Any, args: Any, z: Any, H: Any, R:
 
 @inlined
 def wheel_speed(base: Array, x: Any, P: Any, args: Any, z: Any, H: Any, R: Any) -> bool:
-    (gyro,), mount, velocity = args, spatial.rotation_of(base), _three(x, VELOCITY)
+    (gyro,), mount, velocity = args, spatial.rotation_of(base), vector_at(x, VELOCITY)
     if not (len(gyro) == 3 and checks.all_finite(gyro)):
         return False
-    from_world = to_matrix(rotations.invert(multiply(exp(_three(x, TURN)), mount)))
+    from_world = to_matrix(rotations.invert(multiply(exp(vector_at(x, TURN)), mount)))
     from_imu = to_matrix(rotations.invert(mount))
     second_order = trace(P, TURN) * trace(P, VELOCITY) / 4  # of the product of errors that H leaves out
     for i in range(3):

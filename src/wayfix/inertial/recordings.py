@@ -14,7 +14,7 @@ from wayfix.filters.manifolds import quaternions
 from wayfix.inertial import samples, setups
 from wayfix.inertial.aiding import FIX, SPEED, ZERO_VELOCITY, Aiding
 from wayfix.inertial.models import MEMS, NAVIGATION, ImuNoise
-from wayfix.inertial.samples import Readings
+from wayfix.inertial.samples import AidingReadings
 
 PIECE = 2048
 """Steps filtered at a time. Only one piece's covariances are held, so hours of samples fit in memory."""
@@ -121,7 +121,9 @@ def navigate(
         driven[:, 2:] ** 2 * np.ones(3),
         np.c_[np.full(len(driven), SPEED), rates],
     )
-    steps, rows = _merged(seconds, controls, Readings(*map(np.concatenate, zip(rests, by_fixes, by_wheels))))
+    steps, rows = _merged(
+        seconds, controls, AidingReadings(*map(np.concatenate, zip(rests, by_fixes, by_wheels)))
+    )
     places = fixed[:, 1:4].T
     near = np.array([next(iter(axis[np.isfinite(axis)]), 0.0) for axis in places])
     sensor = Aiding(NAVIGATION, lever_arm, base)
@@ -198,7 +200,7 @@ def _readings(
     return rows[among]
 
 
-def _merged(seconds: Array, controls: Array, readings: Readings) -> tuple[_Steps, Array]:
+def _merged(seconds: Array, controls: Array, readings: AidingReadings) -> tuple[_Steps, Array]:
     """A step for each sample and each reading, in the order of time, and the step of each sample."""
     times, zs, variances, args = (each[np.argsort(readings.times, kind="stable")] for each in readings)
     zs[np.isnan(variances)], places = np.nan, np.searchsorted(seconds, times)

@@ -26,7 +26,7 @@ REST_DEVIATION = 1e-3
 """Of a second's mean rate at rest, against the bias in motion, in rad/s."""
 
 
-class Readings(NamedTuple):
+class AidingReadings(NamedTuple):
     """For `Aiding`: a row for each reading."""
 
     times: Array
@@ -81,7 +81,7 @@ def check_rate(rate: float, time: float, limit: float = FASTEST_RATE) -> None:
         )
 
 
-def zero_rates(times: Array, controls: Array, start: float) -> Readings:
+def zero_rates(times: Array, controls: Array, start: float) -> AidingReadings:
     """A reading after each whole second since `start` in which the IMU seems to rest.
 
     It is an error if the accelerometer shows steady gravity while the gyro tilts by a quarter of a turn, or
@@ -99,7 +99,7 @@ def zero_rates(times: Array, controls: Array, start: float) -> Readings:
     rests = steady & (abs(yawing) < REST_RATE) & (spreads < np.repeat([REST_RATE, REST_FORCE], 3)).all(axis=1)
     variances = (REST_DEVIATION**2 + np.sum(changes[:, :3] ** 2, axis=1))[:, None] * np.ones(3)
     zs, args = yawing[:, None] * [1, np.nan, np.nan], np.c_[np.full(len(up), ZERO_RATE), up, yawing]
-    return Readings(ends[rests], zs[rests], variances[rests], args[rests])
+    return AidingReadings(ends[rests], zs[rests], variances[rests], args[rests])
 
 
 @kernel

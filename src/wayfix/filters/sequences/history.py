@@ -69,7 +69,7 @@ class History:
 
     @property
     def accepted(self) -> Array:
-        """(steps,): False where the gate turned the measurement away."""
+        """(steps,): False where the gate refused the measurement."""
         return passed_gate(self.gate, self.nis, self.innovations)
 
     def part(self, name: str) -> Array:

@@ -6,7 +6,8 @@ colleagues). Tilt is from the gyro and accelerometer alone. Position is from the
 each second that has 0.1 m of noise on each axis. VQF has its defaults too.
 
 The constants for attitude were chosen on broad_16, broad_21 and euroc_V1_02. Those for navigation were
-chosen on all seven files, with other draws of the fixes' noise than the one here.
+chosen on all seven files, with other draws of the fixes' noise than the one here. In broad_25, each tap is
+too quick for the IMU to sample, and leaves the velocity about 0.2 m/s off until the next fix.
 """
 
 import numpy as np

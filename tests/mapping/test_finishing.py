@@ -54,3 +54,13 @@ def test_stray_rays_through_a_window_are_dropped_and_the_map_is_cropped():
     grid = along_route(leaky)
     assert np.multiply(grid.cells.shape, 0.05) == pytest.approx((6, 15), abs=0.7)
     assert np.count_nonzero(grid.cells == FREE) * 0.05**2 == pytest.approx(68, abs=2)
+
+
+def test_what_is_seen_through_a_window_is_not_free():
+    (log, truth), glazed = simulate(HALL, replace(SLOW, rate=6)), []
+    for (scan, odometry), (x, _, yaw) in zip(log, truth):
+        off = yaw + scan.angle_min + scan.angle_increment * np.arange(360) + np.pi / 2
+        through = (np.abs(x + np.tan(off) - 7) < 0.55) & (np.cos(off) > 0) & (np.abs(off) > np.radians(4))
+        glazed.append((replace(scan, ranges=np.where(through, 7 / np.cos(off), scan.ranges)), odometry))
+    grid = along_route(glazed)
+    assert np.multiply(grid.cells.shape, 0.05) == pytest.approx((6, 15), abs=0.7)

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from tests.mapping.logs import ROOMS, SLOW, simulate, states
 from wayfix.errors import InputError
@@ -14,7 +15,7 @@ from wayfix.sim.lidar.world import pillar
 
 WALLS = np.vstack([box(6, 3, 12, 6), [(7, 0, 7, 2.5), (7, 3.4, 7, 6)]])
 HALL = Scene(WALLS, (), Route.through([(1, 1), (5.5, 1), (5.5, 5), (1, 5), (1, 1), (5, 1)], speed=0.6))
-CRATE, SHELF = box(3, 3, 1, 0.8), box(3.3, 3, 0.4, 2.4)
+CRATE = box(3, 3, 1, 0.8)
 SHUT, AJAR, OPEN = (
     np.array([[7, 2.5, 7 - 0.9 * np.sin(turn), 2.5 + 0.9 * np.cos(turn)]]) for turn in (0, 0.8, 1.6)
 )
@@ -91,3 +92,16 @@ def test_another_building_is_refused_and_a_start_settles_a_symmetric_hall():
     assert np.abs(mapping.poses - truth).max() < 0.05
     with pytest.raises(InputError, match="no obstacles"):
         build_map(log, update=replace(old, cells=np.full((9, 9), UNKNOWN)))
+
+
+def test_a_door_that_the_robot_drove_through_does_not_stay_shut():
+    scene = replace(HALL, furniture=(OPEN,), route=Route.through([(2, 1), (5, 3.05), (9, 3.05)], speed=0.6))
+    grid = map_along(simulate(scene)[0], lambda times: scene.route.at(times).T, drawn(SHUT)).grid
+    assert states(grid, [(7, 3), (6.4, 2.48), (9, 4)]).tolist() == [FREE] * 3
+
+
+def test_walls_that_were_drawn_thick_stay_so():
+    thin = ROOMS.world.grid()
+    old = replace(thin, cells=np.where(ndimage.binary_dilation(thin.cells == OCCUPIED), OCCUPIED, thin.cells))
+    mapping = build_map(simulate(ROOMS)[0], update=old, particles=1)
+    assert (mapping.fault, mapping.changes) == ("", ())

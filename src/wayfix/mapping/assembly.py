@@ -9,9 +9,10 @@ from wayfix.arrays import Array
 from wayfix.geometry.planar import between, transform
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Beams
+from wayfix.mapping.agreement import CLEARANCE
 from wayfix.mapping.drawing import draw_map
 from wayfix.mapping.finishing import cropped, without_stray_rays
-from wayfix.mapping.glass import glints_of, panes, with_panes
+from wayfix.mapping.glass import glints_of, with_panes
 from wayfix.mapping.result import LogPart, MapChange, Mapping
 from wayfix.mapping.soundness import Fault, conflicts_with, fault_of_scans
 from wayfix.mapping.updating import Looks, updated
@@ -35,7 +36,7 @@ def assemble(
     frame, resolution = (
         (base.origin, base.resolution) if isinstance(base, OccupancyGrid) else ((0, 0, 0), base)
     )
-    looks, glints = old and Looks(old), [np.empty((0, 3))]
+    looks, glints = old and Looks(old), [np.empty((0, 4))]
 
     def in_frame() -> Iterator[tuple[Beams, Array]]:
         for beams, pose in scans:
@@ -51,10 +52,10 @@ def assemble(
 
     conflicts, points = _conflicts(grid, keyframes, local, parts)
     path = local[np.isfinite(local).all(axis=1)]
-    grid = cropped(without_stray_rays(with_panes(grid, panes(np.concatenate(glints), path)), path))
+    grid = cropped(without_stray_rays(with_panes(grid, np.concatenate(glints), path), path))
     changes: list[MapChange] = []
     if old and looks:
-        grid, changes = updated(old, grid, looks)
+        grid, changes = updated(old, grid, looks, path)
     points = np.column_stack(transform(frame, *points.T))
     mapping = replace(mapping, grid=grid, conflicts=conflicts, conflict_points=points, changes=tuple(changes))
     reason, row = fault or fault_of_scans(rows, conflicts) or Fault("")
@@ -70,7 +71,8 @@ def _conflicts(
     for part in parts:
         rows = [row for row in keyframes if part.rows.start <= row < part.rows.stop]
         beams = [keyframes[row] for row in rows]
-        own = grid if len(parts) == 1 else draw_map(zip(beams, poses[rows]), grid.resolution)
+        cell = min(grid.resolution, CLEARANCE)
+        own = grid if len(parts) == 1 and cell == grid.resolution else draw_map(zip(beams, poses[rows]), cell)
         found.append(conflicts_with(own, beams, poses[rows]))
     conflicts, points = map(np.concatenate, zip(*found))
     return conflicts, points

@@ -17,6 +17,8 @@ LEAST_ALONG_AXES = 0.2
 """The share of the walls within the first of them for a building to have axes. Round walls give 0.09."""
 WINDOW, LEAST_SEEN = 0.35, 0.8
 """Free space is more than stray rays where beams crossed this share of a square of so many metres."""
+GAP, POCKET = 0.21, 2.0
+"""Metres that no robot passes through, and the square metres of a pocket, as under a table."""
 
 
 def wall_direction(beams: list[Beams], poses: Array) -> float:
@@ -44,16 +46,31 @@ def without_stray_rays(grid: OccupancyGrid, path: Array) -> OccupancyGrid:
     """Keep the free space that was seen as an area, and that the (n, 3) `path` is connected to."""
     window, free = 2 * max(round(WINDOW / grid.resolution) // 2, 1) + 1, grid.cells == FREE
     seen = ndimage.uniform_filter((grid.cells != UNKNOWN) * np.uint8(100), window) >= 100 * LEAST_SEEN
-    columns, rows, _ = np.array(grid.to_cells(path.T), int)
-    driven = np.zeros_like(free)
-    driven[rows.clip(0, len(free) - 1), columns.clip(0, free.shape[1] - 1)] = True
-    driven = ndimage.maximum_filter(driven, 3 * window)
-    regions, count = ndimage.label(free & ndimage.maximum_filter(seen | driven, window))
-    reached = np.bincount(regions[driven], minlength=count + 1) > 0
-    reached[0] = False
-    return OccupancyGrid(
-        np.where(free & ~reached[regions], UNKNOWN, grid.cells), grid.resolution, grid.origin
+    driven = ndimage.maximum_filter(driven_cells(grid, path), window)
+    floor = free & ndimage.maximum_filter(seen | driven, window)
+    # Through a gap that no robot passes, as beside a pane, only a pocket counts as connected.
+    clear = floor & ~ndimage.maximum_filter(grid.cells == OCCUPIED, 2 * int(GAP / 2 / grid.resolution) + 1)
+    regions, _ = ndimage.label(clear)
+    beyond = (
+        clear
+        & ~_reached(regions, driven)
+        & (np.bincount(regions.ravel()) * grid.resolution**2 > POCKET)[regions]
     )
+    floor &= ~ndimage.maximum_filter(beyond, window) | clear & ~beyond
+    kept = _reached(ndimage.label(floor)[0], driven)
+    return OccupancyGrid(np.where(free & ~kept, UNKNOWN, grid.cells), grid.resolution, grid.origin)
+
+
+def driven_cells(grid: OccupancyGrid, path: Array) -> Array:
+    """The cells that hold a pose of the (n, 3) `path`."""
+    (columns, rows, _), driven = np.array(grid.to_cells(path.T), int), np.zeros(grid.cells.shape, bool)
+    driven[rows.clip(0, len(driven) - 1), columns.clip(0, driven.shape[1] - 1)] = True
+    return driven
+
+
+def _reached(regions: Array, driven: Array) -> Array:
+    """The cells of the labelled `regions` that hold a `driven` one."""
+    return (np.bincount(regions[driven], minlength=regions.max() + 1) > 0)[regions] & (regions > 0)
 
 
 def cropped(grid: OccupancyGrid) -> OccupancyGrid:

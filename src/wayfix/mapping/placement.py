@@ -14,6 +14,7 @@ from scipy import ndimage
 from wayfix.arrays import Array
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import Pose, between, compose, transform
+from wayfix.lidar.correspondences import RangeErrors
 from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.matcher import match
@@ -31,6 +32,8 @@ LEAST_POINTS, LEAST_FIT = 15, 0.5
 """A frame is matched if so many of its points lie on mapped ground, and this share of those on walls."""
 SPREAD = np.array([0.1, 0.1, 0.03])
 """Metres and radians by which a frame may lie off the step from a matched neighbour."""
+ERRORS = RangeErrors(noise=0.03, shared=0.025)
+"""Each wall of a map is off by a part of a cell, or drawn thick, along its whole length."""
 MAP_ERROR = np.diag([0.01, 0.01, 0.003]) ** 2
 """The covariance that the map's own cells add to a match."""
 RETRY = 3.0
@@ -175,7 +178,7 @@ class _Follower:
         """The pose and its information, if the points fit near `guess`."""
         if not len(points):
             return None
-        found = match(surfaces_of(self._grid), points, guess, None, np.diag(SPREAD**-2.0)[None])
+        found = match(surfaces_of(self._grid), points, guess, None, np.diag(SPREAD**-2.0)[None], ERRORS)
         return (found.poses[0], found.information[0]) if found.fits[0] >= LEAST_FIT else None
 
     def _search(self, frame: int, guess: Array, length: float) -> tuple[Array, Array] | None:

@@ -11,14 +11,15 @@ from wayfix.lidar.grid import FREE, OCCUPIED, UNKNOWN, OccupancyGrid, check_size
 from wayfix.lidar.scan import Beams
 from wayfix.mapping.agreement import CLEARANCE, MapCheck
 from wayfix.mapping.drawing import draw_map
+from wayfix.mapping.finishing import driven_cells
 from wayfix.mapping.result import MapChange
 
 EPOCH = 20
 """Drawn scans that make one look at a place: a few metres of driving."""
 LEAST_MAJORITY = 0.75
 """The share of the looks at a cell that must agree on a change."""
-LEAST_CROSSED = 0.8
-"""The share of the cells around an obstacle that beams must have crossed for it to be gone."""
+LEAST_CROSSED = 0.82
+"""The share of the cells around an obstacle, and in it, that beams must have crossed for it to be gone."""
 PERSON, LEAST_LOOKS = 0.65, 3
 """Anything under this many metres across may be someone standing, unless so many looks saw it."""
 DOOR_WIDTHS, DOOR_THICKNESS = (0.5, 1.3), 0.05
@@ -58,8 +59,10 @@ class Looks:
             self.open[there] += check.open_space
 
 
-def updated(old: OccupancyGrid, seen: OccupancyGrid, looks: Looks) -> tuple[OccupancyGrid, list[MapChange]]:
-    """`old`, grown by whole cells as far as needed, with what `seen` shows in the frame of its origin."""
+def updated(
+    old: OccupancyGrid, seen: OccupancyGrid, looks: Looks, path: Array
+) -> tuple[OccupancyGrid, list[MapChange]]:
+    """`old`, grown by whole cells as far as needed, with what is `seen` from `path` in its origin's frame."""
     left, bottom = _corner(seen)
     (height, width), (rows, columns) = old.cells.shape, seen.cells.shape
     pad = (max(-bottom, 0), max(bottom + rows - height, 0)), (max(-left, 0), max(left + columns - width, 0))
@@ -69,7 +72,7 @@ def updated(old: OccupancyGrid, seen: OccupancyGrid, looks: Looks) -> tuple[Occu
     occupied, open_ = (
         np.pad(count, pad)[window].astype(np.float32) for count in (looks.occupied, looks.open)
     )
-    kinds = _differences(cells[window], seen, occupied, open_)
+    kinds = _differences(cells[window], seen, occupied, open_, driven_cells(seen, path))
     cells[window][kinds["gone"] | kinds["added"]] = FREE
     cells[window][kinds["new"]] = OCCUPIED
 
@@ -94,7 +97,9 @@ def updated(old: OccupancyGrid, seen: OccupancyGrid, looks: Looks) -> tuple[Occu
     return grid, sorted(changes, key=lambda change: -max(change.width, change.height))
 
 
-def _differences(before: Array, seen: OccupancyGrid, occupied: Array, open_: Array) -> dict[str, Array]:
+def _differences(
+    before: Array, seen: OccupancyGrid, occupied: Array, open_: Array, driven: Array
+) -> dict[str, Array]:
     """The cells of each kind of change. Walls within `CLEARANCE` of each other are the same wall."""
     now, reach = MapCheck(seen), max(round(CLEARANCE / seen.resolution), 1)
     walls, crossed = before == OCCUPIED, seen.cells == FREE
@@ -102,13 +107,19 @@ def _differences(before: Array, seen: OccupancyGrid, occupied: Array, open_: Arr
     def near(mask: Array, cells: int = reach) -> Array:
         return ndimage.maximum_filter(mask, 2 * cells + 1)
 
-    gone = walls & crossed & ~now.near_wall
+    # A wall that is drawn thick is confirmed from either face.
+    gone = walls & crossed & ~ndimage.binary_dilation(walls & now.near_wall, _AROUND, reach, mask=walls)
     gone &= (open_ >= LEAST_MAJORITY * (open_ + occupied)) | (occupied < LEAST_LOOKS - 1)
     # Beams graze a wall that stands, on one side. Where it is gone, they have crossed the cells on both.
-    around = ndimage.uniform_filter(ndimage.binary_closing(crossed, _AROUND) * np.uint8(100), 2 * reach + 1)
-    gone = ndimage.binary_dilation(gone & (around > 100 * LEAST_CROSSED), _AROUND, 2 * reach, mask=gone)
+    missed, core = ~ndimage.binary_closing(crossed, _AROUND), gone.copy()
+    for cells in (np.ones_like(walls), before != FREE):
+        some, of = (
+            ndimage.uniform_filter(mask.astype(np.float32), 2 * reach + 3) for mask in (cells & missed, cells)
+        )
+        core &= some < (1 - LEAST_CROSSED) * of
+    gone = ndimage.binary_dilation(core, _AROUND, 2 * reach, mask=gone)
     # What stood against a wall is cleared right up to it.
-    gone = ndimage.binary_dilation(gone, _AROUND, reach, mask=walls & crossed)
+    gone = ndimage.binary_dilation(gone, _AROUND, 2 * reach, mask=walls & crossed)
     kept = walls & ~gone
     drawn = (seen.cells == OCCUPIED) & (occupied >= LEAST_MAJORITY * (open_ + occupied))
     new = drawn & ~near(kept)
@@ -121,7 +132,13 @@ def _differences(before: Array, seen: OccupancyGrid, occupied: Array, open_: Arr
         for mask in (new & (before == FREE), gone)
     ]
     doors = _doors(leaves[0], leaves[1], near(kept, reach + 2), near(before == UNKNOWN, 1), reach)
-    new, gone = new & ~doors, gone & ~doors
+    passed = ndimage.binary_propagation(
+        gone & near(driven, round(DOOR_WIDTHS[0] / seen.resolution)), _AROUND, gone
+    )
+    new, gone = (
+        new & ~doors,
+        gone & (passed | ~doors),
+    )  # a door that the robot drove through must not stay shut
     # A new wall runs right up to the old one that it meets.
     new = ndimage.binary_dilation(new, _AROUND, reach, mask=drawn & ~walls)
     added = crossed & (before == UNKNOWN) & ~near(walls & ~gone, 1)

@@ -5,11 +5,12 @@ SplitMix64 (Steele, Lea and Flood 2014) gives the bits, and Box and Muller's tra
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.compiled import fast_kernel, kernel
+from wayfix.compiled import fast_kernel, inlined, kernel
 from wayfix.geometry.angles import TURN
 from wayfix.geometry.sines import sine_and_cosine
 
@@ -46,10 +47,7 @@ def _fill_pairs(out: Array, stream: np.uint64, position: int) -> None:
     pairs = len(out) // 2
     first, second = out[:pairs], out[pairs:]
     for i in range(pairs):
-        bits = stream + np.uint64(position + i) * np.uint64(0x9E3779B97F4A7C15)
-        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        bits ^= bits >> np.uint64(31)
+        bits = split_mix(stream, position + i)
         first[i] = _fraction(bits << np.uint64(64 - RADIUS_BITS)) + 0.5 ** (RADIUS_BITS + 1)
         second[i] = TURN * _fraction(bits)
     for i in range(pairs):
@@ -57,6 +55,15 @@ def _fill_pairs(out: Array, stream: np.uint64, position: int) -> None:
     for i in range(pairs):
         radius, (sine, cosine) = first[i], sine_and_cosine(second[i])
         first[i], second[i] = radius * cosine, radius * sine
+
+
+@inlined
+def split_mix(stream: Any, position: int) -> np.uint64:
+    """SplitMix64: the 64 random bits at this position of a stream."""
+    bits = np.uint64(stream) + np.uint64(position) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
 
 
 @fast_kernel

@@ -9,11 +9,10 @@ from wayfix.compiled import fast_kernel
 from wayfix.filters.particles import systematic
 from wayfix.filters.particles.weights import moments
 from wayfix.geometry.angles import wrap
+from wayfix.poses.mixture import SAME_HEADING, SAME_PLACE
 
 DRAWS, SEEDS = 480, 30
 """The draws that stand for the belief, and those among them that are tried as the mode's centre."""
-RADIUS, ARC = 0.5, 0.6
-"""Metres and radians within which poses are in the same mode, however tight it is."""
 GROWTH = 3.0
 """A wider mode, as in a corridor, reaches this many times its own spread."""
 
@@ -40,12 +39,12 @@ def _strongest(draws: Array, mean: Array, covariance: Array) -> float:
     for seed in range(0, DRAWS, stride):
         neighbours = 0
         for other in range(0, DRAWS, stride):
-            neighbours += _squared_distance(draws, seed, other) < RADIUS**2
+            neighbours += _squared_distance(draws, seed, other) < SAME_PLACE**2
         if neighbours > most:
             centre, most = seed, neighbours
     for i in range(DRAWS):
         squares[i] = _squared_distance(draws, centre, i)
-    members, reach, tried = 0, RADIUS**2, 0.0
+    members, reach, tried = 0, SAME_PLACE**2, 0.0
     while reach > tried:
         members, total, tried = 0, 0.0, reach
         for i in range(DRAWS):
@@ -60,6 +59,6 @@ def _strongest(draws: Array, mean: Array, covariance: Array) -> float:
 
 @fast_kernel
 def _squared_distance(poses: Array, first: int, second: int) -> float:
-    """Square metres between two poses, or infinity if they face different ways."""
+    """Square metres between two poses, or infinity if no one heading is the same as both of theirs."""
     square = (poses[first, 0] - poses[second, 0]) ** 2 + (poses[first, 1] - poses[second, 1]) ** 2
-    return square if abs(wrap(poses[first, 2] - poses[second, 2])) < ARC else np.inf
+    return square if abs(wrap(poses[first, 2] - poses[second, 2])) < 2 * SAME_HEADING else np.inf

@@ -12,6 +12,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
+from wayfix.filters.noise import split_mix
 
 EMPTY = 0
 """The root of a tree with no landmarks. Row 0 is no node, so its links count the nodes and the depth."""
@@ -52,11 +53,8 @@ class Forest:
 
 @kernel
 def key_of(first: int, second: int) -> int:
-    """A hash of two whole numbers: SplitMix64's finalizer."""
-    bits = np.uint64(first) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(second)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(bits ^ (bits >> np.uint64(31)))  # type: ignore[return-value]
+    """A hash of two whole numbers."""
+    return np.int64(split_mix(second, first))  # type: ignore[return-value]
 
 
 @kernel

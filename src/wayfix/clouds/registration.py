@@ -33,7 +33,7 @@ STALE = 0.03
 """Cells that the points may move before their correspondences are looked up again."""
 
 
-class Pass(NamedTuple):
+class RegistrationPass(NamedTuple):
     """Gauss-Newton iterations on one level of the map."""
 
     level: int
@@ -43,9 +43,9 @@ class Pass(NamedTuple):
     iterations: int
 
 
-GLANCE = Pass(1, 120, 0.08, 3), Pass(0, 120, 0.08, 3)
-COARSE = Pass(2, 100, 0.12, 6), Pass(1, 150, 0.08, 6)
-FINE = Pass(0, 300, 0.08, 5), Pass(0, 1000, 0.0, 4)
+GLANCE = RegistrationPass(1, 120, 0.08, 3), RegistrationPass(0, 120, 0.08, 3)
+COARSE = RegistrationPass(2, 100, 0.12, 6), RegistrationPass(1, 150, 0.08, 6)
+FINE = RegistrationPass(0, 300, 0.08, 5), RegistrationPass(0, 1000, 0.0, 4)
 
 
 class _Problem(NamedTuple):
@@ -69,7 +69,7 @@ def register(
     starts: Array,
     means: Array,
     priors: Array,
-    passes: tuple[Pass, ...],
+    passes: tuple[RegistrationPass, ...],
 ) -> tuple[Array, Array, Array]:
     """From each start, the mode of the cloud's likelihood times a prior with this mean and information.
 

@@ -16,7 +16,7 @@ from wayfix.landmarks.sensor import RangeBearing
 from wayfix.landmarks.sightings import UNKNOWN, LandmarkMap, Sightings, confirmed_map
 from wayfix.landmarks.smoothing import new_evidence, pose_covariances, smooth, weigh
 
-Pass = Callable[[LoggedRun], tuple[FilterTrack, Array, LandmarkMap]]
+FilterPass = Callable[[LoggedRun], tuple[FilterTrack, Array, LandmarkMap]]
 """One run of a filter. It gives the track, the rows of it that sightings confirmed, and the map."""
 
 ROUNDS = 3
@@ -46,7 +46,7 @@ class Solution:
     """(m,): which sightings are not outliers."""
 
 
-def filter_pass(build: Callable[[], LandmarkFilter]) -> Pass:
+def filter_pass(build: Callable[[], LandmarkFilter]) -> FilterPass:
     """The pass of a filter that `build` makes afresh."""
 
     def run(replay: LoggedRun) -> tuple[FilterTrack, Array, LandmarkMap]:
@@ -58,8 +58,8 @@ def filter_pass(build: Callable[[], LandmarkFilter]) -> Pass:
 
 def solve(
     replay: LoggedRun,
-    initializer: Pass,
-    method: Pass | None,
+    initializer: FilterPass,
+    method: FilterPass | None,
     start: Gaussian | None,
     *,
     surveyed: bool,
@@ -87,7 +87,7 @@ def solve(
 
 
 def _best_graph(
-    replay: LoggedRun, initializer: Pass, start: Gaussian | None, surveyed: bool, learn: bool, seed: int
+    replay: LoggedRun, initializer: FilterPass, start: Gaussian | None, surveyed: bool, learn: bool, seed: int
 ) -> tuple[LandmarkGraph | None, FilterTrack, LandmarkMap]:
     """The smoothed graph, or None if no path explains the sightings; and its initializer's track and map."""
     assumed, share = np.array([*replay.wheels.errors, *replay.sensor.errors]), -1.0

@@ -11,7 +11,7 @@ from wayfix.arrays import Array
 from wayfix.errors import InputError
 from wayfix.formats.bags.recording import Recording
 from wayfix.formats.messages import stamp_of
-from wayfix.formats.video.footage import Footage, Frame, decode
+from wayfix.formats.video.footage import Footage, VideoFrame, decode
 
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 INFO = "sensor_msgs/msg/CameraInfo"
@@ -50,12 +50,12 @@ class BagFootage(Footage):
         if not rate and len(times) > 1 and times[-1] > times[0]:
             self.rate = (len(times) - 1) / (times[-1] - times[0])
 
-    def _frames(self) -> Iterator[Frame]:
+    def _frames(self) -> Iterator[VideoFrame]:
         raw = self._recording.topics[self.topic].type == RAW
         for index, (_, recorded, message) in enumerate(self._recording.messages([self.topic]), 1):
             place = f"{self.name}, {self.topic}, message {index}"
             picture = _unpack(message, place) if raw else decode(message.data)
-            yield Frame(stamp_of(message) if self._stamped else recorded, picture, place)
+            yield VideoFrame(stamp_of(message) if self._stamped else recorded, picture, place)
 
 
 def infos_beside(recording: Recording, images: str) -> list[str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 
 from wayfix.errors import InputError
-from wayfix.formats.video.footage import Footage, Frame, read_ahead
+from wayfix.formats.video.footage import Footage, VideoFrame, read_ahead
 
 LONGEST_DAMAGE = 100
 """Frames in a row that fail to decode, before the file is taken to have ended."""
@@ -69,10 +69,10 @@ class VideoFile(Footage):
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # as players do. OpenCV 4.11 has it off
         return capture
 
-    def _frames(self) -> Iterator[Frame]:
+    def _frames(self) -> Iterator[VideoFrame]:
         return read_ahead(self._decoded())
 
-    def _decoded(self) -> Iterator[Frame]:
+    def _decoded(self) -> Iterator[VideoFrame]:
         capture, frames, failures, seconds = self._open(), 0, 0, -1 / self.rate
         while failures < LONGEST_DAMAGE:
             decoded, picture = capture.read()
@@ -82,7 +82,7 @@ class VideoFile(Footage):
             stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
             seconds = stamp if stamp > seconds else seconds + 1 / self.rate  # a bare stream has no stamps
             frames, failures = frames + 1, 0
-            yield Frame(seconds, picture, f"{self.name}, frame {frames}")
+            yield VideoFrame(seconds, picture, f"{self.name}, frame {frames}")
         if not frames:
             raise InputError(
                 f"{self.name} has no frame that can be decoded: it is empty or damaged, or in a codec that "
@@ -108,7 +108,7 @@ class Webcam(Footage):
             raise InputError(f"{self.name} cannot be opened: is it plugged in, and free of other programs?")
         self.rate = rate or max(self._capture.get(cv2.CAP_PROP_FPS), 0) or self.rate
 
-    def _frames(self) -> Iterator[Frame]:
+    def _frames(self) -> Iterator[VideoFrame]:
         for number in count(1):
             delivered, picture = self._capture.read()
             if not delivered:
@@ -118,4 +118,4 @@ class Webcam(Footage):
             if number == 1:
                 stamped, start = stamp > 0, stamp if stamp > 0 else time.monotonic()
             now = stamp if stamped else time.monotonic()
-            yield Frame(now - start, picture, f"{self.name}, frame {number}")
+            yield VideoFrame(now - start, picture, f"{self.name}, frame {number}")

@@ -10,7 +10,7 @@ from wayfix.arrays import Array
 from wayfix.errors import InputError
 from wayfix.formats.spelling import without_unit
 from wayfix.formats.tables import TIME_HEADINGS, read_table
-from wayfix.formats.video.footage import Footage, Frame, decode, read_ahead
+from wayfix.formats.video.footage import Footage, VideoFrame, decode, read_ahead
 
 PICTURES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp"}
 BAGS = {".bag", ".db3", ".mcap", ".zstd"}
@@ -55,9 +55,9 @@ class FrameFolder(Footage):
             self.rate = (len(times) - 1) / np.ptp(times)
         self._timed = sorted(zip(times.tolist(), pictures), key=lambda pair: pair[0])
 
-    def _frames(self) -> Iterator[Frame]:
+    def _frames(self) -> Iterator[VideoFrame]:
         return read_ahead(
-            Frame(time, decode(np.fromfile(path, np.uint8)), str(path)) for time, path in self._timed
+            VideoFrame(time, decode(np.fromfile(path, np.uint8)), str(path)) for time, path in self._timed
         )
 
     def _listed_times(self, path: Path) -> Array:

@@ -18,7 +18,7 @@ USUAL_RATE = 30.0
 Item = TypeVar("Item")
 
 
-class Frame(NamedTuple):
+class VideoFrame(NamedTuple):
     """`picture` has 8 or 16 bits, or is None if it could not be decoded. `place` names it in a message."""
 
     time: float
@@ -46,7 +46,7 @@ class Footage(ABC):
         self.notes: list[str] = []
 
     @abstractmethod
-    def _frames(self) -> Iterator[Frame]:
+    def _frames(self) -> Iterator[VideoFrame]:
         """The frames as they are stored, with the source's own times."""
 
     def __iter__(self) -> Iterator[tuple[float, Array]]:

@@ -16,7 +16,7 @@ from wayfix.landmarks.navigator import Navigator
 from wayfix.landmarks.replay import FilterTrack, LoggedRun
 from wayfix.landmarks.sensor import RangeBearing
 from wayfix.landmarks.sightings import LandmarkMap, Sightings
-from wayfix.landmarks.solver import Pass, Solution, filter_pass, solve
+from wayfix.landmarks.solver import FilterPass, Solution, filter_pass, solve
 from wayfix.mapping.landmarks.ekf_slam import EkfSlam
 from wayfix.mapping.landmarks.fast_slam import FastSlam
 from wayfix.wheels.velocity import VelocityModel
@@ -74,7 +74,7 @@ def _builder(method: str, start: Pose, particles: int | None, seed: int) -> Call
     return partial(FastSlam, start, int(method[-1]), particle_count(particles), seed)
 
 
-def _pass(method: str, start: Pose, particles: int | None, seed: int) -> Pass:
+def _pass(method: str, start: Pose, particles: int | None, seed: int) -> FilterPass:
     build = _builder(method, start, particles, seed)
 
     def best_particle(replay: LoggedRun) -> tuple[FilterTrack, Array, LandmarkMap]:

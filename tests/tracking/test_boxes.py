@@ -142,3 +142,8 @@ def test_the_sparse_assignment_gains_as_much_as_the_dense(monkeypatch):
     dense = assignment.assign(rows, columns, gains, (30, 25))
     monkeypatch.setattr(assignment, "MOST_DENSE", 0)
     assert assignment.assign(rows, columns, gains, (30, 25)).tolist() == dense.tolist()
+
+
+def test_a_fast_car_keeps_its_id_as_the_pictures_edges_cut_it():
+    boxes = [np.clip([315 - 12 * i, 150 - 9 * i, 425 - 13 * i, 240 - 10 * i], 0, [320, 240] * 2) for i in range(24)]
+    assert ids(follow([[each] for each in boxes], 30)) == {1}

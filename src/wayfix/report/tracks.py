@@ -19,6 +19,8 @@ MOST_ROWS = 40_000
 """States that a log keeps. Past this it keeps every other frame, then every fourth, and so on."""
 MOST_TRACKS = 24
 """A report shows the longest ones."""
+FEWEST_ROWS = 4
+"""With fewer, a track's speed is still mostly its prior's, and is not shown."""
 PANNED = "The camera turned, so tracks were withheld. With a lens given, they stay so until it turns back."
 GRID = {"gridcolor": "#e5e9ef", "zeroline": False}
 
@@ -203,11 +205,12 @@ def _motion(tracks: dict[int, Array], unit: str, accelerations: bool) -> dict[st
 def _table_row(id: int, rows: Array, unit: str, accelerations: bool) -> dict[str, object]:
     digits = 0 if unit == "px" else 3
     _, speed, acceleration = np.median(np.linalg.norm(rows[:, 1:].reshape(len(rows), 3, -1), axis=2), axis=0)
+    measured = len(rows) >= FEWEST_ROWS
     return {
         "Track": id,
         "Seen (s)": f"{rows[0, 0]:.2f} to {rows[-1, 0]:.2f}",
-        f"Median speed ({unit}/s)": f"{speed:.{digits}f}",
-        **({f"Median acceleration ({unit}/s²)": f"{acceleration:.{digits}f}"} if accelerations else {}),
+        f"Median speed ({unit}/s)": f"{speed:.{digits}f}" * measured,
+        **({f"Median acceleration ({unit}/s²)": f"{acceleration:.{digits}f}" * measured} if accelerations else {}),
     }
 
 

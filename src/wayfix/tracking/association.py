@@ -20,6 +20,8 @@ UNLIKELY = 0.5
 """The log of how much less likely a detection is for a target that is unconfirmed, or was just missed."""
 SIZE_TAILS = 4.0
 """The degrees of freedom of Student's t for a size, since a partly hidden target is far too small."""
+CUT_VARIANCE = 0.5
+"""Of the logarithm of a size that the picture's edge cuts off, which may double in a frame."""
 EDGE_SHIFT = 0.5
 """A box that is wider than expected has its centre off by half of that, if only one of its edges is wrong."""
 
@@ -34,7 +36,7 @@ class Detections(NamedTuple):
     sizes: Array
     """Width and height."""
     size_variances: Array
-    """Of their logarithms. 0 where the size is assumed, and not measured."""
+    """Of their logarithms. 0 where the size is assumed, and CUT_VARIANCE where it is cut off."""
     evidence: Array
     """The log-likelihood ratio of target to clutter, by the detection's looks alone."""
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from wayfix.arrays import Array, floats, frozen
 from wayfix.compiled import kernel
 from wayfix.errors import InputError
-from wayfix.tracking.association import Detections
+from wayfix.tracking.association import CUT_VARIANCE, Detections
 from wayfix.tracking.contracts import StateEstimator
 from wayfix.tracking.modes import MotionMode, MultipleModelFilter
 from wayfix.tracking.placement import Projection, TargetPlacement
@@ -217,7 +217,9 @@ def _measure(
         for axis in range(2):
             centres[j, axis], sizes[j, axis] = (box[axis] + box[axis + 2]) / 2, box[axis + 2] - box[axis]
             covariances[j, axis, axis] = (unsure * CENTRE_NOISE[axis] * sizes[j, axis]) ** 2
-            variances[j, axis] = (unsure * SIZE_NOISE[axis]) ** 2
+            # Detectors clip their boxes, so the picture's far edge is one that they reach again and again.
+            cut = abs(box[axis]) <= 1 or abs(box[axis + 2] - extent[2 + axis]) <= 1
+            variances[j, axis] = CUT_VARIANCE if cut else (unsure * SIZE_NOISE[axis]) ** 2
             extent[2 + axis] = max(extent[2 + axis], abs(box[axis + 2]), sizes[j, axis])
         evidence[j] = min(max(np.log(score / (1 - score)), LOGITS[0]), LOGITS[1])
         logits[0], logits[1] = logits[0] + evidence[j], logits[1] + 1

@@ -17,7 +17,7 @@ from wayfix.errors import InputError
 from wayfix.filters import Gaussian
 from wayfix.filters.kernels import corrector
 from wayfix.tracking.assignment import assign
-from wayfix.tracking.association import SIZE_TAILS, Detections, pair_scorer, position_noise, size_innovation
+from wayfix.tracking.association import CUT_VARIANCE, SIZE_TAILS, Detections, pair_scorer, position_noise, size_innovation
 from wayfix.tracking.modes import Mixtures, MultipleModelFilter
 from wayfix.tracking.track import Track
 
@@ -164,6 +164,9 @@ def _correct_sizes(
         target.detection, used[j] = j, True
         position_noise(found.covariances[j], found.sizes[j], target.size, noises[pair])
         for axis in range(2 if found.size_variances[j, 0] else 0):
+            if found.size_variances[j, axis] == CUT_VARIANCE:  # follow the part that is in view
+                target.size[axis], target.size_variance[axis] = found.sizes[j, axis], CUT_VARIANCE
+                continue
             mean[0], P[0, 0], R = 0.0, target.size_variance[axis], found.size_variances[j, axis]
             innovation, nis = size_innovation(found.sizes[j, axis], target.size[axis], P[0, 0] + R)
             R *= (SIZE_TAILS + nis) / (SIZE_TAILS + 1)  # Student's t, as a reweighted Gaussian

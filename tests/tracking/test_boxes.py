@@ -145,5 +145,14 @@ def test_the_sparse_assignment_gains_as_much_as_the_dense(monkeypatch):
 
 
 def test_a_fast_car_keeps_its_id_as_the_pictures_edges_cut_it():
-    boxes = [np.clip([315 - 12 * i, 150 - 9 * i, 425 - 13 * i, 240 - 10 * i], 0, [320, 240] * 2) for i in range(24)]
+    boxes = [
+        np.clip([315 - 12 * i, 150 - 9 * i, 425 - 13 * i, 240 - 10 * i], 0, [320, 240] * 2) for i in range(24)
+    ]
     assert ids(follow([[each] for each in boxes], 30)) == {1}
+
+
+@pytest.mark.parametrize("margin", [-20, 40])
+def test_an_unsure_box_that_fills_the_picture_has_one_track(margin):
+    edges = np.random.default_rng(0).normal([margin, margin, 640 - margin, 480 - margin], 8, (30, 4))
+    run = follow([[[*each, 0.45]] for each in edges.clip(0, [640, 480] * 2)], 30)
+    assert (ids(run), all(run[10:])) == ({1}, True)

@@ -210,7 +210,11 @@ def _table_row(id: int, rows: Array, unit: str, accelerations: bool) -> dict[str
         "Track": id,
         "Seen (s)": f"{rows[0, 0]:.2f} to {rows[-1, 0]:.2f}",
         f"Median speed ({unit}/s)": f"{speed:.{digits}f}" * measured,
-        **({f"Median acceleration ({unit}/s²)": f"{acceleration:.{digits}f}" * measured} if accelerations else {}),
+        **(
+            {f"Median acceleration ({unit}/s²)": f"{acceleration:.{digits}f}" * measured}
+            if accelerations
+            else {}
+        ),
     }
 
 

@@ -218,7 +218,7 @@ def _measure(
             centres[j, axis], sizes[j, axis] = (box[axis] + box[axis + 2]) / 2, box[axis + 2] - box[axis]
             covariances[j, axis, axis] = (unsure * CENTRE_NOISE[axis] * sizes[j, axis]) ** 2
             # Detectors clip their boxes, so the picture's far edge is one that they reach again and again.
-            cut = abs(box[axis]) <= 1 or abs(box[axis + 2] - extent[2 + axis]) <= 1
+            cut = abs(box[axis]) <= 1 or abs(box[axis + 2] - extent[2 + axis]) <= 0.01
             variances[j, axis] = CUT_VARIANCE if cut else (unsure * SIZE_NOISE[axis]) ** 2
             extent[2 + axis] = max(extent[2 + axis], abs(box[axis + 2]), sizes[j, axis])
         evidence[j] = min(max(np.log(score / (1 - score)), LOGITS[0]), LOGITS[1])

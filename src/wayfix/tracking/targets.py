@@ -17,7 +17,14 @@ from wayfix.errors import InputError
 from wayfix.filters import Gaussian
 from wayfix.filters.kernels import corrector
 from wayfix.tracking.assignment import assign
-from wayfix.tracking.association import CUT_VARIANCE, SIZE_TAILS, Detections, pair_scorer, position_noise, size_innovation
+from wayfix.tracking.association import (
+    CUT_VARIANCE,
+    SIZE_TAILS,
+    Detections,
+    pair_scorer,
+    position_noise,
+    size_innovation,
+)
 from wayfix.tracking.modes import Mixtures, MultipleModelFilter
 from wayfix.tracking.track import Track
 

@@ -155,7 +155,7 @@ class Bank(GaussianFilter):
             for k in range(motions.steps):
                 filter_step(worker, scratch, motions, sensors, track, k)
                 generations.append(worker._descent)
-            for k, belief in smooth_mixtures(generations, worker.belief, self._member.sigma_points):
+            for k, belief in smooth_mixtures(generations, worker.belief, self._member.sigma):
                 out.means[track, k], out.covariances[track, k] = belief.mean, belief.covariance
         return out
 

@@ -38,7 +38,7 @@ class GaussianFilter(NoFilterPyAttributes, ABC):
     innovation: Innovation | None
     """How the last measurement compared with the prediction, or None before the first."""
     linear_only = False
-    sigma_points = FIRST_ORDER
+    sigma = FIRST_ORDER
 
     def __init__(self, prior: Belief, motion: Any, sensor: Any, gate: float | None) -> None:
         self._size = self._checked_belief(prior, None).size

@@ -89,7 +89,7 @@ class KalmanFilter(GaussianFilter):
                     model, dt, model is known
                 )
         if linear is None:
-            step(moments, *model.linearize(moments[-1], moments[:-1], u, dt, self.sigma_points), kinds, False)
+            step(moments, *model.linearize(moments[-1], moments[:-1], u, dt, self.sigma), kinds, False)
         else:
             step(moments, self._no_shift if u is None else linear.shift(u), F, Q, kinds, True)
 
@@ -170,7 +170,7 @@ class KalmanFilter(GaussianFilter):
     def _linearized(self, sensor: Any, z: Array, args: tuple[Any, ...]) -> tuple[Array, Array, Array]:
         """The innovation, Jacobian and noise. Each further iteration linearizes at the last one's answer."""
         mean, P, state = self._moments[-1], self._moments[:-1], self._manifold
-        expected, H, R = sensor.linearize(mean, P, *args, sigma_points=self.sigma_points, state=state)
+        expected, H, R = sensor.linearize(mean, P, *args, sigma=self.sigma, state=state)
         innovation = sensor.manifold.minus(z, expected) if sensor.manifold.rotations else z - expected
         for _ in range(self.iterations - 1):
             trial, report = self._moments.copy(), np.empty((len(z) + 1, len(z)))
@@ -185,7 +185,7 @@ class KalmanFilter(GaussianFilter):
     def _filter(
         self, record: Record, motions: MotionSchedule, sensors: SensorSchedule, starts: Sequence[Belief]
     ) -> Smoother:
-        setup = FilterSetup(motions, sensors, self.sigma_points, self.iterations, self.gate)
+        setup = FilterSetup(motions, sensors, self.sigma, self.iterations, self.gate)
         if sensors.model.function is None and (self._manifold.rotations or sensors.model.manifold.rotations):
             for H in sensors.stacks.get("H", sensors.model.H).reshape(-1, sensors.outputs, self._size):
                 sensors.model.manifold.check_linear(H, self._manifold, "H")
@@ -237,8 +237,6 @@ class UnscentedKalmanFilter(KalmanFilter):
         kappa: float = 0.0,
     ) -> None:
         super().__init__(prior, motion, sensor, gate)
-        self.sigma_points = SigmaPoints(
-            *checks.vector([alpha, beta, kappa], "alpha, beta or kappa", 3).tolist()
-        )
+        self.sigma = SigmaPoints(*checks.vector([alpha, beta, kappa], "alpha, beta or kappa", 3).tolist())
         if not (alpha > 0 and kappa > -self._size):
             raise InputError(f"alpha must be above 0 and kappa above {-self._size}, not {alpha} and {kappa}")

@@ -85,18 +85,12 @@ class Model:
         return value, J, noise
 
     def _linearize(
-        self,
-        mean: Array,
-        P: Array,
-        args: tuple[Any, ...],
-        noise: Array,
-        sigma_points: SigmaPoints,
-        state: Manifold,
+        self, mean: Array, P: Array, args: tuple[Any, ...], noise: Array, sigma: SigmaPoints, state: Manifold
     ) -> Linearization:
         """Linearize `function` of a `state`."""
         assert self.function is not None
         size, outputs = len(mean), len(noise)
-        if self.jacobian is not None and not sigma_points.alpha:
+        if self.jacobian is not None and not sigma.alpha:
             value = floats(self.function(mean.copy(), *args), self.call)
             J = floats(self.jacobian(mean.copy(), *args), "jacobian")
             if not (value.shape == (outputs,) and J.shape == (outputs, size) and _both_finite(value, J)):
@@ -105,7 +99,7 @@ class Model:
             return value, J, noise
         points, J = np.empty((2 * size + 1, size)), np.empty((outputs, size))
         points[0] = mean
-        alpha, beta, kappa = sigma_points
+        alpha, beta, kappa = sigma
         spread = place_points(points[0], P.copy(), state.kinds, alpha, kappa, points[1:])
         images = self._evaluate(_retracted(state.kinds, points) if state.rotations else points, args, outputs)
         value, values = images[0], images[1:]

@@ -43,7 +43,7 @@ class GaussianMotion(Model, ABC):
 
     @abstractmethod
     def linearize(
-        self, mean: Array, P: Array, u: Any = None, dt: float = 1.0, sigma_points: SigmaPoints = FIRST_ORDER
+        self, mean: Array, P: Array, u: Any = None, dt: float = 1.0, sigma: SigmaPoints = FIRST_ORDER
     ) -> Linearization:
         """The next mean, the Jacobian and the process noise, near the belief N(mean, P)."""
 
@@ -139,11 +139,11 @@ class Motion(GaussianMotion):
         return self._evaluate(rows, (u, dt), rows.shape[1])
 
     def linearize(
-        self, mean: Array, P: Array, u: Any = None, dt: float = 1.0, sigma_points: SigmaPoints = FIRST_ORDER
+        self, mean: Array, P: Array, u: Any = None, dt: float = 1.0, sigma: SigmaPoints = FIRST_ORDER
     ) -> Linearization:
-        if self.analytic is not None and not sigma_points.alpha:
+        if self.analytic is not None and not sigma.alpha:
             return self._analytic(mean, (u, dt), self.steady_noise(len(mean), dt), P)
-        return self._linearize(mean, P, (u, dt), self.covariance(mean, u, dt), sigma_points, self.manifold)
+        return self._linearize(mean, P, (u, dt), self.covariance(mean, u, dt), sigma, self.manifold)
 
     def _value(self, x: Array, u: Any, dt: float) -> Array:
         """A ready model's f."""
@@ -217,7 +217,7 @@ class LinearMotion(GaussianMotion):
         return moved if u is None else moved + model.shift(u)
 
     def linearize(
-        self, mean: Array, P: Array, u: Any = None, dt: float = 1.0, sigma_points: SigmaPoints = FIRST_ORDER
+        self, mean: Array, P: Array, u: Any = None, dt: float = 1.0, sigma: SigmaPoints = FIRST_ORDER
     ) -> Linearization:
         model = self.at(dt)
         return model.expected(mean[None], u)[0], model.F, model.Q

@@ -30,12 +30,7 @@ class GaussianSensor(Model, ABC):
 
     @abstractmethod
     def linearize(
-        self,
-        mean: Array,
-        P: Array,
-        *args: Any,
-        sigma_points: SigmaPoints = FIRST_ORDER,
-        state: Manifold = VECTORS,
+        self, mean: Array, P: Array, *args: Any, sigma: SigmaPoints = FIRST_ORDER, state: Manifold = VECTORS
     ) -> Linearization:
         """The expected measurement, the Jacobian and the noise, near the belief N(mean, P) on `state`."""
 
@@ -96,16 +91,11 @@ class Sensor(GaussianSensor):
         return self._evaluate(state_rows(states), args, len(self.R))
 
     def linearize(
-        self,
-        mean: Array,
-        P: Array,
-        *args: Any,
-        sigma_points: SigmaPoints = FIRST_ORDER,
-        state: Manifold = VECTORS,
+        self, mean: Array, P: Array, *args: Any, sigma: SigmaPoints = FIRST_ORDER, state: Manifold = VECTORS
     ) -> Linearization:
-        if self.analytic is not None and not sigma_points.alpha:
+        if self.analytic is not None and not sigma.alpha:
             return self._analytic(mean, args, self.R, P)
-        return self._linearize(mean, P, args, self.R, sigma_points, state)
+        return self._linearize(mean, P, args, self.R, sigma, state)
 
     def _value(self, x: Array, *args: Any) -> Array:
         """A ready model's h."""
@@ -137,12 +127,7 @@ class LinearSensor(GaussianSensor):
         return np.dot(rows, self.H.T)
 
     def linearize(
-        self,
-        mean: Array,
-        P: Array,
-        *args: Any,
-        sigma_points: SigmaPoints = FIRST_ORDER,
-        state: Manifold = VECTORS,
+        self, mean: Array, P: Array, *args: Any, sigma: SigmaPoints = FIRST_ORDER, state: Manifold = VECTORS
     ) -> Linearization:
         self.check_size(len(mean), args)
         return self.H.dot(mean), self.H, self.R

@@ -40,7 +40,7 @@ class Generation(NamedTuple):
 
 
 def smooth_mixtures(
-    generations: Sequence[Generation], last: GaussianMixture, sigma_points: SigmaPoints
+    generations: Sequence[Generation], last: GaussianMixture, sigma: SigmaPoints
 ) -> Iterator[tuple[int, Gaussian]]:
     """The index and smoothed belief of each generation's parents, from the last generation to the first."""
     smoothed = last
@@ -49,18 +49,18 @@ def smooth_mixtures(
         if step.updated is not None and step.joining is not None:
             branch_of = np.arange(len(branches)).repeat(len(step.updated) // len(branches))
             smoothed = _parted(smoothed, step.updated, step.joining, branch_of)
-        smoothed = _moved_back(smoothed, branches, step, sigma_points)
+        smoothed = _moved_back(smoothed, branches, step, sigma)
         if step.branching is not None:
             smoothed = _parted(smoothed, step.parents, step.branching, np.arange(len(step.parents)))
         yield k, smoothed.collapse()
 
 
 def _moved_back(
-    later: GaussianMixture, now: GaussianMixture, step: Generation, sigma_points: SigmaPoints
+    later: GaussianMixture, now: GaussianMixture, step: Generation, sigma: SigmaPoints
 ) -> GaussianMixture:
     """Rauch-Tung-Striebel on each branch, under its own motion."""
     linearized = [
-        step.motions[j % len(step.motions)].linearize(mean, P, step.u, step.dt, sigma_points)
+        step.motions[j % len(step.motions)].linearize(mean, P, step.u, step.dt, sigma)
         for j, (mean, P) in enumerate(zip(now.means, now.covariances))
     ]
     values, F, Q = map(np.array, zip(*linearized))

@@ -27,13 +27,13 @@ def pick(stack: Array, track: int, step: int) -> Any:
     return stack[min(track, len(stack) - 1), min(step, stack.shape[1] - 1)]
 
 
-def linearizer(model: Model, sigma_points: SigmaPoints) -> Function:
+def linearizer(model: Model, sigma: SigmaPoints) -> Function:
     """The linearizer for a model that is linear, ready or made of `@njit` functions."""
     if model.function is None:
         return linear
     if model.analytic is not None:
         return _ready(model.analytic)
-    unscented = sigma_points.alpha > 0
+    unscented = sigma.alpha > 0
     return _compiled(model.function, None if unscented else model.jacobian, model.noise, unscented)
 
 

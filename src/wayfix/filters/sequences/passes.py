@@ -25,14 +25,14 @@ class FilterSetup(NamedTuple):
 
     motions: MotionSchedule
     sensors: SensorSchedule
-    sigma_points: SigmaPoints
+    sigma: SigmaPoints
     iterations: int
     gate: float | None
 
     @property
     def compilable(self) -> bool:
         """Whether there is work, and the models are all linear or `@njit`."""
-        ready = self.motions.compilable(self.sigma_points) and self.sensors.compilable(self.sigma_points)
+        ready = self.motions.compilable(self.sigma) and self.sensors.compilable(self.sigma)
         return ready and self.sensors.zs.size > 0
 
     @property
@@ -54,19 +54,15 @@ def grain(block: slice, size: int) -> int:
 
 def filter_compiled(setup: FilterSetup, record: Record, first: int = 0) -> None:
     """Fill the record from step `first` on, in a compiled loop."""
-    motions, sensors, sigma_points, iterations, gate = setup
+    motions, sensors, sigma, iterations, gate = setup
     n, m = motions.size, sensors.outputs
-    move, sense = linearizer(motions.model, sigma_points), linearizer(sensors.model, sigma_points)
+    move, sense = linearizer(motions.model, sigma), linearizer(sensors.model, sigma)
     loop = forward_loop(
         *sizes(n, m), move, sense, iterations if sensors.model.function else 1, gate is not None
     )
     failure = np.zeros(2, np.int64)
     for block in blocks(first, motions.steps, n):
-        inputs = (
-            sensors.measurements(block),
-            motions.block(block, sigma_points),
-            sensors.block(block, sigma_points),
-        )
+        inputs = (sensors.measurements(block), motions.block(block, sigma), sensors.block(block, sigma))
         arguments = block.start, *inputs, gate_limits(gate, m), tuple(record), failure
         in_threads(loop, motions.tracks, *arguments, grain=grain(block, n))
         if failure[0]:

@@ -93,12 +93,12 @@ class Schedule(ABC):
 
     @abstractmethod
     def linearize(
-        self, track: int, k: int, mean: Array, P: Array, sigma_points: SigmaPoints, state: Manifold
+        self, track: int, k: int, mean: Array, P: Array, sigma: SigmaPoints, state: Manifold
     ) -> Linearization:
         """Step `k` near a belief about a `state`."""
 
     @abstractmethod
-    def block(self, block: slice, sigma_points: SigmaPoints) -> tuple[Any, ...]:
+    def block(self, block: slice, sigma: SigmaPoints) -> tuple[Any, ...]:
         """What a compiled loop needs of these steps: a linear model's `LinearBlock`, or else the
         noises, the kinds, the function's arguments, and the sigma points or a ready model's parameters.
         """
@@ -109,26 +109,20 @@ class Schedule(ABC):
         """What the model's function is given besides the state, for every step."""
 
     def linear_block(
-        self, block: slice, means: Array, Ps: Array, sigma_points: SigmaPoints, state: Manifold
+        self, block: slice, means: Array, Ps: Array, sigma: SigmaPoints, state: Manifold
     ) -> LinearBlock:
         """The block as a linear model, near a belief for each track and step."""
-        compilable = self.compilable(sigma_points)
+        compilable = self.compilable(sigma)
         if compilable and self.model.function is None:
-            return self.block(block, sigma_points)
+            return self.block(block, sigma)
         (*places, n), m = means.shape, self.outputs
         values, jacobians, noises = (np.empty((*places, *shape)) for shape in ([m], [m, n], [m, m]))
         if compilable:
-            loop = linearizing_loop(*sizes(n, m), linearizer(self.model, sigma_points))
-            loop(
-                self.block(block, sigma_points),
-                means.copy(),
-                Ps.copy(),
-                state.kinds,
-                (values, jacobians, noises),
-            )
+            loop = linearizing_loop(*sizes(n, m), linearizer(self.model, sigma))
+            loop(self.block(block, sigma), means.copy(), Ps.copy(), state.kinds, (values, jacobians, noises))
         else:
             for t, k in np.ndindex(*places):
-                each = self.linearize(t, block.start + k, means[t, k], Ps[t, k], sigma_points, state)
+                each = self.linearize(t, block.start + k, means[t, k], Ps[t, k], sigma, state)
                 values[t, k], jacobians[t, k], noises[t, k] = each
         return (
             frozen(noises),
@@ -137,18 +131,18 @@ class Schedule(ABC):
             shared(values - times(jacobians, means)),
         )
 
-    def compilable(self, sigma_points: SigmaPoints) -> bool:
+    def compilable(self, sigma: SigmaPoints) -> bool:
         """Whether a compiled loop can run this model without compiling a plain function."""
         model = self.model
-        used = model.function, None if sigma_points.alpha else model.jacobian, model.noise
+        used = model.function, None if sigma.alpha else model.jacobian, model.noise
         numeric = not any(isinstance(values, list) for values in self.arguments)
         if model.analytic is not None:
             axes = numeric and [np.ndim(values) - self.leading_axes for values in self.arguments]
-            return axes == model.argument_axes and not sigma_points.alpha
+            return axes == model.argument_axes and not sigma.alpha
         return numeric and all(function is None or is_jitted(function) for function in used)
 
-    def _settings(self, sigma_points: SigmaPoints) -> Any:
-        return tuple(sigma_points) if self.model.analytic is None else self.model.parameters
+    def _settings(self, sigma: SigmaPoints) -> Any:
+        return tuple(sigma) if self.model.analytic is None else self.model.parameters
 
     def copy_stacks(self) -> None:
         """For a smoother, which reads them again when the caller may have changed its own."""
@@ -225,17 +219,17 @@ class MotionSchedule(Schedule):
         return u, dt, LinearMotion(F, Q, B, manifold=model.manifold)
 
     def linearize(
-        self, track: int, k: int, mean: Array, P: Array, sigma_points: SigmaPoints, state: Manifold
+        self, track: int, k: int, mean: Array, P: Array, sigma: SigmaPoints, state: Manifold
     ) -> Linearization:
         u, dt, model = self.step(track, k)
-        return (model or self.model).linearize(mean, P, u, dt, sigma_points)
+        return (model or self.model).linearize(mean, P, u, dt, sigma)
 
-    def block(self, block: slice, sigma_points: SigmaPoints) -> tuple[Any, ...]:
+    def block(self, block: slice, sigma: SigmaPoints) -> tuple[Any, ...]:
         Q, kinds = shared(self._matrices("Q", block)), self.model.manifold.kinds
         controls = None if self.controls is None else self.controls[:, block]
         if self.model.function is not None:
             controls = None if controls is None else controls.copy()
-            return Q, kinds, (controls, self.dts[None, block].copy()), self._settings(sigma_points)
+            return Q, kinds, (controls, self.dts[None, block].copy()), self._settings(sigma)
         return Q, kinds, shared(self._matrices("F", block)), shared(self._shifts(controls, block))
 
     def _shifts(self, controls: Array | None, block: slice) -> Array:
@@ -291,19 +285,19 @@ class SensorSchedule(Schedule):
         return self.zs[track, k], [values[k] for values in self.args], sensor
 
     def linearize(
-        self, track: int, k: int, mean: Array, P: Array, sigma_points: SigmaPoints, state: Manifold
+        self, track: int, k: int, mean: Array, P: Array, sigma: SigmaPoints, state: Manifold
     ) -> Linearization:
         _, args, model = self.step(track, k)
-        return (model or self.model).linearize(mean, P, *args, sigma_points=sigma_points, state=state)
+        return (model or self.model).linearize(mean, P, *args, sigma=sigma, state=state)
 
-    def block(self, block: slice, sigma_points: SigmaPoints) -> tuple[Any, ...]:
+    def block(self, block: slice, sigma: SigmaPoints) -> tuple[Any, ...]:
         R, kinds = shared(self._matrices("R", block)), self.model.manifold.kinds
         if self.model.function is not None:
             return (
                 R,
                 kinds,
                 tuple(values[None, block].copy() for values in self.args),
-                self._settings(sigma_points),
+                self._settings(sigma),
             )
         self.model.check_size(self.size, self.args)
         return R, kinds, shared(self._matrices("H", block)), shared(np.zeros((1, 1, R.shape[-1])))

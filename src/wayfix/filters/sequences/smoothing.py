@@ -25,7 +25,7 @@ def smooth(
     Rauch-Tung-Striebel's form is the quickest, but it divides by the predicted covariance. A track on
     which that lost digits is smoothed again in Bryson and Frazier's form, which does not.
     """
-    motions, sigma_points = setup.motions, setup.sigma_points
+    motions, sigma = setup.motions, setup.sigma
     tracks, steps, n = motions.tracks, motions.steps, motions.size
     gains = np.empty((tracks, steps if with_gains else 1, n, n))
     out = Smoothed(np.empty_like(record.means), np.empty_like(record.covariances), gains)
@@ -37,7 +37,7 @@ def smooth(
 
     def linearized(block: slice) -> LinearBlock:
         beliefs = record.means[:, block], record.covariances[:, block]
-        Q, *rest = motions.linear_block(block, *beliefs, sigma_points, motions.model.manifold)
+        Q, *rest = motions.linear_block(block, *beliefs, sigma, motions.model.manifold)
         if setup.gate is not None and record.inflations[:, block].any():  # process noise, to a smoother
             Q = shared(Q + record.inflations[:, block, None] * np.eye(n))
         return Q, *rest
@@ -78,12 +78,12 @@ def _linearized_sensor(setup: FilterSetup, record: Record, block: slice, motion:
     """The sensor as the filter linearized it: at each prediction, or at the answer if it iterated."""
     (Q, _, F, shifts), sensors = motion, setup.sensors
     if sensors.model.function is None:
-        return sensors.block(block, setup.sigma_points)
+        return sensors.block(block, setup.sigma)
     means = times(F, record.means[:, block]) + shifts
     if setup.iterations > 1:
         means = record.means[:, block.start + 1 : block.stop + 1]
     covariances = F @ record.covariances[:, block] @ transposed(F) + Q
-    return sensors.linear_block(block, means, covariances, setup.sigma_points, setup.motions.model.manifold)
+    return sensors.linear_block(block, means, covariances, setup.sigma, setup.motions.model.manifold)
 
 
 def _used_innovations(setup: FilterSetup, record: Record, block: slice) -> Array:

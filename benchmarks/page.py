@@ -8,6 +8,7 @@ TOPICS = {
     "Localization": "localization localization_speed long_localizer node_speed long_node long_bag",
     "Other localizers": "methods monte_carlo_speed evaluate_speed",
     "Mapping": "mapping mapping_speed map_updates map_updates_speed survey landmarks landmarks_speed",
+    "3-D lidars": "clouds clouds_speed",
     "Filters": "kalman_speed nonlinear_speed particles_speed particle_convergence particle_techniques",
     "Inertial": "inertial inertial_speed",
     "Vision": "detection tracking boxes detection_speed boxes_speed",

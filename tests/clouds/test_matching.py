@@ -9,7 +9,7 @@ from wayfix.clouds.downsampling import AT_REST, downsample
 from wayfix.clouds.flattening import BEAMS, planar_ranges
 from wayfix.clouds.map import CloudMap
 from wayfix.clouds.registration import COARSE, FINE, register
-from wayfix.clouds.scoring import scores
+from wayfix.clouds.scoring import score
 from wayfix.clouds.surfels import NORMAL, THICKNESS, nearest, surfels_of
 from wayfix.clouds.voxels import centroids
 from wayfix.geometry import spatial
@@ -89,9 +89,9 @@ def test_one_cloud_is_found_under_the_deck_on_the_ramp_and_on_top(time):
     scene, site = hall()
     cloud, truth = seen_at(scene, time)
     cloud = downsample(cloud)
-    poses = site.search.candidates(cloud, 0, 5)
+    poses = site.search.candidates(cloud, 0)
     poses = register(site.levels, cloud, poses, poses, PRIOR, FINE)[0]
-    assert_near(poses[scores(site.levels[0], cloud, poses)[0].argmax()], local(site, truth))
+    assert_near(max(poses, key=lambda pose: score(site.levels[0], cloud, pose)), local(site, truth))
 
 
 def test_a_tilted_map_in_utm_is_levelled_and_keeps_its_accuracy():
@@ -103,7 +103,7 @@ def test_a_tilted_map_in_utm_is_levelled_and_keeps_its_accuracy():
     )
     assert spatial.to_matrix(site.origin)[:3, 2] @ moved[:3, 2] > np.cos(0.01)
     cloud, truth = seen_at(scene, 20.0)
-    poses = site.search.candidates(cloud := downsample(cloud), 0, 1)
+    poses = site.search.candidates(cloud := downsample(cloud), 0)[:1]
     assert_near(register(site.levels, cloud, poses, poses, PRIOR, FINE)[0][0], local(site, moved @ truth))
 
 

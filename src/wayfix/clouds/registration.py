@@ -11,7 +11,8 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.clouds.downsampling import DownsampledCloud
-from wayfix.clouds.surfels import FLAT, NORMAL, THICKNESS, TILT, Surfels, nearest, offset_to
+from wayfix.clouds.observability import conclude
+from wayfix.clouds.surfels import FLAT, NORMAL, SHAPELESS, THICKNESS, TILT, Surfels, nearest, offset_to
 from wayfix.compiled import fast_kernel, inlined
 from wayfix.filters.factors import eliminate, solve
 from wayfix.geometry import rotations
@@ -25,11 +26,9 @@ INDEPENDENT = 100.0
 """How many points a cloud counts as against the prior, until its residuals tell."""
 SECTORS = 24
 """Of bearing. Errors are shared within one, as along a wall that the map has a little off."""
-UNSEEN, LEAST_DISPERSION = 4.0, 0.5
-"""The factor for errors that the residuals cannot show, since the fit took them up; and the least result."""
-SPURIOUS = 3.0
-"""A direction is observed only if it has this many times the information that noisy normals alone give."""
-STALE = 0.03
+POINTS = 900
+"""Of a cloud, that are registered and scored. More take longer, and gain nothing against the map's errors."""
+STALE = 0.05
 """Cells that the points may move before their correspondences are looked up again."""
 
 
@@ -44,8 +43,8 @@ class RegistrationPass(NamedTuple):
 
 
 GLANCE = RegistrationPass(1, 120, 0.08, 3), RegistrationPass(0, 120, 0.08, 3)
-COARSE = RegistrationPass(2, 100, 0.12, 6), RegistrationPass(1, 150, 0.08, 6)
-FINE = RegistrationPass(0, 300, 0.08, 5), RegistrationPass(0, 1000, 0.0, 4)
+COARSE = RegistrationPass(2, 80, 0.12, 6), RegistrationPass(1, 120, 0.08, 6)
+FINE = RegistrationPass(0, 200, 0.08, 5), RegistrationPass(0, POINTS, 0.0, 4)
 
 
 class _Problem(NamedTuple):
@@ -82,37 +81,16 @@ def register(
     problem.states[:, :6], problem.means[:, :6], problem.priors[:, :6, :6] = starts, means, priors
     if size == 12:
         problem.priors[:, 6:, 6:] = np.diag(np.repeat(cloud.sweep_deviations, 3) ** -2.0)
+    matches = np.empty((count, max(each.points for each in passes)), np.int64)
     for level, points, width, iterations in passes:
-        _iterate(*levels[level], cloud.points[:points], cloud.reach, width, iterations, *problem)
+        _iterate(*levels[level], cloud.points[:points], cloud.reach, width, iterations, matches, *problem)
     if not final:
         return problem.states, problem.normal[:, :6, :6], problem.fits
-    H, gradient = _observed(problem)
-    states, total, offsets = problem.states, H + problem.priors, problem.means - problem.states
-    offsets[:, 2] = wrap(offsets[:, 2])
-    states += np.linalg.solve(total, gradient + problem.priors @ offsets[:, :, None])[:, :, 0]
-    if size == 12:
-        H = H[:, :6, :6] - H[:, :6, 6:] @ np.linalg.solve(total[:, 6:, 6:], H[:, 6:, :6])
-        cloud.sweep_errors.update((state[:6].tobytes(), state[6:]) for state in states)
-    return np.ascontiguousarray(states[:, :6]), np.ascontiguousarray(H), problem.fits
-
-
-def _observed(problem: _Problem) -> tuple[Array, Array]:
-    """The normal equations, without the directions that nothing constrains and scaled to the real errors.
-
-    Along a tunnel, noisy normals give information that is not there. A generalized eigenproblem against
-    that noise finds such directions. The scale is the cluster-robust (sandwich) estimate over the sectors.
-    """
-    size = problem.states.shape[1]
-    H, gradient = problem.normal[:, :size, :size], problem.normal[:, :size, size:]
-    roots = np.sqrt(problem.spurious)[:, :, None]
-    ratios, axes = np.linalg.eigh(H[:, :6, :6] / (roots * roots.swapaxes(1, 2)))
-    seen, duals = np.minimum(np.maximum(ratios / SPURIOUS - 1, 0), 1), axes / roots
-    scatter = np.square(problem.pulls @ duals).sum(1) / np.maximum(ratios, 1)
-    dispersion = UNSEEN * (seen * scatter).sum(1) / (seen.sum(1) + 1e-9)
-    keep = np.zeros_like(H) + np.eye(size)
-    keep[:, :6, :6] = (axes * roots * seen[:, None, :]) @ duals.swapaxes(1, 2)
-    weighted = keep / np.maximum(dispersion, LEAST_DISPERSION)[:, None, None]
-    return weighted @ H @ keep.swapaxes(1, 2), weighted @ gradient
+    information = np.empty((count, 6, 6))
+    for k, state in enumerate(problem.states):
+        information[k] = conclude(*(rows[k] for rows in problem[:-1]))
+        cloud.registered[state[:6].tobytes()] = state, matches[k]
+    return problem.states[:, :6].copy(), information, problem.fits
 
 
 @inlined
@@ -134,17 +112,18 @@ def turned(R: rotations.Matrix, state: Array, points: Array, i: int) -> rotation
 @fast_kernel
 def _iterate(
     rows: Array, table: Array, cell: float, points: Array, reach: float, width: float, iterations: int,
-    states: Array, means: Array, priors: Array, normal: Array, pulls: Array, spurious: Array, fits: Array,
+    matches: Array, states: Array, means: Array, priors: Array, normal: Array, pulls: Array,
+    spurious: Array, fits: Array,
 ) -> None:  # fmt: skip
     size, count = states.shape[1], len(points)
-    J, matches = np.empty((size + 1, count)), np.empty(count, np.int64)
+    J = np.empty((size + 1, count))
     A, b, pivots = np.empty((size, size)), np.empty((size, 1)), np.empty(size)
     share = min(INDEPENDENT / count, 1.0)
     for k in range(len(states)):
         state, moved = states[k], math.inf
         for _ in range(iterations):
             stale = moved > STALE * cell
-            fits[k] = _linearize(rows, table, cell, points, width, state, stale, matches, J, spurious[k])
+            fits[k] = _linearize(rows, table, cell, points, width, state, stale, matches[k], J, spurious[k])
             for u in range(size + 1):
                 for v in range(u + 1):
                     total = 0.0
@@ -168,7 +147,14 @@ def _iterate(
             moved = step if stale else moved + step
             if step < (NOISE + width * cell) / 10:
                 break
-        for i in range(0 if width else count):
+        if width:
+            continue
+        for u in range(6):  # what rests on one or two points rests on their normals, which may be wild
+            largest = 0.0
+            for i in range(count):
+                largest = max(largest, J[u, i] ** 2)
+            spurious[k, u] += largest / 2
+        for i in range(count):
             sector = int((math.atan2(points[i, 1], points[i, 0]) / math.tau + 0.5) * SECTORS) % SECTORS
             for u in range(6):
                 pulls[k, sector, u] += J[u, i] * J[size, i]
@@ -191,7 +177,7 @@ def _linearize(
         residual, square = offset_to(rows, row, x, y, z)
         variance = NOISE**2 + (width * cell) ** 2 + rows[row, THICKNESS] + rows[row, TILT] * square
         inlier = (matches[i] >= 0) / (1 + residual**2 / (ROBUST**2 * variance))
-        w = inlier / math.sqrt(variance)
+        w = inlier * (rows[row, TILT] < SHAPELESS) / math.sqrt(variance)
         n = w * rows[row, NORMAL], w * rows[row, NORMAL + 1], w * rows[row, NORMAL + 2]
         m = rotations.cross(q, n)
         J[0, i], J[1, i], J[2, i], J[3, i], J[4, i] = n[0], n[1], m[2], n[2], cos * m[1] - sin * m[0]

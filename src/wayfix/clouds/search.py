@@ -12,6 +12,7 @@ from wayfix.clouds.registration import GLANCE, register
 from wayfix.clouds.surfels import NORMAL, Surfels, surfels_of
 from wayfix.clouds.top_view import HEADINGS, MARGIN, TopView
 from wayfix.geometry import rotations
+from wayfix.poses.mixture import distinct
 
 MOST_CELLS = 500_000
 """Of a top view, whose correlation then takes about a tenth of a second."""
@@ -19,8 +20,8 @@ PART_SIDE = 600, 300.0
 """A part of the map has the area of a square of this many of the map's cells, or this many metres if more."""
 FEWEST = 20
 """Coarse surfels in a part. Fewer are strays."""
-PEAKS, VOTERS, GLANCED = 1500, 300, 150
-"""Peaks that get a height, points that vote for it, and the best of those peaks that are registered."""
+PEAKS, VOTERS, GLANCED, FINALISTS = 1500, 300, 150, 20
+"""Peaks that get a height, points that vote for it, the best peaks, which are registered, and those kept."""
 RIVAL = 0.6
 """The share of the best height's votes with which another is tried too."""
 MISLEVELLED = 0.1
@@ -46,17 +47,21 @@ class CloudSearch:
         """Square metres that the map covers."""
         self._top_view = lru_cache(32)(self._new_top_view)
 
-    def candidates(self, cloud: DownsampledCloud, part: int, most: int) -> Array:
-        """Up to `most` roughly registered poses in this part, the best first."""
+    def candidates(self, cloud: DownsampledCloud, part: int, thorough: bool = True) -> Array:
+        """Roughly registered poses in this part, the best first. Unless `thorough`, it looks less far."""
+        saving = 1 if thorough else 4
         points, surfels, tilt = _levelled(cloud)
-        view = self._view_for(points, part)
-        places = view.peaks(surfels, PEAKS)
+        view = self._view_for(points, part, coarser=not thorough)
+        places = view.peaks(surfels, PEAKS // saving)
         heights, votes = view.heights(points[:VOTERS], places)
         # A place's second height is kept too if it has the votes: it may be a like floor of the building.
-        best = np.union1d(np.argsort(-votes.ravel())[:GLANCED], 2 * np.arange(min(GLANCED // 3, len(places))))
+        best = np.union1d(
+            np.argsort(-votes.ravel())[: GLANCED // saving],
+            2 * np.arange(min(GLANCED // 3 // saving, len(places))),
+        )
         poses = np.column_stack([places[best // 2], heights.ravel()[best], np.tile(tilt, (len(best), 1))])
         poses, _, fits = register(self._levels, cloud, poses, poses, AT_A_PEAK, GLANCE)
-        return poses[np.argsort(-fits)[:most]]
+        return poses[distinct(poses, np.argsort(-fits), FINALISTS // saving)]
 
     def completed(self, cloud: DownsampledCloud, place: Array) -> Array:
         """The whole pose with this x, y and yaw whose height fits best, and any other about as good."""
@@ -65,17 +70,17 @@ class CloudSearch:
         heights, votes = self._view_for(points, int(outside.argmin())).heights(points[:VOTERS], place[None])
         return np.array([[*place, height, *tilt] for height in heights[votes >= RIVAL * votes.max()]])
 
-    def _view_for(self, points: Array, part: int) -> TopView:
+    def _view_for(self, points: Array, part: int, coarser: bool = False) -> TopView:
         """One whose cell is as far as a typical point moves from one heading to the next."""
         wanted = np.median(np.hypot(points[:, 0], points[:, 1])) * math.tau / HEADINGS
         step, (low, high) = round(2 * math.log2(np.clip(wanted, 0.15, 2.0))), self._boxes[part]
         while np.prod((high - low) / 2 ** (step / 2) + 2 * MARGIN) > MOST_CELLS:
             step += 1
-        return self._top_view(part, 2 ** (step / 2))
+        return self._top_view(part, 2 ** (step // 2 + 1 if coarser else step / 2))
 
     def _new_top_view(self, part: int, cell: float) -> TopView:
         low, high = self._boxes[part]
-        return TopView(self._levels[0].rows, low, high, cell)
+        return TopView(self._levels[int(2 * cell > self._levels[1].cell)].rows, low, high, cell)
 
 
 def _levelled(cloud: DownsampledCloud) -> tuple[Array, Array, tuple[float, float]]:

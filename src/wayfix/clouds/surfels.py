@@ -17,6 +17,10 @@ NEIGHBOURS = 12.0
 """About how many points a plane is fitted to."""
 FLAT = 0.02
 """A surfel with less `TILT` than this lies on a surface, and not in foliage or alone."""
+SHAPELESS = 0.3
+"""One with more has no normal to speak of."""
+LINE = 0.025
+"""Metres of deviation across which points are one ring of a lidar, spread by its noise, and fit no plane."""
 _LOW = (1 << 32) - 1
 
 
@@ -131,7 +135,7 @@ def _fit_planes(
                 (yz / n - sy * sz, xz / n - sx * sz, xy / n - sx * sy),
             )
             rows[row, NORMAL], rows[row, NORMAL + 1], rows[row, NORMAL + 2] = normal
-            if n > 4:  # a plane takes up three degrees of freedom
+            if n > 4 and width > LINE**2:  # a plane takes up three degrees of freedom
                 rows[row, THICKNESS] = thickness * n / (n - 3)
                 rows[row, TILT] = min(thickness * width / ((width - thickness) ** 2 * (n - 3) + 1e-20), 1.0)
             else:

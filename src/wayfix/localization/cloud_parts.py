@@ -1,5 +1,7 @@
 """The default method's registration, scoring and search, for a 3-D lidar on a point-cloud map."""
 
+import math
+
 import numpy as np
 
 from wayfix.arrays import Array
@@ -8,14 +10,16 @@ from wayfix.clouds.downsampling import DownsampledCloud
 from wayfix.clouds.map import CloudMap
 from wayfix.clouds.registration import COARSE, FINE, register
 from wayfix.localization.contracts import MapParts, Stage
+from wayfix.localization.default.settings import TrackerSettings
 from wayfix.odometry.motion import ScanMotion
 from wayfix.poses.algebra import PoseStep, predict, row_of
 
-PASSES = {"rough": (*COARSE, FINE[0]._replace(points=150, iterations=2)), "fine": FINE, "full": COARSE + FINE}
+PASSES = {"rough": (*COARSE, FINE[0]._replace(points=120, iterations=2)), "fine": FINE, "full": COARSE + FINE}
 FEWEST = 20
 """Points, after thinning, without which a cloud is of no use."""
-FINALISTS = 24
-"""Of a search, that are registered with all points."""
+SETTINGS = TrackerSettings(slip_interval=math.inf, first_shortfall=8.0, relapse=8.0)
+"""A slip always shows in a cloud's score, and so is not looked for by routine. A map holds a tenth of a
+cloud's points too thinly to count. A lidar that sees far keeps such a part in view for several metres."""
 
 
 def cloud_parts(site: CloudMap) -> MapParts:
@@ -35,7 +39,7 @@ class CloudRegistration:
     def __init__(self, site: CloudMap) -> None:
         self._levels = site.levels
         metres = min(site.levels[-1].cell / 4, 0.5)
-        self.basin = np.array([metres, metres, 0.1, metres, 0.05, 0.05])
+        self.basin = np.array([metres, metres, 0.1, metres, 0.1, 0.1])
 
     def align(
         self, scan: DownsampledCloud, starts: Array, means: Array, information: Array, stage: Stage
@@ -43,8 +47,8 @@ class CloudRegistration:
         return register(self._levels, scan, starts, means, information, PASSES[stage])
 
     def fit(self, scan: DownsampledCloud, pose: Array) -> float:
-        inliers, counted = scoring.count_inliers(self._levels[0], scan, pose[None])[:, 0]
-        return float(inliers / (counted + 1e-9))
+        inliers, counted = scoring.count_inliers(self._levels[0], scan, pose)
+        return inliers / (counted + 1e-9)
 
     def finish(
         self, scan: DownsampledCloud, pose: Array, covariance: Array, motion: ScanMotion
@@ -62,9 +66,9 @@ class CloudScorer:
         self._surfels, self._perfect = site.levels[0], scoring.NATS * (1 - scoring.BY_CHANCE)
 
     def scores(self, scan: DownsampledCloud, poses: Array) -> Array:
-        scores, perfect = scoring.scores(self._surfels, scan, poses)
-        self._perfect = float(perfect[scores.argmax()])
-        return scores
+        scored = [scoring.score(self._surfels, scan, pose) for pose in poses]
+        self._perfect = max(scored)[1]
+        return np.array([score for score, _ in scored])
 
     def best_score(self, scan: DownsampledCloud) -> float:
         """Which points are ground shows only at a pose, so this is that of the last one scored."""
@@ -80,4 +84,4 @@ class CloudFinder:
 
     def candidates(self, scan: DownsampledCloud, part: int | None, thorough: bool) -> Array:
         parts = range(self.parts) if part is None else [part]
-        return np.concatenate([self._search.candidates(scan, each, FINALISTS) for each in parts])
+        return np.concatenate([self._search.candidates(scan, each, thorough) for each in parts])

@@ -72,13 +72,13 @@ def default_method(
 ) -> "Method":
     """The method that needs no settings."""
     from wayfix.clouds.map import CloudMap
-    from wayfix.localization.cloud_parts import cloud_parts
+    from wayfix.localization.cloud_parts import SETTINGS, cloud_parts
     from wayfix.localization.default.tracker import HypothesisTracker
     from wayfix.localization.grid_parts import grid_parts
 
-    return HypothesisTracker(
-        cloud_parts(grid) if isinstance(grid, CloudMap) else grid_parts(grid), seed, odometry
-    )
+    if isinstance(grid, CloudMap):
+        return HypothesisTracker(cloud_parts(grid), seed, odometry, SETTINGS)
+    return HypothesisTracker(grid_parts(grid), seed, odometry)
 
 
 def build(name: str, setup: Setup) -> "Method":

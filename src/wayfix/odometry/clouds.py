@@ -34,24 +34,26 @@ SENSED_TILT, ROCKING = 0.02, 0.15
 """Deviations of a step's pitch and roll in radians: with a sensor, and with none in a second."""
 SWEEP = 0.05, 0.03
 """Metres and radians a second by which the velocity in a sweep is off, however steady it seems."""
-UNKNOWN_SPEED = 3.0
-"""Metres a second of standard deviation, until a robot with no wheels has been seen to move."""
+UNKNOWN_SPEED, ACCELERATION = 5.0, 2.0
+"""Deviations, in metres and seconds, with no wheels: before the robot has been seen to move, and after."""
 _UPRIGHT = 0.0, 0.0, 0.0
 
 
 class CloudOdometry:
     """Works through `odometry`, which checks and calibrates as for any lidar. Give readings to both.
 
-    `level` is the pose of a level frame in the map frame.
+    `level` is the pose of a level frame in the map frame, if the map is a point-cloud map.
     """
 
     def __init__(self, odometry: Odometry, level: Transform | None = None) -> None:
         self._odometry, self._tilt, self._to_level = odometry, Tilt(), (level or Transform()).inverse()
+        odometry.map_calibrates = level is not None
         self.add = self._tilt.waiting.append
         self._time = math.nan
         self._twist: Any = AT_REST
         self._flattened: dict[str, tuple[bytes, Array]] = {}
         self._followed: tuple[float, Array] | None = None
+        self._all_sensed = False
         self._coasting, self._has_velocity, self._climb = False, False, 0.0
 
     def scan(self, cloud: Cloud, points: int = FOR_A_GRID, twist: Twist | None = None) -> Scan:
@@ -67,25 +69,33 @@ class CloudOdometry:
     def update(self, cloud: Cloud) -> ScanMotion:
         """The motion to `cloud` from the last, in six entries, with the cloud made ready for the map.
 
-        Clouds that are far apart overlap too little from above, and are not matched to each other.
+        Clouds that are far apart overlap too little from above, and are not matched to each other. Nor
+        are they where there are no wheels to check, since the poses on the map give a better velocity.
         """
         before, self._time = self._time, cloud.time
         seconds = cloud.time - before if 0 < cloud.time - before < math.inf else 1.0
         twist, deviations = self._sweep(cloud)
         close = seconds < DENSE and new_evidence(self._odometry.expected(before, cloud.time)[0].mean) < CLOSE
-        motion = self._odometry.update(
-            self.scan(cloud, FOR_MOTION, twist) if close else _as_scan(cloud, np.empty(0))
-        )
-        self._coasting = not motion.by_wheels and motion.sources.lidar is None
+        close = close and not (self._followed and self._odometry.step(before, cloud.time) is None)
+        scan = self.scan(cloud, FOR_MOTION, twist) if close else _as_scan(cloud, np.empty(0))
+        motion = self._odometry.update(scan)
+        self._coasting = not motion.by_wheels
         tilts, by_wheels = (self._tilt_at(before), self._tilt_at(cloud.time)), motion.by_wheels
+        self._all_sensed = by_wheels and self._tilt.by_odometry and all(tilts)
         step = self._lifted(motion.step, *tilts, seconds, by_wheels)
-        if self._coasting and not self._has_velocity:
-            step.covariance[[0, 1], [0, 1]] += (UNKNOWN_SPEED * min(seconds, DENSE)) ** 2
+        if self._coasting:
+            speed = ACCELERATION * min(seconds, 1.0) / 2 if self._has_velocity else UNKNOWN_SPEED
+            sliding = (JOLT + speed * min(seconds, 1.0) + SLOPE * math.hypot(*step.mean[:2])) ** 2
+            step.covariance[:2], step.covariance[:, :2] = 0.0, 0.0
+            step.covariance[[0, 1, 3], [0, 1, 3]] = sliding, sliding, sliding / 4
+        if motion.sources.lidar:  # the scans that were matched keep the errors of their de-skewing
+            step.covariance[[0, 1, 2], [0, 1, 2]] += (np.take(deviations, (0, 0, 1)) * seconds) ** 2
         stale = close and not motion.beams.returns and np.isfinite(motion.scan.ranges).any()
         ready = None if stale else downsample(cloud, twist, self._correction())
         return motion._replace(
             step=step,
             scan=cloud,
+            continuity="unknown",  # a cloud's score on the map shows a break more surely than its outline
             cloud=ready and ready._replace(up=tilts[1] and _up(tilts[1]), sweep_deviations=deviations),
             alternatives=tuple(self._lifted(other, *tilts, seconds, True) for other in motion.alternatives),
         )
@@ -93,7 +103,7 @@ class CloudOdometry:
     def follow(self, estimate: Estimate) -> None:
         """The poses on the map stand in for a tilt and a velocity that no sensor gives."""
         pose = None
-        if estimate.spatial and estimate.status != "lost":
+        if estimate.spatial and estimate.status != "lost" and not self._all_sensed:
             pose = np.array(row_of(self._to_level @ transform_of(estimate.spatial[0].tolist())))
         before, self._followed = self._followed, None if pose is None else (self._time, pose)
         if before and pose is not None and (seconds := self._time - before[0]) > 0:
@@ -120,6 +130,8 @@ class CloudOdometry:
         tilts = self._tilt_at(start), self._tilt_at(start + seconds)
         mean = self._lifted(step, *tilts, seconds, by_wheels).mean
         old, self._twist = self._twist, tuple(part / seconds for part in spatial.log(transform_of(mean)))
+        if not (by_wheels or self._followed):  # it came from scans that it de-skewed, and would oscillate
+            self._twist = tuple((new + last) / 2 for new, last in zip(self._twist, old))
         sliding, turning = math.dist(old[:3], self._twist[:3]), math.dist(old[3:], self._twist[3:])
         unsensed = 1 if by_wheels and all(tilts) else 3 if by_wheels else 10
         return self._twist, (

@@ -42,6 +42,8 @@ class Odometry:
         self._fusion, self._stamping, self._mount = Fusion(self._reckoning), Stamping(), MountCheck()
         self._lidars: dict[str, LidarState] = {}
         self._first: Scan | None = None
+        self.map_calibrates = False
+        """Whether trusted poses calibrate even where the scans match each other, as the more exact."""
         self._time: float | None = None
         self._pose, self._sweep = IDENTITY, IDENTITY
         self._anchor: tuple[float, Pose, Array] | None = None
@@ -253,7 +255,8 @@ class Odometry:
     def _learn_lidar(self, scan: Scan, corrected: Scan, lidar: LidarState, time: float) -> None:
         if self._checks:
             lidar.body.observe(scan, self._pose)
-        if not lidar.sweep.settled:
+        deskewed = scan.sweep == IDENTITY and not scan.time_increment  # as one made from a cloud is
+        if not (lidar.sweep.settled or deskewed):
             before = lidar.span(scan)
             lidar.sweep.observe(corrected, time, self._pose)
             span, backward = lidar.span(scan)
@@ -296,7 +299,7 @@ class Odometry:
         self._reckoning.check_gyro(wheels, match.own[2] if covariance[2, 2] < 0.02**2 else None, end)
         if close:
             self._mount.observe(match.own, (*wheels.step.mean[:2], wheels.wheel_turn))
-            if match.fused:  # else a fault, and no small error
+            if match.fused and not self.map_calibrates:  # else a fault, and no small error
                 self._reckoning.observe(start, end, match.own, covariance)
                 self._anchor = None
             self._mend_mount(end, wheels)

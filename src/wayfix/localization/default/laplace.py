@@ -49,6 +49,10 @@ def scatter(
             )
             for entry in range(size):
                 start[entry] = means[prior, entry]
+            for entry in range(3, size):  # height and tilt get no starts of their own
+                start[entry] += (
+                    2 * span * math.sqrt(P[entry, entry]) * (place * math.sqrt(entry + 2) % 1 - 0.5)
+                )
             start[0] += 2 * span * a * u
             start[1] += 2 * span * (b * u + c * v)
             start[2] += 2 * span * (d * u + e * v + f * w)

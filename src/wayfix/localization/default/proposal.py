@@ -71,7 +71,7 @@ class ScanMatchedProposal:
         settings, leaders, step = self._settings, before.take(slice(SLIP_LEADERS)), steps[0]
         modes = [(other, settings.slip_chance) for other in steps[1:]]
         modes.append((step._replace(covariance=step.covariance + self._slip), settings.slip_chance))
-        if math.hypot(step.mean[0], step.mean[1]) + abs(step.mean[2]) > settings.slip_interval:
+        if math.hypot(step.mean[0], step.mean[1]) + abs(step.mean[2]) > sum(settings.slip):
             modes.append((PoseStep((0.0,) * len(step.mean), self._slip), settings.stall_chance))
         priors = joined(*(leaders.moved(mode, math.log(chance)) for mode, chance in modes))
         return self.follow(priors, scan, views, 2 + len(leaders.poses), to_beat)

@@ -61,6 +61,8 @@ class TrackerSettings:
     """Views over which the usual shortfall is averaged."""
     revisit: float = 0.3
     """Views after which a search may find something new."""
+    relapse: float = 1.0
+    """Views over which a shortfall that a search has found no cause for becomes suspect again."""
     patience: int = 40
     """Scans after which it may too, though the robot stands still, since people move on."""
     first_parts: int = 40

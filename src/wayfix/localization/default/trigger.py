@@ -29,7 +29,7 @@ class SearchTrigger:
         """
         settings, margin = self._settings, self._settings.margin
         self._views, self._scans, self._updates = self._views + views, self._scans + 1, self._updates + 1
-        self._searched_at += views * (self.usual - self._searched_at)
+        self._searched_at += views / settings.relapse * (self.usual - self._searched_at)
         # Search at once if the scan is suddenly worse than at the last search. If the doubt only lasts,
         # wait until the view is fresh, or the same search would find the same places.
         sudden = shortfall > self._searched_at + (margin if broken or score < 2 * margin else 3 * margin)

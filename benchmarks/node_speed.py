@@ -3,8 +3,8 @@
 `wayfix node` runs as a process of its own, over Fast DDS on loopback. Another process publishes a simulated
 40 Hz, 1,080-beam lidar and odometry at 100 Hz, in real time, for 25 s. Latency runs from just before that
 process publishes a scan until the middleware's stamp on the node's transform, so it includes the scan's
-delivery. The share of a core is the node's whole process. For the last row, the node gets 6 s of scans of
-another building.
+delivery. The share of a core is the node's whole process. To be lost, the node gets 6 s of scans of
+another building. The cost of `/clock` is the idle node's share with it, less that without it, over 4 s each.
 """
 
 import json
@@ -22,7 +22,7 @@ from tests.ros.sandbox import obstacle, run_in_ros
 from wayfix.lidar.scan import Scan
 from wayfix.sim.lidar import building
 
-SETTLING, TRACKING, LOST = 2, 25, 6
+SETTLING, TRACKING, LOST, IDLE = 2, 25, 6, 4
 """Seconds of each phase."""
 NODE = "--autostart", "--ros-args", "-p", "base_frame_id:=base_link"
 
@@ -53,6 +53,23 @@ def _play(stand: Any, events: list[tuple[float, Any]]) -> tuple[dict[int, float]
     return sent, (_cpu_seconds(stand.process.pid) - used) / (time.perf_counter() - began)
 
 
+def _clock_share(stand: Any) -> float:
+    """What a /clock at 1 kHz adds to the node's share of a core."""
+    from rosgraph_msgs.msg import Clock
+
+    publisher, message, shares = stand.node.create_publisher(Clock, "/clock", 1), Clock(), []
+    stand.wait(publisher.get_subscription_count)
+    for ticking in (False, True):
+        began, used = time.perf_counter(), _cpu_seconds(stand.process.pid)
+        for tick in range(IDLE * 1000):
+            time.sleep(max(tick / 1000 - (time.perf_counter() - began), 0))
+            if ticking:
+                message.clock.sec, message.clock.nanosec = divmod(tick * 10**6, 10**9)
+                publisher.publish(message)
+        shares.append((_cpu_seconds(stand.process.pid) - used) / (time.perf_counter() - began))
+    return shares[1] - shares[0]
+
+
 def _elsewhere(event: Any, other: Any) -> Any:
     if not isinstance(event, Scan):
         return event
@@ -68,9 +85,10 @@ def drive_the_node() -> None:
     events = list(Tour(total).events(total * RATE))
     cuts = np.searchsorted([due for due, _ in events], [BEGINS + SETTLING, BEGINS + SETTLING + TRACKING])
     lost = [(due, _elsewhere(event, other)) for due, event in events[cuts[1] :]]
-    with running(*NODE, listen=[]) as stand:  # to fill the cache of kernels
+    with running(*NODE, "-p", "use_sim_time:=true", listen=[]) as stand:  # which also fills Numba's cache
         stand.serve(GRID)
         stand.wait_until_ready()
+        clock_share = _clock_share(stand)
     began = time.perf_counter()
     with running(*NODE, listen=["localization_status"]) as stand:
         stand.serve(GRID)
@@ -82,11 +100,11 @@ def drive_the_node() -> None:
     rows = [round((stamp - 1 - BEGINS) * RATE) for _, stamp, _ in stand.heard["corrections"]]
     answered = dict(zip(rows, stand.sent_at["corrections"]))
     latencies = [answered[row] - sent[row] for row in sent if row in answered]
-    print(json.dumps([latencies, len(sent), tracking_share, lost_share, start_up]))
+    print(json.dumps([latencies, len(sent), tracking_share, lost_share, clock_share, start_up]))
 
 
 def measure() -> str:
-    latencies, scans, tracking, lost, start_up = in_ros(__name__, "drive_the_node")
+    latencies, scans, tracking, lost, clock, start_up = in_ros(__name__, "drive_the_node")
     median, worst = np.quantile(latencies, [0.5, 0.99])
     return figures(
         [
@@ -94,7 +112,8 @@ def measure() -> str:
             Figure("Scan to transform, median", duration(median)),
             Figure("Scan to transform, 99th percentile", duration(worst), target="5 ms", met=worst < 5e-3),
             Figure("Scans answered with a transform", f"{len(latencies):,} of {scans:,}"),
-            Figure("Share of a core, tracking", f"{tracking:.1%}", target="15%", met=tracking < 0.15),
+            Figure("Share of a core, tracking", f"{tracking:.1%}", target="5.5%", met=tracking < 0.055),
             Figure("Share of a core, lost", f"{lost:.1%}"),
+            Figure("Added by a 1 kHz `/clock`", f"{clock:.1%}", target="3%", met=clock < 0.03),
         ]
     )

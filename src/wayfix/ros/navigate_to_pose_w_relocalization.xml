@@ -1,9 +1,9 @@
 <!--
   Navigate to a pose, and keep the goal while the robot is not localized. For Nav2 Jazzy, with its own nodes.
 
-  Without map-to-odom the controller or the planner fails with TF_ERROR (102, 202). After a jump in the pose
-  the path is out of the controller's reach, which is INVALID_PATH (103). The robot then waits, turns or creeps
-  in the odom frame, checking for collisions, and tries its goal again after each of those steps.
+  Without map-to-odom the controller or the planner fails with TF_ERROR (102, 202). The robot then waits, turns
+  or creeps in the odom frame, checking for collisions, and tries its goal again after each of those steps.
+  After a jump in the pose the path is out of the controller's reach, INVALID_PATH (103), and is planned anew.
 -->
 <root BTCPP_format="4" main_tree_to_execute="MainTree">
   <BehaviorTree ID="MainTree">
@@ -38,15 +38,18 @@
       </RecoveryNode>
       <Sequence name="Relocalize">
         <SubTree ID="IsLocalizationFault" _autoremap="true"/>
-        <RoundRobin>
-          <Wait wait_duration="1.0"/>
-          <Spin spin_dist="3.14" time_allowance="15.0"/>
-          <Spin spin_dist="3.14" time_allowance="15.0"/>
-          <Fallback name="Creep">
-            <DriveOnHeading dist_to_travel="1.0" speed="0.2"/>
-            <Spin spin_dist="1.57"/>
-          </Fallback>
-        </RoundRobin>
+        <Fallback>
+          <AreErrorCodesPresent error_code="{follow_path_error_code}" error_codes_to_check="103"/>
+          <RoundRobin>
+            <Wait wait_duration="1.0"/>
+            <Spin spin_dist="3.14" time_allowance="15.0"/>
+            <Spin spin_dist="3.14" time_allowance="15.0"/>
+            <Fallback name="Creep">
+              <DriveOnHeading dist_to_travel="1.0" speed="0.2"/>
+              <Spin spin_dist="1.57"/>
+            </Fallback>
+          </RoundRobin>
+        </Fallback>
         <!-- Obstacles that were marked from a wrong pose. -->
         <ClearEntireCostmap service_name="global_costmap/clear_entirely_global_costmap"/>
       </Sequence>
@@ -55,8 +58,12 @@
 
   <BehaviorTree ID="IsLocalizationFault">
     <Fallback>
-      <AreErrorCodesPresent error_code="{follow_path_error_code}" error_codes_to_check="102;103"/>
       <AreErrorCodesPresent error_code="{compute_path_error_code}" error_codes_to_check="202"/>
+      <!-- If the planner failed, the controller's code is an old one. -->
+      <Sequence>
+        <AreErrorCodesPresent error_code="{compute_path_error_code}" error_codes_to_check="0"/>
+        <AreErrorCodesPresent error_code="{follow_path_error_code}" error_codes_to_check="102;103"/>
+      </Sequence>
     </Fallback>
   </BehaviorTree>
 

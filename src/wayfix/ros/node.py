@@ -109,6 +109,7 @@ class AmclNode(LifecycleNode):
         name = failure.thread.name if failure.thread else "a"
         trace = "".join(traceback.format_exception(failure.exc_value))
         self.get_logger().fatal(f"The {name} thread died, so the node stops.\n{trace}")
+        self._bond.close(on_purpose=False)
         if self._session:
             self._session.reporter.pause(f"the {name} thread died")
 

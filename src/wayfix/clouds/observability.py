@@ -1,7 +1,5 @@
 """What a registration has really measured: the directions that something constrains, and how well."""
 
-import math
-
 import numpy as np
 
 from wayfix.arrays import Array
@@ -9,7 +7,7 @@ from wayfix.compiled import inlined, kernel
 from wayfix.geometry.angles import wrap
 from wayfix.poses.algebra import congruent, invert, product
 
-SPURIOUS = 3.5
+SPURIOUS = 2.5
 """A direction is observed if it has this many times the information that noisy normals alone give."""
 UNSEEN, LEAST_DISPERSION = 4.5, 0.5
 """The factor for errors that the residuals cannot show, since the fit took them up; and the least result."""
@@ -46,32 +44,29 @@ def conclude(state: Array, mean: Array, prior: Array, normal: Array, pulls: Arra
 def _observed(normal: Array, pulls: Array, spurious: Array, size: int) -> tuple[Array, float]:
     """The projection onto the observed directions, and the factor by which their variances are too small.
 
-    Along a tunnel, noisy normals give information that is not there. In units of that noise, H / (H + 1) has
-    eigenvalues under a half in such directions. McWeeny's iteration takes those to 0 and the others to 1.
-    The factor is the cluster-robust (sandwich) estimate over the sectors.
+    Along a tunnel, noisy normals give information N that is not there. H / (H + N) has eigenvalues under a
+    half in such directions, and McWeeny's iteration takes those to 0 and the others to 1. The factor is the
+    cluster-robust (sandwich) estimate over the sectors.
     """
-    inverse, gain, scatter = np.empty((6, 6)), np.empty((6, 6)), np.zeros((6, 6))
+    H, inverse, scatter = np.empty((6, 6)), np.empty((6, 6)), np.zeros((6, 6))
     for u in range(6):
         for v in range(6):
-            unit = SPURIOUS * math.sqrt(spurious[u] * spurious[v])
-            inverse[u, v] = normal[u, v] / unit + (u == v)
+            H[u, v], inverse[u, v] = normal[u, v], normal[u, v] + SPURIOUS * spurious[u, v]
             for sector in range(len(pulls)):
-                scatter[u, v] += pulls[sector, u] * pulls[sector, v] / unit
+                scatter[u, v] += pulls[sector, u] * pulls[sector, v]
     invert(inverse)
-    for u in range(6):
-        for v in range(6):
-            gain[u, v] = (u == v) - inverse[u, v]
+    gain = product(H, inverse)
     for _ in range(5):
         square = product(gain, gain)
         cube = product(square, gain)
         for u in range(6):
             for v in range(6):
                 gain[u, v] = 3 * square[u, v] - 2 * cube[u, v]
-    keep, scatter, total, seen = np.zeros((size, size)), product(product(gain, inverse), scatter), 0.0, 1e-9
+    keep, scatter, total, seen = np.zeros((size, size)), product(product(inverse, gain), scatter), 0.0, 1e-9
     for u in range(size):
         keep[u, u] = 1.0
     for u in range(6):
         total, seen = total + scatter[u, u], seen + gain[u, u]
         for v in range(6):
-            keep[u, v] = gain[u, v] * math.sqrt(spurious[u] / spurious[v])
+            keep[u, v] = gain[u, v]
     return keep, max(UNSEEN * total / seen, LEAST_DISPERSION)

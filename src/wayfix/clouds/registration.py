@@ -58,7 +58,7 @@ class _Problem(NamedTuple):
     pulls: Array
     """J' W r of each sector."""
     spurious: Array
-    """The information about each entry of the pose that the noise of the normals accounts for."""
+    """The information about the pose that the noise of the normals accounts for."""
     fits: Array
 
 
@@ -76,7 +76,7 @@ def register(
     """
     final = not passes[-1].width
     count, size = len(starts), 12 if final and cloud.sweep_deviations[0] else 6
-    shapes = (size,), (size,), (size, size), (size + 1, size + 1), (SECTORS, 6), (6,), ()
+    shapes = (size,), (size,), (size, size), (size + 1, size + 1), (SECTORS, 6), (6, 6), ()
     problem = _Problem(*(np.zeros((count, *shape)) for shape in shapes))
     problem.states[:, :6], problem.means[:, :6], problem.priors[:, :6, :6] = starts, means, priors
     if size == 12:
@@ -116,14 +116,14 @@ def _iterate(
     spurious: Array, fits: Array,
 ) -> None:  # fmt: skip
     size, count = states.shape[1], len(points)
-    J = np.empty((size + 1, count))
+    J, moments = np.empty((size + 1, count)), np.empty(5)
     A, b, pivots = np.empty((size, size)), np.empty((size, 1)), np.empty(size)
     share = min(INDEPENDENT / count, 1.0)
     for k in range(len(states)):
         state, moved = states[k], math.inf
         for _ in range(iterations):
             stale = moved > STALE * cell
-            fits[k] = _linearize(rows, table, cell, points, width, state, stale, matches[k], J, spurious[k])
+            fits[k] = _linearize(rows, table, cell, points, width, state, stale, matches[k], J, moments)
             for u in range(size + 1):
                 for v in range(u + 1):
                     total = 0.0
@@ -149,11 +149,7 @@ def _iterate(
                 break
         if width:
             continue
-        for u in range(6):  # what rests on one or two points rests on their normals, which may be wild
-            largest = 0.0
-            for i in range(count):
-                largest = max(largest, J[u, i] ** 2)
-            spurious[k, u] += largest / 2
+        _spurious_information(state, moments, J, spurious[k])
         for i in range(count):
             sector = int((math.atan2(points[i, 1], points[i, 0]) / math.tau + 0.5) * SECTORS) % SECTORS
             for u in range(6):
@@ -163,11 +159,14 @@ def _iterate(
 @inlined
 def _linearize(
     rows: Array, table: Array, cell: float, points: Array, width: float, state: Array,
-    stale: bool, matches: Array, J: Array, spurious: Array,
+    stale: bool, matches: Array, J: Array, moments: Array,
 ) -> float:  # fmt: skip
-    """Fill each point's column of J with its weighted Jacobian and residual. Returns the share of inliers."""
+    """Fill each point's column of J with its weighted Jacobian and residual. Returns the share of inliers.
+
+    `moments` gets the sums of 1, x, y, z and the squared range, weighted by the noise of the normals.
+    """
     R, sin, cos, size = rotation_of(state), math.sin(state[2]), math.cos(state[2]), len(state)
-    inliers, sliding, turning = 0.0, 1e-6, 1e-6
+    inliers, total, sum_x, sum_y, sum_z, squares = 0.0, 1e-6, 0.0, 0.0, 0.0, 1e-6
     for i in range(len(points)):
         q, t = turned(R, state, points, i), points[i, 3]
         x, y, z = state[0] + q[0], state[1] + q[1], state[3] + q[2]
@@ -186,8 +185,37 @@ def _linearize(
             J[6, i], J[7, i], J[8, i] = t * n[0], t * n[1], t * n[2]
             J[9, i], J[10, i], J[11, i] = t * m[0], t * m[1], t * m[2]
         noise = w * w * min(rows[row, TILT], FLAT)
-        inliers, sliding = inliers + inlier**2, sliding + noise
-        turning += noise * (q[0] ** 2 + q[1] ** 2 + q[2] ** 2) / 2
-    spurious[0] = spurious[1] = spurious[3] = sliding
-    spurious[2] = spurious[4] = spurious[5] = turning
+        inliers, total = inliers + inlier**2, total + noise
+        sum_x, sum_y, sum_z = sum_x + noise * q[0], sum_y + noise * q[1], sum_z + noise * q[2]
+        squares += noise * (q[0] ** 2 + q[1] ** 2 + q[2] ** 2)
+    moments[0], moments[1], moments[2], moments[3], moments[4] = total, sum_x, sum_y, sum_z, squares
     return inliers / len(points)
+
+
+@inlined
+def _spurious_information(state: Array, moments: Array, J: Array, out: Array) -> None:
+    """A noisy normal seems to resist any motion of its point: that of their centre, and a turn about it.
+
+    What rests on a single point rests on its normal, which may be wild, so the weightiest ones count too.
+    """
+    centre = moments[1] / moments[0], moments[2] / moments[0], moments[3] / moments[0]
+    spread = moments[4] - moments[0] * (centre[0] ** 2 + centre[1] ** 2 + centre[2] ** 2)
+    R, sin, cos, still = rotation_of(state), math.sin(state[2]), math.cos(state[2]), (0.0, 0.0, 0.0)
+    axes = still, still, (0.0, 0.0, 1.0), still, (-sin, cos, 0.0), (R[0][0], R[1][0], R[2][0])
+    moves = (
+        (1.0, 0.0, 0.0),
+        (0.0, 1.0, 0.0),
+        rotations.cross(axes[2], centre),
+        (0.0, 0.0, 1.0),
+        rotations.cross(axes[4], centre),
+        rotations.cross(axes[5], centre),
+    )
+    for u in range(6):
+        weightiest = 0
+        for i in range(J.shape[1]):
+            weightiest = i if abs(J[u, i]) > abs(J[u, weightiest]) else weightiest
+        for v in range(6):
+            for j in range(3):
+                out[u, v] += moments[0] * moves[u][j] * moves[v][j] + spread / 2 * axes[u][j] * axes[v][j]
+            for w in range(6):
+                out[v, w] += J[v, weightiest] * J[w, weightiest] / 2

@@ -29,8 +29,9 @@ class DownsampledCloud(NamedTuple):
     """Shape (n, 4): x, y, z and the seconds since the stamp. Any first few are spread over the whole."""
     reach: float
     """The median range, in metres."""
-    registered: dict[bytes, tuple[Array, Array]]
-    """By the bytes of each pose that it was registered at: the whole state, and each point's surfel."""
+    registered: dict[bytes, tuple[Array, Array, float]]
+    """By the bytes of each pose that it was registered at: the whole state, each point's surfel, and the
+    pose's squared Mahalanobis distance from its prior."""
     up: Vector | None = None
     """Against gravity, if a sensor tells."""
     sweep_deviations: tuple[float, float] = (0.0, 0.0)

@@ -14,8 +14,10 @@ UNSEEN, LEAST_DISPERSION = 4.5, 0.5
 
 
 @kernel
-def conclude(state: Array, mean: Array, prior: Array, normal: Array, pulls: Array, spurious: Array) -> Array:
-    """Take the last step of `state`, and return the information that the cloud has about the pose.
+def conclude(
+    state: Array, mean: Array, prior: Array, normal: Array, pulls: Array, spurious: Array
+) -> tuple[Array, float]:
+    """Take the last step of `state`. Return the cloud's information about the pose, and its NIS by the prior.
 
     The arguments are one row of a registration's problem.
     """
@@ -33,11 +35,15 @@ def conclude(state: Array, mean: Array, prior: Array, normal: Array, pulls: Arra
     step = product(total, gradient + pull)
     for u in range(size):
         state[u] += step[u, 0]
+    nis = 0.0
+    for u in range(6):
+        for v in range(6):
+            nis += (offset[u, 0] - step[u, 0]) * prior[u, v] * (offset[v, 0] - step[v, 0])
     for last in range(size - 1, 5, -1):  # Schur's complement marginalizes the sweep, an entry at a time
         for u in range(last):
             for v in range(last):
                 H[u, v] -= H[u, last] * H[last, v] / (H[last, last] + prior[last, last])
-    return H[:6, :6]
+    return H[:6, :6], nis
 
 
 @inlined

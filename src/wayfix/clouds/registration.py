@@ -88,8 +88,8 @@ def register(
         return problem.states, problem.normal[:, :6, :6], problem.fits
     information = np.empty((count, 6, 6))
     for k, state in enumerate(problem.states):
-        information[k] = conclude(*(rows[k] for rows in problem[:-1]))
-        cloud.registered[state[:6].tobytes()] = state, matches[k]
+        information[k], nis = conclude(*(rows[k] for rows in problem[:-1]))
+        cloud.registered[state[:6].tobytes()] = state, matches[k], nis
     return problem.states[:, :6].copy(), information, problem.fits
 
 

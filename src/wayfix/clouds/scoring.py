@@ -19,6 +19,9 @@ FEW = 10.0
 """Points off the ground that give half of that evidence."""
 BARE_GROUND = 3.0
 """Nats for a cloud of nothing but ground, which fits: it speaks for this map, though for no one place."""
+USUAL_NIS, SURPRISE = 16.8, 5.0
+"""The chi-square that a right pose keeps from its prediction 99 times in 100, and the most nats that more
+costs. A like place, as in the next row of trees, fits nearly as well, but seldom just where expected."""
 THICKEST = 0.01
 """The most tolerance that a thick surface gets, as a share of the median range. Anything fits in a bush."""
 NEAR = 0.6
@@ -31,15 +34,18 @@ STEP, SLOPING = 0.3, 0.003
 
 def score(surfels: Surfels, cloud: DownsampledCloud, pose: Array) -> tuple[float, float]:
     """The log-likelihood ratio of a pose, and what it would be if every point were an inlier."""
-    inliers, counted = count_inliers(surfels, cloud, pose)
+    inliers, counted, nis = count_inliers(surfels, cloud, pose)
     scale, ground = NATS / (counted + FEW), BARE_GROUND * FEW / (counted + FEW)
-    return ground + scale * (inliers - BY_CHANCE * counted), ground + scale * (1 - BY_CHANCE) * counted
+    surprise = min(max(nis - USUAL_NIS, 0.0) / 2, SURPRISE)
+    return ground + scale * (inliers - BY_CHANCE * counted) - surprise, ground + scale * (
+        1 - BY_CHANCE
+    ) * counted
 
 
-def count_inliers(surfels: Surfels, cloud: DownsampledCloud, pose: Array) -> tuple[float, float]:
-    """The weight of the inliers and of all points, both without those on the ground."""
-    state, matches = cloud.registered.get(pose.tobytes(), (pose.copy(), np.empty(0, np.int64)))
-    return _inliers(*surfels, cloud.points[:POINTS], cloud.reach, state, matches)
+def count_inliers(surfels: Surfels, cloud: DownsampledCloud, pose: Array) -> tuple[float, float, float]:
+    """The weight of the inliers and of all points, both without those on the ground; and the pose's NIS."""
+    state, matches, nis = cloud.registered.get(pose.tobytes(), (pose.copy(), np.empty(0, np.int64), 0.0))
+    return *_inliers(*surfels, cloud.points[:POINTS], cloud.reach, state, matches), nis
 
 
 @fast_kernel

@@ -47,7 +47,7 @@ class CloudRegistration:
         return register(self._levels, scan, starts, means, information, PASSES[stage])
 
     def fit(self, scan: DownsampledCloud, pose: Array) -> float:
-        inliers, counted = scoring.count_inliers(self._levels[0], scan, pose)
+        inliers, counted, _ = scoring.count_inliers(self._levels[0], scan, pose)
         return inliers / (counted + 1e-9)
 
     def finish(
@@ -80,8 +80,11 @@ class CloudFinder:
 
     def __init__(self, site: CloudMap) -> None:
         self._search, self.parts, self.area = site.search, site.search.parts, site.search.area
-        self.completed = site.search.completed
+        self.completed, self._surfels = site.search.completed, site.levels[0]
 
     def candidates(self, scan: DownsampledCloud, part: int | None, thorough: bool) -> Array:
         parts = range(self.parts) if part is None else [part]
-        return np.concatenate([self._search.candidates(scan, each, thorough) for each in parts])
+        poses = np.concatenate([self._search.candidates(scan, each, thorough) for each in parts])
+        if not thorough and sum(scoring.score(self._surfels, scan, pose)[0] > 0 for pose in poses) > 1:
+            return self.candidates(scan, part, True)  # among like places, a quick search misses the best
+        return poses

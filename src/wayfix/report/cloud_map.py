@@ -41,5 +41,6 @@ def from_above(site: CloudMap, poses: Array) -> OccupancyGrid:
     seen, stacked = (
         np.bincount(each, minlength=shape.prod()).reshape(shape[::-1]) for each in (pixels, pixels[upright])
     )
+    left, bottom = corner + low
     cells = np.where(ndimage.maximum_filter(seen > 0, 3), FREE, UNKNOWN)
-    return OccupancyGrid(np.where(stacked >= STACKED, OCCUPIED, cells), cell, (*(corner + low), 0.0))
+    return OccupancyGrid(np.where(stacked >= STACKED, OCCUPIED, cells), cell, (left, bottom, 0.0))

@@ -17,9 +17,13 @@ from wayfix.poses.algebra import PoseStep, predict, row_of
 PASSES = {"rough": (*COARSE, FINE[0]._replace(points=120, iterations=2)), "fine": FINE, "full": COARSE + FINE}
 FEWEST = 20
 """Points, after thinning, without which a cloud is of no use."""
-SETTINGS = TrackerSettings(slip_interval=math.inf, first_shortfall=8.0, relapse=8.0)
-"""A slip always shows in a cloud's score, and so is not looked for by routine. A map holds a tenth of a
-cloud's points too thinly to count. A lidar that sees far keeps such a part in view for several metres."""
+SETTINGS = TrackerSettings(
+    slip_interval=math.inf,  # a slip always shows in a cloud's score
+    first_shortfall=8.0,  # a map holds an eighth of a cloud's points too thinly to count
+    relapse=8.0,  # and a lidar that sees far keeps such a part in view for metres
+    alarm=7.5,  # a like place, as in the next row of trees, may score only 9 nats under the right one
+    kidnap=9.0,
+)
 
 
 def cloud_parts(site: CloudMap) -> MapParts:

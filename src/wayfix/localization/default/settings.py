@@ -61,6 +61,8 @@ class TrackerSettings:
     """Views over which the usual shortfall is averaged."""
     revisit: float = 0.3
     """Views after which a search may find something new."""
+    alarm: float = 9.0
+    """Nats by which a scan that still fits must fall short of the usual, to be searched for at once."""
     relapse: float = 1.0
     """Views over which a shortfall that a search has found no cause for becomes suspect again."""
     patience: int = 40

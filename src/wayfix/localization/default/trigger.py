@@ -32,7 +32,7 @@ class SearchTrigger:
         self._searched_at += views / settings.relapse * (self.usual - self._searched_at)
         # Search at once if the scan is suddenly worse than at the last search. If the doubt only lasts,
         # wait until the view is fresh, or the same search would find the same places.
-        sudden = shortfall > self._searched_at + (margin if broken or score < 2 * margin else 3 * margin)
+        sudden = shortfall > self._searched_at + (margin if broken or score < 2 * margin else settings.alarm)
         self._excess = max(self._excess + views * (shortfall - self.usual - margin), 0.0)
         lasting = not settled or score < -settings.tie or self._excess > 6 * margin
         fresh = self._views >= settings.revisit or self._scans >= settings.patience

@@ -15,8 +15,8 @@ import numpy as np
 from benchmarks.harness import Figure, data_folder, figures, table
 from wayfix.arm import DampedLeastSquares, random_moves, train
 from wayfix.formats.urdf import read_arm
-from wayfix.sim.grasp.layout import Layout, nao_layout
 from wayfix.sim.grasp.trials import Conditions, TrialSeries
+from wayfix.sim.grasp.workcell import Workcell, nao_workcell
 
 TRIALS, FEWER = 100, 30
 FIVE_DEGREES = math.radians(5)
@@ -41,26 +41,26 @@ COMPARISON = {
 
 
 @cache
-def layout(arm):
+def workcell(arm):
     if arm == "NAO":
-        return nao_layout()
+        return nao_workcell()
     urdf = (
         data_folder() / "robots/ur5/ur5_robot.urdf"
         if arm == "UR5"
         else Path(__file__).with_name("seven_joints.urdf")
     )
-    return Layout.around(read_arm(urdf))
+    return Workcell.around(read_arm(urdf))
 
 
 @cache
 def controller(arm, method):
-    kinematics = layout(arm).station.arm
+    kinematics = workcell(arm).station.arm
     return DampedLeastSquares(kinematics) if method == "dls" else train(random_moves(kinematics), method)
 
 
 def outcome(arm, method, conditions, count):
     """How many trials were grasped, their median miss, and the longest that a calibration took."""
-    series = TrialSeries(controller(arm, method), conditions, layout(arm))
+    series = TrialSeries(controller(arm, method), conditions, workcell(arm))
     scores = [series.run(number).score for number in range(count)]
     miss = f"{1000 * np.median([score.miss for score in scores]):.1f} mm"
     return sum(score.grasped for score in scores), miss, series.calibration_time

@@ -13,10 +13,10 @@ from wayfix.formats.calibrations import read_calibration
 from wayfix.formats.controllers import write_controller
 from wayfix.nao import link, naoqi, video
 from wayfix.servo import grasp, nao_station
-from wayfix.sim.grasp.layout import ModelErrors
 from wayfix.sim.grasp.passes import random_pass
 from wayfix.sim.grasp.robot import SimulatedNao
 from wayfix.sim.grasp.trials import score
+from wayfix.sim.grasp.workcell import ModelErrors
 
 
 @pytest.fixture

@@ -16,21 +16,21 @@ from wayfix.formats.calibrations import read_calibration, write_calibration
 from wayfix.formats.urdf import read_arm
 from wayfix.servo import CalibrationError, Frame, calibrate
 from wayfix.servo.outline_fit import JointHistory, OutlineFit
-from wayfix.sim.grasp.layout import Layout, ModelErrors, nao_layout
 from wayfix.sim.grasp.passes import random_pass
 from wayfix.sim.grasp.robot import SimulatedRobot
+from wayfix.sim.grasp.workcell import ModelErrors, Workcell, nao_workcell
 
 
-def robot_with(layout, degrees, moving=None):
+def robot_with(workcell, degrees, moving=None):
     errors = ModelErrors.random(
-        np.radians(degrees), len(layout.station.ready), np.random.default_rng(degrees)
+        np.radians(degrees), len(workcell.station.ready), np.random.default_rng(degrees)
     )
-    return SimulatedRobot(layout, moving, errors=errors)
+    return SimulatedRobot(workcell, moving, errors=errors)
 
 
 @cache
 def calibrated_nao():
-    return calibrate(robot_with(nao_layout(), 2), nao_layout().station)
+    return calibrate(robot_with(nao_workcell(), 2), nao_workcell().station)
 
 
 def check_against_truth(robot, found):
@@ -44,15 +44,15 @@ def check_against_truth(robot, found):
 
 @pytest.mark.parametrize("urdf, degrees", [(None, 5), (None, 12), (SEVEN_JOINTS, 5)])
 def test_it_finds_the_errors_within_its_stated_uncertainty(urdf, degrees):
-    layout = Layout.around(read_arm(urdf)) if urdf else nao_layout()
-    robot = robot_with(layout, degrees)
-    check_against_truth(robot, calibrate(OnlyTheProtocol(robot), layout.station))
+    workcell = Workcell.around(read_arm(urdf)) if urdf else nao_workcell()
+    robot = robot_with(workcell, degrees)
+    check_against_truth(robot, calibrate(OnlyTheProtocol(robot), workcell.station))
 
 
 def test_it_bears_wrong_shapes_a_changing_exposure_and_a_thing_that_rides_past():
-    station, rng = nao_layout().station, np.random.default_rng(0)
+    station, rng = nao_workcell().station, np.random.default_rng(0)
     shapes = [replace(shape, radius=shape.radius * rng.uniform(0.8, 1.2)) for shape in station.shapes]
-    robot = robot_with(nao_layout(), 4, random_pass(0, 0.05))
+    robot = robot_with(nao_workcell(), 4, random_pass(0, 0.05))
 
     def flicker(frame):
         return frame and Frame(frame.time, (frame.image * rng.uniform(0.8, 1)).astype(np.uint8))
@@ -63,12 +63,12 @@ def test_it_bears_wrong_shapes_a_changing_exposure_and_a_thing_that_rides_past()
 
 
 def test_the_fits_jacobian_is_the_derivative_of_its_residuals_on_the_outline():
-    robot, rng = robot_with(nao_layout(), 2), np.random.default_rng(0)
+    robot, rng = robot_with(nao_workcell(), 2), np.random.default_rng(0)
     posture = np.array([0.3, -0.2, -0.6, 0.8, 0.0])
     readings = [replace(robot.read(), q=posture + 0.01 * step) for step in range(20)]
     outlines = rng.uniform(40, 200, (2, 400, 2))
     fit = OutlineFit(
-        nao_layout().station, robot.camera, JointHistory(readings), np.array([0.1, 0.3]), outlines
+        nao_workcell().station, robot.camera, JointHistory(readings), np.array([0.1, 0.3]), outlines
     )
     residuals, jacobian = fit.outline_residuals(np.zeros(fit.unknowns))
     near, steps = np.abs(residuals) < 1, 1e-6 * np.eye(fit.unknowns)
@@ -90,7 +90,7 @@ def test_the_fits_jacobian_is_the_derivative_of_its_residuals_on_the_outline():
 )
 def test_a_calibration_that_fails_says_why(faults, cause):
     with pytest.raises(CalibrationError, match=cause):
-        calibrate(OnlyTheProtocol(robot_with(nao_layout(), 2), **faults), nao_layout().station)
+        calibrate(OnlyTheProtocol(robot_with(nao_workcell(), 2), **faults), nao_workcell().station)
 
 
 def test_a_saved_calibration_is_read_whole(tmp_path):

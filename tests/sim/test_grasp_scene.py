@@ -14,10 +14,10 @@ import mujoco
 from wayfix.arm import nao
 from wayfix.arm.moves import pose_change
 from wayfix.servo import Attempt
-from wayfix.sim.grasp.layout import ModelErrors
 from wayfix.sim.grasp.passes import random_pass
 from wayfix.sim.grasp.robot import SimulatedNao, Truth
 from wayfix.sim.grasp.trials import score
+from wayfix.sim.grasp.workcell import ModelErrors
 
 
 def test_nothing_but_contact_holds_the_object():

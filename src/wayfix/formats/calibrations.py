@@ -9,13 +9,13 @@ import yaml
 
 from wayfix.errors import InputError
 from wayfix.formats.yaml_files import number, read_yaml
-from wayfix.servo.calibration import Calibration
+from wayfix.servo.calibration import HandEyeCalibration
 
 FORMAT_VERSION = 1
-FIELDS = [field.name for field in fields(Calibration)]
+FIELDS = [field.name for field in fields(HandEyeCalibration)]
 
 
-def write_calibration(path: str | PathLike[str], calibration: Calibration) -> None:
+def write_calibration(path: str | PathLike[str], calibration: HandEyeCalibration) -> None:
     """Save each field under its name, after `format_version`."""
     values = {name: np.asarray(getattr(calibration, name)).tolist() for name in FIELDS}
     text = yaml.safe_dump(
@@ -24,7 +24,7 @@ def write_calibration(path: str | PathLike[str], calibration: Calibration) -> No
     Path(path).write_text(text, encoding="utf-8")
 
 
-def read_calibration(path: str | PathLike[str]) -> Calibration:
+def read_calibration(path: str | PathLike[str]) -> HandEyeCalibration:
     """The calibration that `write_calibration`, or `wayfix grasp`, saved."""
     values = read_yaml(Path(path))
     if (version := number(values.get("format_version", 1), f"{path}: format_version")) != FORMAT_VERSION:
@@ -38,6 +38,6 @@ def read_calibration(path: str | PathLike[str]) -> Calibration:
     values |= {name: number(values[name], f"{path}: {name}") for name in ("delay", "residual")}
     values["names"] = tuple(map(str, values["names"]))
     try:
-        return Calibration(**{name: values[name] for name in FIELDS})
+        return HandEyeCalibration(**{name: values[name] for name in FIELDS})
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

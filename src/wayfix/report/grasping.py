@@ -11,9 +11,9 @@ from wayfix.arm.moves import pose_change
 from wayfix.arrays import Array
 from wayfix.report.film import FILM
 from wayfix.report.page import Section
-from wayfix.servo import Attempt, Calibration
-from wayfix.sim.grasp.layout import ModelErrors
+from wayfix.servo import Attempt, HandEyeCalibration
 from wayfix.sim.grasp.trials import Trial
+from wayfix.sim.grasp.workcell import ModelErrors
 from wayfix.vision import Camera
 
 MAX_ROWS = 200
@@ -44,7 +44,7 @@ def trial_sections(shown: Mapping[int, Trial], rows: Sequence[Mapping[str, Any]]
         truth = {now.time: (now.fingers, now.target) for now in trial.robot.truth}
         paths = np.reshape([truth[tick.time] for tick in trial.attempt.ticks], (-1, 2, 3))
         title = f"Trial {number}" + ("" if trial.score.grasped else ", the first that failed")
-        joints = trial.robot.layout.station.arm.names
+        joints = trial.robot.workcell.station.arm.names
         sections += attempt_sections(title, trial.attempt, joints, paths, _story(trial, rows[number]))
     if first.calibration:
         sections.append(calibration_section(first.calibration, first.robot.camera, first.robot.errors))
@@ -88,7 +88,7 @@ def attempt_sections(
 
 
 def calibration_section(
-    calibration: Calibration, believed: Camera, errors: ModelErrors | None = None
+    calibration: HandEyeCalibration, believed: Camera, errors: ModelErrors | None = None
 ) -> Section:
     """What was measured, against what the robot believed and, in simulation, beside the true `errors`."""
     count, degree = len(calibration.names), math.degrees(1)

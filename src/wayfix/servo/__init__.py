@@ -1,6 +1,6 @@
 """The control loop that reaches for a moving target, and the calibration that it needs."""
 
-from wayfix.servo.calibration import Calibration, CalibrationError
+from wayfix.servo.calibration import CalibrationError, HandEyeCalibration
 from wayfix.servo.loop import Attempt, grasp
 from wayfix.servo.robot import Frame, Reading, Robot, RobotError
 from wayfix.servo.self_calibration import calibrate
@@ -8,9 +8,9 @@ from wayfix.servo.station import Station, nao_station
 
 __all__ = [
     "Attempt",
-    "Calibration",
     "CalibrationError",
     "Frame",
+    "HandEyeCalibration",
     "Reading",
     "Robot",
     "RobotError",

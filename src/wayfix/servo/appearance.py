@@ -23,14 +23,12 @@ _CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
 class TableSegmenter:
-    """Finds what differs from the table's own colour, in and around the reach. It needs no motion."""
+    """Finds what differs from the table's usual colour within the reach. It needs no motion."""
 
     def __init__(self, station: Station, camera: Camera) -> None:
         pixels = np.dstack(np.meshgrid(*(np.arange(GRID // 2, side, GRID) for side in camera.size)))
         points = np.nan_to_num(camera.on_plane(pixels, station.target_height)[0], nan=1e3).reshape(-1, 2)
         room = np.reshape([station.room(np.array([x, y, station.target_height])) for x, y in points], (-1, 1))
-        near = (room > -station.target_size).reshape(pixels.shape[:2]).view(np.uint8)
-        self._region = cv2.resize(255 * near, camera.size, interpolation=cv2.INTER_NEAREST)
         self._columns, self._rows = pixels.reshape(-1, 2)[room[:, 0] > 0].T
 
     def find(self, image: Array, arm: Array) -> tuple[list[Blob], Array]:
@@ -43,7 +41,7 @@ class TableSegmenter:
         deviation = MAD_TO_DEVIATION * np.median(np.abs(samples - colour), axis=0)
         tolerance = np.maximum(DEVIATIONS * deviation, LEAST_CONTRAST)
         table = cv2.inRange(image, tuple(colour - tolerance), tuple(colour + tolerance))
-        mask = cv2.morphologyEx(~table & self._region & ~arm, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+        mask = cv2.morphologyEx(~(table | arm), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
         return find_blobs(mask), mask
 
 

@@ -21,7 +21,7 @@ class CalibrationError(RuntimeError):
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class HandEyeCalibration:
     """For the n joints `names`, in metres, radians and seconds."""
 
     names: tuple[str, ...]

@@ -124,7 +124,8 @@ class Interception:
         if not inside[now]:
             return Options(True, waiting=waiting)
         gain = min(room[later_meeting], AMPLE_ROOM) - min(room[now], AMPLE_ROOM)
-        improving = gain > LEAST_ROOM / 4 or (gain >= 0 and nearing)
+        to_gain = min(room[now:].max(), AMPLE_ROOM) - room[now]
+        improving = (gain > 0 and to_gain > LEAST_ROOM / 2) or (gain >= 0 and nearing)
         return Options(True, DURATIONS[now], improving, later_meeting > last and not nearing, waiting)
 
     def _load(self, tool: ToolState, here: Goal, positions: Array, velocities: Array) -> Array:

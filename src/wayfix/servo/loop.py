@@ -9,7 +9,7 @@ import numpy as np
 from wayfix.arm.controller import Controller
 from wayfix.arm.reaching import check_joints
 from wayfix.arrays import Array
-from wayfix.servo.calibration import Calibration
+from wayfix.servo.calibration import HandEyeCalibration
 from wayfix.servo.drive import AbortError, Drive
 from wayfix.servo.hand_control import HandControl
 from wayfix.servo.interception import Goal
@@ -58,7 +58,7 @@ def grasp(
     controller: Controller,
     station: Station,
     *,
-    calibration: Calibration | None = None,
+    calibration: HandEyeCalibration | None = None,
     detector: Detector | None = None,
     predict: bool = True,
     wait: float = 20.0,

@@ -116,7 +116,9 @@ class TargetObserver:
         if mask is not None:
             self._shape.add(mask, blob, state.position)
         sight = self._camera.pose[:3, 3] - state.position  # a taller target is nearer along this line
-        state = replace(state, position=state.position + sight * self._shape.rise / sight[2])
+        position = state.position + sight * self._shape.rise / sight[2]
+        position[2] = max(position[2], state.position[2])  # or the fingertips could meet the table
+        state = replace(state, position=position)
         self.target = (
             state if self._predict else replace(state, velocity=np.zeros(3), acceleration=np.zeros(3))
         )

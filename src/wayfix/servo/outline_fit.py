@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from wayfix.arrays import Array
-from wayfix.servo.calibration import DELAY, JOINTS, SHIFT, TURN, Calibration, CalibrationError
+from wayfix.servo.calibration import DELAY, JOINTS, SHIFT, TURN, CalibrationError, HandEyeCalibration
 from wayfix.servo.robot import Reading
 from wayfix.servo.silhouette import OpenHanded
 from wayfix.servo.station import Station
@@ -54,7 +54,7 @@ class JointHistory:
 
 
 class OutlineFit:
-    """The unknowns are a Calibration's, less 1 for its scales, then the radii's and the outlines' excess."""
+    """The unknowns are a calibration's, less 1 for its scales, then the radii's and the outlines' excess."""
 
     def __init__(
         self,
@@ -89,7 +89,7 @@ class OutlineFit:
         prior = [PRIOR_SHIFT] * 3 + [PRIOR_TURN] * 3 + [PRIOR_DELAY, *offsets] + [PRIOR_SCALE] * count
         self._prior = np.linalg.inv(np.diag(np.square([*prior, *[PRIOR_RADIUS] * len(shapes), PRIOR_EDGE])))
 
-    def solve(self, start: Array) -> Calibration:
+    def solve(self, start: Array) -> HandEyeCalibration:
         """The most probable calibration, from a first guess at the camera's pose."""
         if len(self._rays) < EFFECTIVE_POINTS * len(self._times):
             raise CalibrationError("nothing moved in the pictures: does the camera look at the table?")
@@ -116,7 +116,7 @@ class OutlineFit:
             1 + x[self._scales],
             np.linalg.inv(information)[:kept, :kept],
         )
-        return Calibration(
+        return HandEyeCalibration(
             self._station.arm.names, self._pose(x), *errors, float(np.median(np.abs(residuals)))
         )
 

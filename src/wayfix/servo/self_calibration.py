@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from wayfix.arrays import Array
-from wayfix.servo.calibration import Calibration, CalibrationError
+from wayfix.servo.calibration import CalibrationError, HandEyeCalibration
 from wayfix.servo.drive import AbortError, Drive
 from wayfix.servo.outline_fit import JointHistory, OutlineFit
 from wayfix.servo.robot import Frame, Reading, Robot, RobotError
@@ -39,7 +39,7 @@ OUTLINE_POINTS = 80
 """Taken from each picture."""
 
 
-def calibrate(robot: Robot, station: Station) -> Calibration:
+def calibrate(robot: Robot, station: Station) -> HandEyeCalibration:
     """Move the open hand over the table for some seconds, and solve for the camera and the arm.
 
     The robot's `camera` must be right to within about 15 degrees and 5 cm. The arm is left stopped, at its

@@ -13,16 +13,19 @@ from wayfix.arrays import Array
 from wayfix.filters import Gaussian, KalmanFilter, LinearSensor, constant_acceleration
 from wayfix.vision import Blob, Camera
 
-JERK_DENSITY = 0.003
-"""In m^2/s^5: of a load on a conveyor that bends, starts and stops."""
+JERK_DENSITY, BENDING_SPEED = 0.002, 0.17
+"""In m^2/s^5, for a load that starts and stops, and the m/s at which bends in its path add as much again.
+Along a given path jerk grows with the speed cubed and lasts less long, so its density has the fifth power."""
 FIRST_SPEED, FIRST_ACCELERATION = 0.5, 0.08
 """The standard deviations of a new target's velocity and acceleration."""
 CENTROID_NOISE = 0.15
 """Pixels, for a blob whose area is steady."""
+SIGNIFICANT = 0.1
+"""The share of the acceleration's variance that is noise. The rest allows for changes yet to show."""
 HORIZON = 1.0
 """Seconds over which an acceleration is extrapolated. It is known too poorly for more."""
 
-_MOTION, _POSITION, _TO_SPACE = constant_acceleration(2, JERK_DENSITY), np.eye(2, 6), np.eye(2, 3)
+_POSITION, _TO_SPACE = np.eye(2, 6), np.eye(2, 3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,18 +58,25 @@ class TargetFilter:
         covariance = np.diag(np.repeat([0.0, speed, FIRST_ACCELERATION], 2) ** 2)
         covariance[:2, :2] = noise
         self._filter = KalmanFilter(
-            Gaussian(point @ _POSITION, covariance), _MOTION, LinearSensor(_POSITION, noise)
+            Gaussian(point @ _POSITION, covariance), None, LinearSensor(_POSITION, noise)
         )
 
     @property
     def state(self) -> TargetState:
-        position, velocity, acceleration = self._filter.belief.mean.reshape(3, 2) @ _TO_SPACE
+        """An acceleration within its own noise is left out, or a slow target would seem about to stop."""
+        belief = self._filter.belief
+        position, velocity, acceleration = belief.mean.reshape(3, 2) @ _TO_SPACE
+        noise = SIGNIFICANT * belief.covariance[4:, 4:].trace()
+        acceleration *= 1 - noise / max(acceleration @ acceleration, noise)
         position[2] = self._height
         return TargetState(self._time, position, velocity, acceleration)
 
     def update(self, time: float, blob: Blob) -> None:
         point, noise = self._measurement(blob)
-        self._filter.predict(dt=time - self._time)
+        bending = (math.hypot(*self._filter.belief.mean[2:4]) / BENDING_SPEED) ** 5
+        self._filter.predict(
+            dt=time - self._time, motion=constant_acceleration(2, JERK_DENSITY * (1 + bending))
+        )
         self._filter.update(point, R=noise)
         self._time, self._area = time, (self._area + blob.area) / 2
 

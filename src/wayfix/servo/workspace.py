@@ -20,8 +20,8 @@ DISTANCES = (0.55, 0.45, 0.65, 0.35)
 BEARINGS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 STARTS = 16
 """Postures from which inverse kinematics sets out for each of those."""
-HOVER = 0.1
-"""Metres above a target at which the ready hand waits: enough for a camera to see under it."""
+HOVER, SETBACK = 0.1, 0.05
+"""Metres above the middle of the reach, and short of it, at which the ready hand leaves it in view."""
 ON_TARGET, MOST_TILT = 0.003, 0.3
 """A point is in reach if the fingers come within so many metres of it, and radians of facing down."""
 JOINT_MARGIN = 0.03
@@ -68,7 +68,7 @@ def find_workspace(tool: Tool, target_size: float, table: float | None = None) -
         for height, distance in product(tables, DISTANCES):
             ahead = distance * search.reach * np.array([math.cos(bearing), math.sin(bearing)])
             middle = np.append(search.shoulder[:2] + ahead, height + target_size / 2)
-            if postures := search.best_postures(middle, bearing):  # closing across the lane, where errors are
+            if postures := search.best_postures(middle, bearing):
                 cell = EXTENT * search.reach / CELLS
                 inside = search.flood(middle, postures[0], cell)
                 cells = np.where(inside, distance_transform_edt(inside), 1 - distance_transform_edt(~inside))
@@ -97,23 +97,27 @@ class _Search:
         self.shoulder = self._skeleton.data.xpos[self._links[0]].copy()
         self.reach = max(math.dist(arm.position(q)[:2], self.shoulder[:2]) for q in postures)
 
-    def best_postures(self, point: Array, yaw: float) -> tuple[Array, Array] | None:
-        """The postures at the point and above it that keep the elbow up and the joints far from limits."""
+    def best_postures(self, point: Array, bearing: float) -> tuple[Array, Array] | None:
+        """The postures at the point and above it that keep the elbow up and the joints far from limits.
+
+        The fingers close along the `bearing`, across the path of what passes: predictions err most that way.
+        """
         arm, best, found, candidates = self._tool.arm, -math.inf, None, []
+        hover = point + np.array([-SETBACK * math.cos(bearing), -SETBACK * math.sin(bearing), HOVER])
         for start in self._starts:
             q, state = self._tool.solve(point, start)
             if self._usable(q, state, point):
-                candidates += [(q, yaw), (q, yaw + math.pi)]
+                candidates += [(q, bearing), (q, bearing + math.pi)]
         for start, turned in candidates:
             q, state = self._tool.solve(point, start, turned)
             if not self._usable(q, state, point):
                 continue
-            ready, above = self._tool.solve(hover := point + np.array([0, 0, HOVER]), q, turned)
+            ready, above = self._tool.solve(hover, q, turned)
             if self._usable(ready, above, hover):
                 slack = np.minimum(np.minimum(q - arm.lower, arm.upper - q), math.pi / 2)
                 height = self._skeleton.data.xpos[self._links, 2].mean() / self.reach
                 score = slack.min() + slack.mean() + 4 * height - 4 * state.tilt
-                score -= abs(math.sin(state.yaw - yaw)) + 0.1 * np.abs(q - arm.middle).sum()
+                score -= abs(math.sin(state.yaw - bearing)) + 0.1 * np.abs(q - arm.middle).sum()
                 best, found = max((best, found), (score, (q, ready)), key=lambda pair: pair[0])
         return found
 

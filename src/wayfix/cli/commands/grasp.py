@@ -72,7 +72,7 @@ def command(
         Choice,
         Hardware,
         grasp_for_real,
-        read_layout,
+        read_workcell,
         simulate,
     )
     from wayfix.cli.terminal import finish, job
@@ -97,8 +97,8 @@ def command(
     choice = Choice(controller, method, seed, calibration)
     with job(out, [controller, camera, urdf, calibration], optional=OPTIONAL_RESULTS) as folder:
         if nao is None:
-            layout = read_layout(urdf, hand, base) if urdf else None
-            outcome = simulate(folder, choice, conditions, trials, layout, urdf.name if urdf else "NAO")
+            workcell = read_workcell(urdf, hand, base) if urdf else None
+            outcome = simulate(folder, choice, conditions, trials, workcell, urdf.name if urdf else "NAO")
         else:
             outcome = grasp_for_real(folder, choice, conditions, Hardware(nao, camera, table))
     finish(out, *outcome)

@@ -21,10 +21,10 @@ from wayfix.formats.tables import write_table
 from wayfix.formats.urdf import read_arm
 from wayfix.report.film import FILM, film
 from wayfix.report.grasping import attempt_sections, calibration_section, result_of, trial_sections
-from wayfix.servo import Attempt, Calibration, CalibrationError, Station, calibrate, grasp, nao_station
-from wayfix.sim.grasp.layout import Layout, nao_layout
+from wayfix.servo import Attempt, CalibrationError, HandEyeCalibration, Station, calibrate, grasp, nao_station
 from wayfix.sim.grasp.robot import renderer
 from wayfix.sim.grasp.trials import Conditions, Trial, TrialSeries
+from wayfix.sim.grasp.workcell import Workcell, nao_workcell
 from wayfix.vision import detector_named
 
 METHODS = (*ACTIVATIONS, "dls")
@@ -64,7 +64,7 @@ class Choice:
         with working("Training"):
             return train(random_moves(arm, seed=self.seed), self.name, self.seed)
 
-    def calibration(self, station: Station) -> Calibration | None:
+    def calibration(self, station: Station) -> HandEyeCalibration | None:
         if not self.calibration_path:
             return None
         saved = read_calibration(self.calibration_path)
@@ -80,10 +80,10 @@ class Hardware(NamedTuple):
     table: float | None
 
 
-def read_layout(urdf: Path, hand: str | None, base: str | None) -> Layout:
+def read_workcell(urdf: Path, hand: str | None, base: str | None) -> Workcell:
     arm = read_arm(urdf, hand, base)
     try:
-        return Layout.around(arm)
+        return Workcell.around(arm)
     except InputError as error:
         raise InputError(f"{urdf}: {error}") from None
 
@@ -93,16 +93,16 @@ def simulate(
     choice: Choice,
     conditions: Conditions,
     count: int,
-    layout: Layout | None = None,
+    workcell: Workcell | None = None,
     arm: str = "NAO",
     controller: Controller | None = None,
 ) -> Outcome:
     """Run the trials. The first is filmed and plotted, and the first that failed is plotted too."""
     renderer()  # with no OpenGL, say so before any training
-    layout = layout or nao_layout()
-    saved = choice.calibration(layout.station)
+    workcell = workcell or nao_workcell()
+    saved = choice.calibration(workcell.station)
     series = TrialSeries(
-        controller or choice.controller(layout.station.arm), conditions, layout, choice.seed, saved
+        controller or choice.controller(workcell.station.arm), conditions, workcell, choice.seed, saved
     )
     rows, shown = [], {}
     for number in progress(range(count), "Grasping"):
@@ -122,7 +122,7 @@ def simulate(
     )
     calibrated = "with a saved calibration" if saved else calibrated
     facts: dict[str, object] = {
-        "Simulated": f"{arm}, to link {layout.station.arm.hand}",
+        "Simulated": f"{arm}, to link {workcell.station.arm.hand}",
         "Grasped": f"{grasped} of {count} {at}",
         "Median miss": f"{1000 * miss:.1f} mm",
         "Camera": f"{math.degrees(conditions.camera_error):.2g}° off, {calibrated}",

@@ -13,9 +13,9 @@ from wayfix.arrays import Array
 from wayfix.servo.robot import Frame, Reading
 from wayfix.servo.silhouette import OpenHanded
 from wayfix.sim.grasp import scene
-from wayfix.sim.grasp.layout import Layout, ModelErrors, nao_layout
 from wayfix.sim.grasp.passes import Pass, random_pass
 from wayfix.sim.grasp.rendering import LARGEST, Renderer
+from wayfix.sim.grasp.workcell import ModelErrors, Workcell, nao_workcell
 
 PIXEL_NOISE = 3.0
 """The standard deviation of each channel of each pixel, in grey levels."""
@@ -51,7 +51,7 @@ class SimulatedRobot:
 
     def __init__(
         self,
-        layout: Layout,
+        workcell: Workcell,
         moving: Pass | None = None,
         seed: int = 0,
         *,
@@ -59,12 +59,12 @@ class SimulatedRobot:
         grey: bool = False,
         observed: bool = False,
     ) -> None:
-        station, errors = layout.station, errors or ModelErrors()
-        self.camera, self.layout, self.errors = layout.camera, layout, errors
+        station, errors = workcell.station, errors or ModelErrors()
+        self.camera, self.workcell, self.errors = workcell.camera, workcell, errors
         self.limits, self.speeds = np.array([station.arm.lower, station.arm.upper]), station.speeds
-        self._pass = moving or random_pass(0, 0.0, lane=layout.lane)
+        self._pass = moving or random_pass(0, 0.0, lane=workcell.lane)
         self._appears = moving.appears if moving else math.inf
-        self.model = model = scene.build(self._pass, layout, errors)
+        self.model = model = scene.build(self._pass, workcell, errors)
         self.data, self._still = mujoco.MjData(model), mujoco.MjData(model)
         self._grey, self._observed = grey, observed
         self._rng, self._pinch = np.random.default_rng(seed), errors.link_scale * station.pinch
@@ -76,12 +76,14 @@ class SimulatedRobot:
         self._motors = model.jnt_qposadr[model.actuator_trnid[:, 0]]
         self._feed_forward = (model.actuator_biasprm[:, 2] / model.actuator_biasprm[:, 1])[:-1]
         self._grip, self._hand = skeleton.driven[-1], model.body(body_name(station.arm.hand)).id
-        self._wrist = model.body_parentid[self._hand] if layout.is_nao else self._hand  # RHand turns its link
+        self._wrist = (
+            model.body_parentid[self._hand] if workcell.is_nao else self._hand
+        )  # RHand turns its link
         self._fingers = np.zeros(model.nbody, bool)
         self._fingers[
             [model.body(j.child).id for j in skeleton.moving if j.name not in station.arm.names]
         ] = True
-        self._encoder_step = NAO_ENCODER_STEP if layout.is_nao else ENCODER_STEP
+        self._encoder_step = NAO_ENCODER_STEP if workcell.is_nao else ENCODER_STEP
         self._set, self._rates = self.data.qpos[self._motors], np.zeros(len(self._motors))
         self._steps, self._delivered = 0, -1
         self.data.joint("object").qvel[:2] = self._pass.state(0)[1]
@@ -170,7 +172,7 @@ class SimulatedNao(SimulatedRobot):
         grey: bool = False,
         observed: bool = False,
     ) -> None:
-        super().__init__(nao_layout(), moving, seed, errors=errors, grey=grey, observed=observed)
+        super().__init__(nao_workcell(), moving, seed, errors=errors, grey=grey, observed=observed)
 
 
 @cache
@@ -183,4 +185,4 @@ def _noise() -> Array:
 @cache
 def renderer() -> Renderer:
     """The process's one renderer, since every scene has the same texture."""
-    return Renderer(scene.build(random_pass(0, 0.1), nao_layout(), ModelErrors()))
+    return Renderer(scene.build(random_pass(0, 0.1), nao_workcell(), ModelErrors()))

@@ -13,8 +13,8 @@ from wayfix.arm.skeleton import Joint, Skeleton, body_name, mujoco
 from wayfix.arrays import Array
 from wayfix.servo.calibration import with_errors
 from wayfix.servo.station import NAO_HEAD, Station
-from wayfix.sim.grasp.layout import Layout, ModelErrors
 from wayfix.sim.grasp.passes import Pass
+from wayfix.sim.grasp.workcell import ModelErrors, Workcell
 from wayfix.vision import look_at
 
 TIMESTEP = 1 / 300
@@ -48,9 +48,9 @@ class Motor(NamedTuple):
     effort: float
 
 
-def build(moving: Pass, layout: Layout, errors: ModelErrors) -> "mujoco.MjModel":
+def build(moving: Pass, workcell: Workcell, errors: ModelErrors) -> "mujoco.MjModel":
     """The scene. Its joints are the arm's and the fingers', the table's two, and last the object's."""
-    station, joints = layout.station, _true_joints(layout.station, errors)
+    station, joints = workcell.station, _true_joints(workcell.station, errors)
     spec = Skeleton(joints, station.arm.base).spec()
     spec.option.timestep, spec.option.integrator = TIMESTEP, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
@@ -66,17 +66,17 @@ def build(moving: Pass, layout: Layout, errors: ModelErrors) -> "mujoco.MjModel"
             fromto=errors.link_scale * np.array([*shape.start, *shape.end]),
             rgba=GREY if shape.link in fingers else WHITE,
         )
-    motors = _nao_motors(joints) if layout.is_nao else _fitted_motors(spec, joints, station)
+    motors = _nao_motors(joints) if workcell.is_nao else _fitted_motors(spec, joints, station)
     for joint in joints:
         if joint.name in motors:
             _drive(spec, joint, motors[joint.name])
         elif joint.moves:
             _couple(spec, joint, motors)
-    _add_table(spec, layout)
+    _add_table(spec, workcell)
     _add_object(spec, moving, station.table)
-    if layout.is_nao:
+    if workcell.is_nao:
         _add_body(spec)
-    _add_lights_and_cameras(spec, layout, layout.camera.pose @ errors.camera)
+    _add_lights_and_cameras(spec, workcell, workcell.camera.pose @ errors.camera)
     return spec.compile()
 
 
@@ -157,14 +157,14 @@ def _couple(spec: "mujoco.MjSpec", joint: Joint, motors: dict[str, Motor]) -> No
     link.solimp[:2] = 0.99, 0.999
 
 
-def _add_table(spec: "mujoco.MjSpec", layout: Layout) -> None:
+def _add_table(spec: "mujoco.MjSpec", workcell: Workcell) -> None:
     """A slab that the simulator keeps in place but gives a velocity, so that it drags by friction alone."""
     texture = spec.add_texture(name="belt", type=mujoco.mjtTexture.mjTEXTURE_2D, width=TEXELS, height=TEXELS)
     texture.nchannel, texture.data = 3, _mottle().tobytes()
     spec.add_material(name="belt", specular=0).textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "belt"
-    lane = layout.lane
-    near, far, side = NAO_TABLE_TOP if layout.is_nao else (lane.ahead[0] / 4, lane.ahead[1] + 0.35, 0.8)
-    centre = [*lane.to_base((near + far) / 2, lane.middle), layout.station.table - 0.01]
+    lane = workcell.lane
+    near, far, side = NAO_TABLE_TOP if workcell.is_nao else (lane.ahead[0] / 4, lane.ahead[1] + 0.35, 0.8)
+    centre = [*lane.to_base((near + far) / 2, lane.middle), workcell.station.table - 0.01]
     belt = spec.worldbody.add_body(name="belt", pos=centre)
     for name, axis in ("belt x", nao.X), ("belt y", nao.Y):
         belt.add_joint(name=name, type=mujoco.mjtJoint.mjJNT_SLIDE, axis=axis)
@@ -203,7 +203,7 @@ def _add_body(spec: "mujoco.MjSpec") -> None:
         head.add_geom(pos=[0.048, 0.024 * side, 0.05], size=[0.008] * 3, rgba=BLUE, **look)
 
 
-def _add_lights_and_cameras(spec: "mujoco.MjSpec", layout: Layout, optical: Array) -> None:
+def _add_lights_and_cameras(spec: "mujoco.MjSpec", workcell: Workcell, optical: Array) -> None:
     """Shadows and multisampling are off, since software draws them thirty times more slowly."""
     world = spec.worldbody
     sun = world.add_light(pos=[0, 0, 100], dir=[0, 0, -1], diffuse=[0.35] * 3, specular=[0] * 3)
@@ -214,8 +214,8 @@ def _add_lights_and_cameras(spec: "mujoco.MjSpec", layout: Layout, optical: Arra
     visual.quality.offsamples, visual.quality.shadowsize = 0, 0
     visual.quality.numslices, visual.quality.numstacks, visual.quality.numquads = 16, 8, 1
     spec.stat.extent = 1.0
-    lane, table = layout.lane, layout.station.table
-    size = 1.0 if layout.is_nao else max(1.8, 5 * lane.ahead[1])
+    lane, table = workcell.lane, workcell.station.table
+    size = 1.0 if workcell.is_nao else max(1.8, 5 * lane.ahead[1])
     eye = [*lane.to_base(0.55 * size, lane.middle - 0.24 * size), table + 0.27 * size]
     onlooker = look_at(eye, [*lane.to_base(lane.ahead[0] / 1.5, lane.middle), table + 0.12 * size])
     for name, pose, angle in (

@@ -8,10 +8,10 @@ import numpy as np
 
 from wayfix.arm.controller import Controller
 from wayfix.errors import InputError
-from wayfix.servo import Attempt, Calibration, CalibrationError, calibrate, grasp
-from wayfix.sim.grasp.layout import Layout, ModelErrors, nao_layout
+from wayfix.servo import Attempt, CalibrationError, HandEyeCalibration, calibrate, grasp
 from wayfix.sim.grasp.passes import Pass, random_pass
 from wayfix.sim.grasp.robot import SimulatedRobot
+from wayfix.sim.grasp.workcell import ModelErrors, Workcell, nao_workcell
 from wayfix.vision import detector_named
 
 HIGH_ENOUGH, LONG_ENOUGH = 0.03, 1.0
@@ -76,7 +76,7 @@ class Trial:
     robot: SimulatedRobot
     attempt: Attempt
     score: Score
-    calibration: Calibration | None
+    calibration: HandEyeCalibration | None
 
 
 class TrialSeries:
@@ -89,13 +89,17 @@ class TrialSeries:
         self,
         controller: Controller,
         conditions: Conditions,
-        layout: Layout | None = None,
+        workcell: Workcell | None = None,
         seed: int = 0,
-        calibration: Calibration | None = None,
+        calibration: HandEyeCalibration | None = None,
     ) -> None:
-        self._controller, self._conditions, self._layout = controller, conditions, layout or nao_layout()
+        self._controller, self._conditions, self._workcell = (
+            controller,
+            conditions,
+            workcell or nao_workcell(),
+        )
         self._seed, self._given = seed, calibration
-        self.calibrations: dict[int, Calibration | CalibrationError] = {}
+        self.calibrations: dict[int, HandEyeCalibration | CalibrationError] = {}
         """What each robot so far made of itself."""
         self.calibration_time = 0.0
         """The most seconds of its own time that one took."""
@@ -103,7 +107,7 @@ class TrialSeries:
     def run(self, number: int) -> Trial:
         """One pass and one attempt."""
         conditions, index = self._conditions, 0 if self._given else number // TRIALS_A_ROBOT
-        moving = random_pass(number, conditions.speed, self._seed, self._layout.lane)
+        moving = random_pass(number, conditions.speed, self._seed, self._workcell.lane)
         noise = int(np.random.SeedSequence([self._seed, number]).generate_state(1)[0])
         robot, calibration = self._robot(index, moving, noise), self._given or self._calibration(index)
         if isinstance(calibration, CalibrationError):
@@ -113,7 +117,7 @@ class TrialSeries:
             attempt = grasp(
                 robot,
                 self._controller,
-                self._layout.station,
+                self._workcell.station,
                 calibration=calibration,
                 detector=detector_named(conditions.detector, noise),
                 predict=conditions.predict,
@@ -123,16 +127,16 @@ class TrialSeries:
 
     def _robot(self, index: int, moving: Pass | None, noise: int) -> SimulatedRobot:
         conditions, rng = self._conditions, np.random.default_rng([self._seed, index, 1])
-        joints = len(self._layout.station.ready)
+        joints = len(self._workcell.station.ready)
         errors = ModelErrors.random(conditions.camera_error, joints, rng, conditions.link_scale)
         senses = {"grey": conditions.grey, "observed": conditions.observed}
-        return SimulatedRobot(self._layout, moving, noise, errors=errors, **senses)
+        return SimulatedRobot(self._workcell, moving, noise, errors=errors, **senses)
 
-    def _calibration(self, index: int) -> Calibration | CalibrationError | None:
+    def _calibration(self, index: int) -> HandEyeCalibration | CalibrationError | None:
         if self._conditions.calibrate and index not in self.calibrations:
             robot = self._robot(index, None, self._seed + index)
             try:
-                self.calibrations[index] = calibrate(robot, self._layout.station)
+                self.calibrations[index] = calibrate(robot, self._workcell.station)
             except CalibrationError as error:
                 self.calibrations[index] = error
             self.calibration_time = max(self.calibration_time, robot.data.time)

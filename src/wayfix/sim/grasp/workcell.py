@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from wayfix.arm import Arm, nao
 from wayfix.arrays import Array
 from wayfix.servo.station import NAO_HEAD, Station, nao_station
+from wayfix.servo.workspace import SETBACK
 from wayfix.sim.grasp.passes import NAO_LANE, Lane
 from wayfix.vision import Camera, look_at
 
@@ -23,7 +24,7 @@ CAMERA_SHIFT, STAMP_ERROR, JOINT_ERROR = 0.01, 0.02, math.radians(0.5)
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Workcell:
     """An arm at its table, the camera where the robot believes it to be, and where objects pass."""
 
     station: Station
@@ -31,20 +32,24 @@ class Layout:
     lane: Lane
 
     @classmethod
-    def around(cls, arm: Arm) -> "Layout":
-        """NAO's if that is the arm. Any other has a camera that faces it, and objects pass under its hand."""
-        if arm.names == (built_in := nao_layout().station.arm).names and np.allclose(
+    def around(cls, arm: Arm) -> "Workcell":
+        """NAO's if that is the arm. Any other faces a camera, and objects pass before its hand."""
+        if arm.names == (built_in := nao_workcell().station.arm).names and np.allclose(
             arm.pose(arm.middle), built_in.pose(arm.middle), atol=1e-4
         ):
-            return nao_layout()
+            return nao_workcell()
         station = Station.from_arm(arm)
         x, y, _ = station.tool.at(station.ready).position
         facing = math.pi / 2 * round(math.atan2(y, x) / (math.pi / 2))
         ahead, middle = Lane(facing=-facing).to_base(x, y)
+        ahead += SETBACK
         width = (ahead - LANE_WIDTH / 2, ahead + LANE_WIDTH / 2)
         lane = Lane(width, middle, (RUN_UP, RUN_UP), station.target_size, facing)
         out, up = CAMERA_DISTANCE * math.cos(CAMERA_ELEVATION), CAMERA_DISTANCE * math.sin(CAMERA_ELEVATION)
-        pose = look_at([*lane.to_base(ahead + out, middle), station.table + up], [x, y, station.table])
+        pose = look_at(
+            [*lane.to_base(ahead + out, middle), station.table + up],
+            [*lane.to_base(ahead, middle), station.table],
+        )
         size = (640, 480) if station.target_size < SMALL_TARGET else nao.IMAGE_SIZE
         return cls(station, Camera.from_fov(size, *nao.FIELD_OF_VIEW).at(pose), lane)
 
@@ -54,9 +59,9 @@ class Layout:
 
 
 @cache
-def nao_layout() -> Layout:
+def nao_workcell() -> Workcell:
     camera = Camera.from_fov(nao.IMAGE_SIZE, *nao.FIELD_OF_VIEW).at(nao.camera_pose(*NAO_HEAD))
-    return Layout(nao_station(), camera, NAO_LANE)
+    return Workcell(nao_station(), camera, NAO_LANE)
 
 
 @dataclass(frozen=True, eq=False)

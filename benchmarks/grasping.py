@@ -1,8 +1,8 @@
 """Grasping.
 
 The whole loop in MuJoCo, from rendered pixels to the physics, as [the manual](grasping.md#the-scene) lays
-it out. A row is `wayfix grasp --seed 0` with that many trials, so it has the learned controller and a camera
-2° off unless it says otherwise. No constant was chosen on that seed. The miss is from the fingers to the
+it out. A row has the trials of `wayfix grasp --seed 1000`, on which no constant was chosen, with the default
+controller of `wayfix train` and a camera 2° off unless it says otherwise. The miss is from the fingers to the
 object's centre as they begin to close. The seven-joint arm is `benchmarks/seven_joints.urdf`.
 """
 
@@ -18,7 +18,7 @@ from wayfix.formats.urdf import read_arm
 from wayfix.sim.grasp.trials import Conditions, TrialSeries
 from wayfix.sim.grasp.workcell import Workcell, nao_workcell
 
-TRIALS, FEWER = 100, 30
+TRIALS, FEWER, SEED = 100, 30, 1000
 FIVE_DEGREES = math.radians(5)
 HEADLINE = {
     "NAO, 0.1 m/s": ("NAO", Conditions(0.1), 95),
@@ -60,7 +60,7 @@ def controller(arm, method):
 
 def outcome(arm, method, conditions, count):
     """How many trials were grasped, their median miss, and the longest that a calibration took."""
-    series = TrialSeries(controller(arm, method), conditions, workcell(arm))
+    series = TrialSeries(controller(arm, method), conditions, workcell(arm), SEED)
     scores = [series.run(number).score for number in range(count)]
     miss = f"{1000 * np.median([score.miss for score in scores]):.1f} mm"
     return sum(score.grasped for score in scores), miss, series.calibration_time

@@ -18,6 +18,8 @@ from wayfix.vision import Camera
 
 MAX_ROWS = 200
 """Trials in the page's table. All are in trials.csv."""
+NEAR = 0.3
+"""Metres from the fingers within which the target's path is drawn."""
 _LEGEND = {"orientation": "h", "x": 0, "y": -0.25, "yanchor": "top"}
 
 
@@ -72,7 +74,8 @@ def attempt_sections(
             "prediction from the target": target - truth[:, 1],
             "fingers from the target": truth[:, 0] - truth[:, 1],
         }
-        paths |= {"fingers": truth[:, 0], "target": truth[:, 1]}
+        near = np.linalg.norm(truth[:, :1] - truth[:, 1:], axis=2) < NEAR
+        paths |= {"fingers": truth[:, 0], "target": np.where(near, truth[:, 1], np.nan)}
     errors = {name: np.maximum(1000 * np.linalg.norm(gap, axis=1), 0.1) for name, gap in gaps.items()}
     starts = {
         tick.phase: tick.time for tick in reversed(attempt.ticks) if tick.phase not in ("watch", "done")
@@ -132,6 +135,7 @@ def _curves(
         "xanchor": "left",
         "textangle": 90,
         "showarrow": False,
+        "bgcolor": "white",
     }
     layout = {
         "height": 340,
@@ -149,7 +153,7 @@ def _curves(
 def _paths(paths: Mapping[str, Array]) -> dict[str, Any]:
     style = {"type": "scatter3d", "mode": "lines", "line": {"width": 5}}
     traces = [dict(zip("xyz", path.T), name=name, **style) for name, path in paths.items()]
-    scene = {"aspectmode": "data", "camera": {"eye": {"x": 2.6, "y": -1.2, "z": 1.1}}}
+    scene = {"aspectmode": "data", "camera": {"eye": {"x": 4.0, "y": -1.8, "z": 1.8}}}
     scene |= {f"{axis}axis": {"nticks": 4} for axis in "xyz"}
     layout = {
         "height": 440,

@@ -83,7 +83,9 @@ def grasp(
             ticks.append(servo.tick(reading := drive.read()))
             if servo.plan.choosing and reading.time > deadline:
                 raise AbortError(
-                    "the target was out of reach" if servo.plan.passed_by else "no target was seen"
+                    "the target was out of reach, or too fast"
+                    if servo.plan.passed_by
+                    else "no target was seen"
                 )
         holding = None if reading.grip is None else reading.grip > EMPTY_GRIP
         return Attempt(tuple(ticks), CLOSED_ON_NOTHING if holding is False else "", holding)

@@ -215,9 +215,9 @@ def _add_lights_and_cameras(spec: "mujoco.MjSpec", workcell: Workcell, optical: 
     visual.quality.numslices, visual.quality.numstacks, visual.quality.numquads = 16, 8, 1
     spec.stat.extent = 1.0
     lane, table = workcell.lane, workcell.station.table
-    size = 1.0 if workcell.is_nao else max(1.8, 5 * lane.ahead[1])
+    size = 1.0 if workcell.is_nao else max(2.0, 5.5 * lane.ahead[1])
     eye = [*lane.to_base(0.55 * size, lane.middle - 0.24 * size), table + 0.27 * size]
-    onlooker = look_at(eye, [*lane.to_base(lane.ahead[0] / 1.5, lane.middle), table + 0.12 * size])
+    onlooker = look_at(eye, [*lane.to_base(lane.ahead[0] / 1.5, lane.middle), table + 0.13])
     for name, pose, angle in (
         ("robot", optical, math.degrees(nao.FIELD_OF_VIEW[1])),
         ("onlooker", onlooker, 40),

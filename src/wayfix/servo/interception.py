@@ -11,8 +11,8 @@ from wayfix.servo.observer import TargetObserver
 from wayfix.servo.station import Station
 from wayfix.servo.target_filter import TargetState
 
-APPROACH_SPANS = frozen(np.array([[0.0, 0.0, 0.0], [0.75, 0.75, 1.0]]))
-"""The shares of an approach between which x, y and z move: the hand is over the target before it is down."""
+APPROACH_SHARES = frozen(np.array([0.75, 0.75, 1.0]))
+"""The shares of an approach in which x, y and z arrive: the hand is over the target before it is down."""
 STEP = 0.05
 DURATIONS = frozen(np.arange(0.4, 2.5, STEP))
 """Seconds that an approach may take. Motors that lag do not follow a quicker one."""
@@ -20,13 +20,13 @@ PLANNED_LOAD, MOST_LOAD = 0.8, 1.3
 """The peak share of a joint's limits that a plan asks for: usually, and at a last chance."""
 LEAST_ROOM, AMPLE_ROOM = 0.008, 0.05
 """Metres inside the reach that a meeting should be, and past which more is no better."""
-DOUBT = 0.012
+EDGE_TOLERANCE = 0.012
 """Metres outside the reach at which a target is still tried for, if it comes no nearer: its path may bend."""
-UNSEEN = 0.3
+HIDDEN_TIME = 0.3
 """Seconds before a meeting from which the target need not be in the picture, since the hand would hide it."""
-PATIENCE = 3
+LOOK_AHEAD = 3
 """Steps of time kept in hand, since the prediction will change."""
-BRIEF = 0.9
+BRIEF_CROSSING = 0.9
 """Seconds. The hand waits above the path of a target that will cross the reach in less."""
 
 _QUINTIC = np.array([[0, 1, 0, -6, 8, -3], [0, 0, 0, 10, -15, 6], [0, 0, 0, -4, 7, -3]], float).T
@@ -49,21 +49,21 @@ class Goal:
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """A minimum-jerk move from `start`, at `time`. Each axis moves between its `spans` of the `duration`."""
+    """A minimum-jerk move from `start`, at `time`. Each axis takes its share of the `duration`."""
 
     time: float
     duration: float
     start: Goal
-    spans: Array = field(default_factory=lambda: np.array([[0.0] * 3, [1.0] * 3]))
+    shares: Array = field(default_factory=lambda: np.ones(3))
 
     @property
     def ends(self) -> Array:
         """When x, y and z arrive."""
-        return self.time + self.duration * self.spans[1]
+        return self.time + self.duration * self.shares
 
     def at(self, time: float, position: Array, velocity: Array) -> Goal:
         """The goal on the way to an end that may change from call to call. Once there, it is that end."""
-        lengths = self.duration * (self.spans[1] - self.spans[0])
+        lengths = self.duration * self.shares
         powers = np.clip(1 + (time - self.ends) / lengths, 0, 1)[:, None] ** _POWERS
         terms = np.array(
             [self.start.velocity * lengths, position - self.start.position, velocity * lengths]
@@ -73,7 +73,7 @@ class Segment:
 
 
 @dataclass(frozen=True, eq=False)
-class Options:
+class MeetingOptions:
     """What the hand could do about a target now."""
 
     reachable: bool
@@ -93,40 +93,45 @@ class Interception:
 
     def __init__(self, station: Station, observer: TargetObserver, drive: Drive) -> None:
         self._station, self._observer, self._drive = station, observer, drive
-        begin, end = APPROACH_SPANS
-        powers = np.clip((np.linspace(0, 1, 13)[:, None] - begin) / (end - begin), 0, 1)[..., None] ** _POWERS
+        powers = np.minimum(np.linspace(0, 1, 13)[:, None] / APPROACH_SHARES, 1)[..., None] ** _POWERS
         self._speed, self._acceleration = powers @ _RATE @ _QUINTIC, powers @ _RATE @ _RATE @ _QUINTIC
-        self._lengths = DURATIONS[:, None] * (end - begin)
+        self._lengths = DURATIONS[:, None] * APPROACH_SHARES
 
-    def options(self, time: float, tool: ToolState, here: Goal, target: TargetState) -> Options:
-        """Compare the quickest approach that starts now with the one that starts PATIENCE steps later."""
+    def options(self, time: float, tool: ToolState, here: Goal, target: TargetState) -> MeetingOptions:
+        """Compare the quickest approach that starts now with the one that starts LOOK_AHEAD steps later."""
         positions, velocities = target.at(time + DURATIONS)
-        room = np.array([self._station.room(position) for position in positions])
-        closed = np.minimum(np.arange(len(room)) + round(self._station.close_time / STEP), len(room) - 1)
-        room = np.where(
-            self._observer.in_view(target.at(time + DURATIONS - UNSEEN)[0]),
-            np.minimum(room, room[closed]),
-            -np.inf,
-        )
-        if not (inside := room > min(LEAST_ROOM, max(-DOUBT, room.max() - LEAST_ROOM / 2))).any():
-            return Options(reachable=False)
-        starts = time + STEP * np.array([[0], [PATIENCE]])
-        loads = self._load(tool, here, *target.at(starts + DURATIONS * APPROACH_SPANS[1, 0]))
+        room = self._room(positions, target.at(time + DURATIONS - HIDDEN_TIME)[0])
+        if not (inside := room > min(LEAST_ROOM, max(-EDGE_TOLERANCE, room.max() - LEAST_ROOM / 2))).any():
+            return MeetingOptions(reachable=False)
+        starts = time + STEP * np.array([[0], [LOOK_AHEAD]])
+        loads = self._load(tool, here, *target.at(starts + DURATIONS * APPROACH_SHARES[0]))
         now, later = np.argmax(loads <= np.maximum(PLANNED_LOAD, loads.min(axis=1, keepdims=True)), axis=1)
-        last, later_meeting = np.flatnonzero(inside)[-1], min(later + PATIENCE, len(room) - 1)
-        nearing = later < now - 1
+        last, later_meeting = np.flatnonzero(inside)[-1], min(later + LOOK_AHEAD, len(room) - 1)
+        nearing = later < now - 1  # the target is coming to the hand, so waiting shortens the approach
         if last < now and not nearing:
-            return Options(True, DURATIONS[last] if loads[0, last] < MOST_LOAD else None, last_chance=True)
+            return MeetingOptions(
+                True, DURATIONS[last] if loads[0, last] < MOST_LOAD else None, last_chance=True
+            )
         waiting, best = None, np.argmax(room)
-        if last < len(room) - 1 and inside.sum() * STEP < BRIEF and DURATIONS[best] > 3 * DURATIONS[0]:
+        if (
+            last < len(room) - 1
+            and inside.sum() * STEP < BRIEF_CROSSING
+            and DURATIONS[best] > 3 * DURATIONS[0]
+        ):
             point = np.append((positions[best] - velocities[best] * DURATIONS[0] / 2)[:2], here.position[2])
             waiting = Goal(point, np.zeros(3)), DURATIONS[best] / 2
         if not inside[now]:
-            return Options(True, waiting=waiting)
+            return MeetingOptions(True, waiting=waiting)
         gain = min(room[later_meeting], AMPLE_ROOM) - min(room[now], AMPLE_ROOM)
         to_gain = min(room[now:].max(), AMPLE_ROOM) - room[now]
         improving = (gain > 0 and to_gain > LEAST_ROOM / 2) or (gain >= 0 and nearing)
-        return Options(True, DURATIONS[now], improving, later_meeting > last and not nearing, waiting)
+        return MeetingOptions(True, DURATIONS[now], improving, later_meeting > last and not nearing, waiting)
+
+    def _room(self, meetings: Array, last_seen: Array) -> Array:
+        """How far inside the reach each meeting stays until the fingers have closed, if it can be seen."""
+        room = np.array([self._station.room(position) for position in meetings])
+        closed = np.minimum(np.arange(len(room)) + round(self._station.close_time / STEP), len(room) - 1)
+        return np.where(self._observer.in_view(last_seen), np.minimum(room, room[closed]), -np.inf)
 
     def _load(self, tool: ToolState, here: Goal, positions: Array, velocities: Array) -> Array:
         """For each duration, the highest share of its speed or acceleration that any joint would need."""

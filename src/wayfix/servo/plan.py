@@ -8,7 +8,7 @@ import numpy as np
 from wayfix.arm.tool import ToolState
 from wayfix.arrays import Array, frozen
 from wayfix.servo.drive import AbortError, Drive
-from wayfix.servo.interception import APPROACH_SPANS, Goal, Interception, Segment
+from wayfix.servo.interception import APPROACH_SHARES, Goal, Interception, Segment
 from wayfix.servo.observer import TargetObserver
 from wayfix.servo.station import Station
 from wayfix.servo.target_filter import TargetState
@@ -82,7 +82,7 @@ class Plan:
         self.passed_by |= not options.reachable
         watched = time - self._observer.found > WATCH
         if options.duration is not None and (options.last_chance or (watched and not options.improving)):
-            self.phase, self._segment = "approach", Segment(time, options.duration, here, APPROACH_SPANS)
+            self.phase, self._segment = "approach", Segment(time, options.duration, here, APPROACH_SHARES)
         elif self.phase == "watch" and options.waiting is not None:
             self._end, duration = options.waiting
             self.phase, self._segment = "wait", Segment(time, duration, here)

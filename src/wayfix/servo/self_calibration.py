@@ -1,8 +1,9 @@
 """Markerless hand-eye calibration: move the hand in view, outline it in the pictures, and fit the model."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain, pairwise
 
 import cv2
 import numpy as np
@@ -84,8 +85,7 @@ def _waypoints(station: Station, camera: Camera) -> list[Array]:
         if math.dist(point, points[-1]) < station.target_size:
             continue
         q, state = tool.solve(point, station.ready, ready.yaw + rng.uniform(-0.7, 0.7))
-        way = [tool.at(between).position[2] for between in np.linspace(postures[-1], q, 6)]
-        if math.dist(state.position, point) < station.target_size / 2 and min(way) > heights.min() - 0.01:
+        if math.dist(state.position, point) < station.target_size / 2:
             postures.append(q)
             points.append(point)
         if len(postures) > WAYPOINTS:
@@ -95,24 +95,27 @@ def _waypoints(station: Station, camera: Camera) -> list[Array]:
     return postures[1:]
 
 
+def _tour(station: Station, drive: Drive, waypoints: Sequence[Array], speeds: Array) -> list[Array]:
+    """From the ready posture and back, by waypoints that take neither too long nor the hand too low."""
+    postures, left = [station.ready], TOUR_TIME
+    for waypoint in waypoints:
+        legs = (postures[-1], waypoint), (waypoint, station.ready)
+        out, back = (drive.duration(*leg, speeds) for leg in legs)
+        lowest = min(station.tool.at(q).position[2] for leg in legs for q in np.linspace(*leg, 6))
+        if out + back < left and lowest > station.target_height + station.target_size:
+            postures.append(waypoint)
+            left -= out
+    return [*postures, station.ready]
+
+
 def _record(
     robot: Robot, drive: Drive, station: Station, postures: Sequence[Array]
 ) -> tuple[list[Reading], list[Frame]]:
     readings, speeds = [drive.go_to_ready()], np.minimum(SPEED_SHARE * station.speeds, FASTEST)
-
-    def tour() -> Iterator[Reading]:
-        here, left = station.ready, TOUR_TIME
-        for posture in postures:
-            if (out := drive.duration(here, posture, speeds)) + drive.duration(
-                posture, station.ready, speeds
-            ) < left:
-                left -= out
-                yield from drive.move(here, here := posture, speeds)
-        yield from drive.move(here, station.ready, speeds)
-
+    legs = pairwise(_tour(station, drive, postures, speeds))
     frames: list[Frame] = []
     due = readings[0].time + FRAME_INTERVAL
-    for reading in tour():
+    for reading in chain.from_iterable(drive.move(*leg, speeds) for leg in legs):
         readings.append(reading)
         if reading.time >= due and (frame := robot.frame()) is not None and frame.time > readings[0].time:
             frames.append(Frame(frame.time, frame.image.copy()))

@@ -4,6 +4,7 @@ Each start climbs to the nearest mode of prior times likelihood. That mode and i
 Gaussian form of the optimal proposal (Doucet 2000; Grisetti 2005).
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ FINE = np.array([0.04, 0.02, 0.0, 0.0])
 FULL = np.concatenate([COARSE[:-1], FINE])
 PARALLEL = 0.2
 """Radians. A fitted normal is rough by about this much, so a smaller tilt fixes nothing along a corridor."""
+CHORD = 1.0
+"""Metres. Closer neighbours show the direction of a point's wall, which halves that roughness."""
 CORRIDOR = 0.1
 """Under this ratio of the weak direction's information to the strong one's, the view is of a corridor."""
 ROBUST_CORRECTION = 1.4
@@ -128,14 +131,35 @@ def normal_equations(pairs: Any, system: Array) -> float:
 
 @inlined
 def flatten_corridor(pairs: Any, system: Array) -> None:
-    """Make walls that nearly follow the weakest direction follow it, so that they say nothing there."""
-    weak, strong, along_x, along_y = principal_axes(system[0, 0], system[0, 1], system[1, 1])
+    """Make walls that nearly follow the weakest motion follow it, so that they say nothing of it.
+
+    That motion turns as best hides it, so a corridor may be curved.
+    """
+    by_x, by_y = system[0, 2] / (system[2, 2] + 1e-9), system[1, 2] / (system[2, 2] + 1e-9)
+    weak, strong, along_x, along_y = principal_axes(
+        system[0, 0] - by_x * system[0, 2],
+        system[0, 1] - by_x * system[1, 2],
+        system[1, 1] - by_y * system[1, 2],
+    )
     if weak < CORRIDOR * strong:
+        turn = -by_x * along_x - by_y * along_y
         for i in range(pairs.size):
-            tilt = pairs.normal_x[i] * along_x + pairs.normal_y[i] * along_y
-            if abs(tilt) < PARALLEL:
-                pairs.normal_x[i] -= tilt * along_x
-                pairs.normal_y[i] -= tilt * along_y
+            x, y = along_x - turn * pairs.ray_y[i], along_y + turn * pairs.ray_x[i]
+            tilt, square = pairs.normal_x[i] * x + pairs.normal_y[i] * y, x * x + y * y + 1e-9
+            before, after, kept = max(i - 1, 0), min(i + 1, pairs.size - 1), tilt
+            dx, dy = pairs.ray_x[after] - pairs.ray_x[before], pairs.ray_y[after] - pairs.ray_y[before]
+            chord, limit = math.sqrt(dx * dx + dy * dy + 1e-12), PARALLEL
+            if chord < CHORD:  # the scan shows the wall's direction too: keep the tilt that both agree on
+                seen = (
+                    (dy * x - dx * y)
+                    / chord
+                    * math.copysign(1.0, dy * pairs.normal_x[i] - dx * pairs.normal_y[i])
+                )
+                kept, limit = min(max(seen, min(tilt, 0.0)), max(tilt, 0.0)), PARALLEL / 2
+            share = (tilt - kept * (kept * kept > limit**2 * square)) / square
+            pairs.normal_x[i] -= share * x
+            pairs.normal_y[i] -= share * y
+            pairs.by_yaw[i] -= share * (y * pairs.ray_x[i] - x * pairs.ray_y[i])
 
 
 @inlined

@@ -26,6 +26,10 @@ FIT_RADIUS = 3.5
 """Cells around a segment that its line is fitted to."""
 FAR_FACE = 2.5
 """Cells. Points this far across a line belong to the other face of a thick wall."""
+ALIGNED = math.cos(0.01)
+"""A normal with an entry past this follows an axis."""
+OFFSETS = 1.6
+"""So many independent offsets, in effect, have the parallel walls in one view."""
 ID_BITS = 24
 ID_MASK = (1 << ID_BITS) - 1
 TOUCHING = REACH**2 + 1
@@ -60,6 +64,18 @@ def surfaces_of(grid: OccupancyGrid) -> Surfaces:
         raise InputError(NO_OBSTACLES)
     rows, columns = np.divmod(outline, grid.cells.shape[1])
     return fit_surfaces((np.column_stack([columns, rows]) + 0.5) * grid.resolution, cell, grid.resolution)
+
+
+@once_per_grid
+def rounding_variance(grid: OccupancyGrid) -> float:
+    """Square metres by which a grid misplaces a robot, along either axis, through its walls that follow them.
+
+    A slanted wall crosses its cells at every offset, so a line through them finds it. One along a row is off
+    by the same part of a cell all along, and so are all that are a whole number of cells away.
+    """
+    normals = np.abs(surfaces_of(grid).segments[1:, 2:4])
+    aligned = np.count_nonzero(normals.max(axis=1) > ALIGNED) / max(np.count_nonzero(normals.any(axis=1)), 1)
+    return aligned * grid.resolution**2 / 12 / OFFSETS
 
 
 def fit_surfaces(points: Array, cell: float = CELL, grain: float = 0.0) -> Surfaces:

@@ -11,14 +11,16 @@ from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.matcher import COARSE, FINE, FULL, ROBUST_CORRECTION, fit_at, match
 from wayfix.lidar.search import START_POINTS, STARTS, search_of
 from wayfix.lidar.skew import deskew, took_time
-from wayfix.lidar.surfaces import surfaces_of
+from wayfix.lidar.surfaces import rounding_variance, surfaces_of
 from wayfix.localization.contracts import MapParts, Stage
 from wayfix.odometry.motion import ScanMotion
-from wayfix.poses.algebra import new_evidence
+from wayfix.poses.algebra import congruent, invert, new_evidence
 
 SCALES = {"rough": COARSE, "fine": FINE, "full": FULL}
-MISDRAWN = np.diag([0.35, 0.35, 0.0])
-"""The share of a wall's offset variance that no number of scans removes: the same few walls stay in view."""
+CARRIED = np.diag([0.1**-2, 0.1**-2, 0.03**-2])
+"""The information of odometry over the length of a view. A map that says less cannot mislead a pose much."""
+MISDRAWN = 0.1
+"""The share of one scan's variance that no number of scans removes: the same few walls stay in view."""
 AT_REST = 1e-4
 """Metres or radians. A robot that moves less between two scans does not skew them."""
 FIRST_SCANS = 10
@@ -47,6 +49,7 @@ class GridRegistration:
 
     def __init__(self, grid: OccupancyGrid, calibration: RangeCalibration) -> None:
         self._surfaces, self._calibration = surfaces_of(grid), calibration
+        self._rounding, self._misdrawn = np.diag([1.0, 1.0, 0.0]) * rounding_variance(grid), np.zeros((3, 3))
 
     def align(
         self, scan: DownsampledScan, starts: Array, means: Array, information: Array, stage: Stage
@@ -64,7 +67,14 @@ class GridRegistration:
         self, scan: DownsampledScan, pose: Array, covariance: Array, motion: ScanMotion
     ) -> tuple[DownsampledScan, Array, Array]:
         errors = self._calibration.errors
-        covariance = covariance + errors.shared**2 * MISDRAWN
+        if scan is not None:
+            (information,) = match(
+                self._surfaces, scan.points, pose, errors=errors, scales=FINE[-1:]
+            ).information
+            gain = information + CARRIED
+            invert(gain)
+            self._misdrawn = MISDRAWN * congruent(gain, information) + self._rounding
+        covariance = covariance + self._misdrawn
         moving = motion.sweep_deviations is not None and new_evidence(motion.step.mean) > AT_REST
         if scan is None or motion.sweep_deviations is None or not moving or not took_time(scan):
             return scan, pose, covariance

@@ -142,7 +142,8 @@ class Localizer:
         motion = self._motion(scan, odometry)
         if self._first:
             size = len(motion.step.mean)
-            motion = motion._replace(step=PoseStep((0.0,) * size, np.zeros((size, size))), alternatives=())
+            still = PoseStep((0.0,) * size, np.zeros((size, size)))
+            motion = motion._replace(step=still, alternatives=(), reckoned=None)
         self.motion = motion
         self.skipped += not (motion.beams.returns or (motion.cloud and len(motion.cloud.points)))
         if self._full is not None:

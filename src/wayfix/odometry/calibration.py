@@ -25,7 +25,11 @@ SPARSE = 6.0
 """So many times wider are those where odometry comes only now and then, with each scan. Such a log gives
 the lidar's own pose as often as the base's, and holds no motion from between its scans."""
 FAULTY = 0.03
-"""The prior probability that any one of those four is not as stated, but anywhere in its `PRIOR`."""
+"""The prior odds that any one of those four is not as stated, but anywhere in its `PRIOR`."""
+BENT = 3.0
+"""And those for each entry of a mount that is wrong in another."""
+REVISED = (8, 16, 32, 64)
+"""Observations after which all of them are weighed again."""
 MEASURED = 0.5
 """An error counts as measured once its deviation is under this share of its prior's."""
 
@@ -36,6 +40,18 @@ class Reckoning(NamedTuple):
     step: PoseStep
     wheel_turn: float
     gyro_turn: float
+
+
+class _Observation(NamedTuple):
+    """Linearized: `value` is `H` times the errors, plus the noise of the `raw` travel and this
+    `covariance`.
+    """
+
+    raw: Array
+    value: Array
+    H: Array
+    covariance: Array
+    by_gyro: bool
 
 
 class Calibration:
@@ -50,7 +66,8 @@ class Calibration:
         self.errors, self.covariance = np.zeros(len(PRIOR)), np.diag(PRIOR**2)
         self.applied: tuple[float, float, float, float] | None = None
         self.applied_variances, self.delay = np.zeros(4), 0.0
-        self.sparse = False
+        self.sparse, self._prior = False, self.errors.copy()
+        self._first: list[_Observation] = []
 
     def correct(self, travel: Array, by_gyro: bool = False, timed: bool = False) -> Reckoning:
         """The step that the robot most likely made. It is NaN if the wheels reported none."""
@@ -63,31 +80,54 @@ class Calibration:
         self, travel: Array, step: Pose | None, covariance: Array, by_gyro: bool = False, timed: bool = False
     ) -> None:
         """Learn from a travel, and from the same `step` as something else measured it, if anything did."""
-        raw, errors, P = travel[0], self.errors, self.covariance
-        predicted = np.array(model.expected(raw, errors, self.mount, by_gyro))
+        predicted = np.array(model.expected(travel[0], self.errors, self.mount, by_gyro))
         x, y, yaw = predicted[:3] if step is None else step
         innovation = np.array([x, y, yaw, yaw if by_gyro else 0.0]) - predicted
         innovation[2:] = wrap(innovation[2]), wrap(innovation[3]) if by_gyro else 0.0
-        H = model.jacobian(self._denoised(travel, innovation, by_gyro), errors, self.mount, by_gyro, timed)
-        R = model.random_errors(raw, self.noise.variances, by_gyro) + covariance[_BOTH_TURNS]
+        H = model.jacobian(
+            self._denoised(travel, innovation, by_gyro), self.errors, self.mount, by_gyro, timed
+        )
+        H[3] *= by_gyro
+        observation = _Observation(
+            travel[0], innovation + H @ self.errors, H, covariance[_BOTH_TURNS], by_gyro
+        )
+        nis, variances = self._update(observation)
+        bounded = np.minimum(nis, OUTLIER).tolist()
+        self.noise.observe(
+            travel[0, :3], np.array([(bounded[0] + bounded[1]) / 2, bounded[2]]), variances[1:3]
+        )
+        if len(self._first) < REVISED[-1]:
+            self._first.append(observation)
+            if len(self._first) in REVISED:
+                self._revise()
+        self._apply()
+
+    def _update(self, observation: _Observation) -> tuple[Array, Array]:
+        """The Kalman update, in which a slip counts for little. Returns each entry's NIS and variance."""
+        raw, value, H, covariance, by_gyro = observation
+        R = model.random_errors(raw, self.noise.variances, by_gyro) + covariance
         if not by_gyro:
-            H[3], R[3], R[:, 3], R[3, 3] = 0.0, 0.0, 0.0, UNSEEN
-        moved = math.hypot(raw[0], raw[1]) + abs(raw[YAW])
-        growth = WALK**2 * moved
+            R[3], R[:, 3], R[3, 3] = 0.0, 0.0, UNSEEN
+        growth = WALK**2 * (math.hypot(raw[0], raw[1]) + abs(raw[YAW]))
         growth[GYRO_BIAS] = WALK[GYRO_BIAS] ** 2 * abs(raw[SECONDS])
-        P = P + np.diag(growth * (P.diagonal() < PRIOR**2))
-        S = congruent(H, P) + R
+        P = self.covariance + np.diag(growth * (self.covariance.diagonal() < PRIOR**2))
+        innovation, S = value - H @ self.errors, congruent(H, P) + R
         variances = S.diagonal().copy()
         nis = innovation**2 / variances
         if by_gyro:  # the gyro is the better judge of the wheels' turn, and is there when the lidar is blind
             variances[2] = S[2, 2] + S[3, 3] - 2 * S[2, 3]
             nis[2] = (innovation[2] - innovation[3]) ** 2 / variances[2]
-        bounded = np.minimum(nis, OUTLIER).tolist()
-        self.noise.observe(raw[:3], np.array([(bounded[0] + bounded[1]) / 2, bounded[2]]), variances[1:3])
-        nis[:2] = nis[:2].max()
-        correct(errors, P, innovation, H, R + np.diag(variances * (nis / OUTLIER) ** 2), math.inf)
+        slips = nis / OUTLIER
+        slips[:2] = slips[:2].max()
+        correct(self.errors, P, innovation, H, R + np.diag(variances * slips**2), math.inf)
         self.covariance = P
-        self._apply()
+        return nis, variances
+
+    def _revise(self) -> None:
+        """Take in the first observations again. They were weighed by a noise that had yet to be learned."""
+        self.errors, self.covariance = self._prior.copy(), np.diag(PRIOR**2)
+        for observation in self._first:
+            self._update(observation)
 
     def _denoised(self, travel: Array, innovation: Array, by_gyro: bool) -> Array:
         """`travel` with the measured turn, in the wheels' scale, as far as the wheels saw it too.
@@ -108,8 +148,10 @@ class Calibration:
         mean, variance = self.errors[DELAY:], self.covariance.diagonal()[DELAY:]
         tolerance = AS_STATED * (SPARSE if self.sparse else 1.0)
         spike = variance + tolerance**2
-        log_odds = math.log(FAULTY) + (mean**2 / spike + np.log(spike / PRIOR[DELAY:] ** 2)) / 2
-        faulty = 1 / (1 + np.exp(-log_odds))
+        against = np.exp(-(mean**2 / spike + np.log(spike / PRIOR[DELAY:] ** 2)) / 2)
+        faulty = FAULTY / (FAULTY + against)
+        bent = FAULTY + BENT * faulty[1:].max()
+        faulty[1:] = bent / (bent + against[1:])
         self.applied_variances = faulty * (np.minimum(spike, mean**2) + (1 - faulty) * mean**2)
         shown = np.abs(faulty * mean) > tolerance / 3
         self.applied = tuple((faulty * mean * shown).tolist()) if shown.any() else None
@@ -120,11 +162,14 @@ class Calibration:
         yaw = wrap(self.errors[MOUNT_YAW] + angle)
         self.errors, self.covariance = np.zeros(len(PRIOR)), np.diag(PRIOR**2)
         self.errors[MOUNT_YAW], self.noise = yaw, WheelNoise()
+        self._prior, self._first = self.errors.copy(), []
         self._apply()
 
     def lengthen_sweep(self, seconds: float) -> None:
         """A scan is matched at the middle of its sweep, so a longer sweep must have begun earlier."""
         self.errors[DELAY] += seconds / 2 * (1 - self.covariance[DELAY, DELAY] / PRIOR[DELAY] ** 2)
+        for observation in self._first:
+            observation.value[:] += observation.H[:, DELAY] * seconds / 2
         self._apply()
 
     @property

@@ -93,6 +93,7 @@ class CloudOdometry:
         stale = close and not motion.beams.returns and np.isfinite(motion.scan.ranges).any()
         ready = None if stale else downsample(cloud, twist, self._correction())
         return motion._replace(
+            reckoned=None,
             step=step,
             scan=cloud,
             continuity="unknown",  # a cloud's score on the map shows a break more surely than its outline

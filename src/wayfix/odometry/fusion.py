@@ -1,7 +1,7 @@
 """Each scan's step, from the wheels and the lidar's own motion, of which each checks the other."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from wayfix.geometry.planar import IDENTITY, Pose
 from wayfix.lidar.scan import Beams
 from wayfix.lidar.surfaces import principal_axes
 from wayfix.odometry.calibration import Reckoning
-from wayfix.odometry.motion import Sources
+from wayfix.odometry.motion import Continuity, Sources
 from wayfix.odometry.reckoning import DeadReckoning
 from wayfix.odometry.scan_matching import GOOD_FIT, KeyScan, ScanMatch
 from wayfix.poses.algebra import PoseStep, between_one, combined, compose_one, new_evidence
@@ -23,6 +23,8 @@ CLOSE = 0.4
 CHANGE = 0.1
 """Metres and radians by which a step of a tenth of a second may differ from the last, besides half its
 size."""
+SMOOTHING = 0.4
+"""The share of the velocity that each close step renews."""
 BUMP = 0.35
 """Metres by which a close step can differ from the last. The robot was carried if it seems to do more."""
 SUDDEN = 0.25
@@ -38,9 +40,10 @@ class FusedStep(NamedTuple):
 
     step: PoseStep
     by_wheels: bool
-    continuity: Literal["confirmed", "unknown", "broken"]
+    continuity: Continuity
     alternatives: tuple[PoseStep, ...]
     sources: Sources
+    reckoned: PoseStep | None = None
 
 
 class Interval(NamedTuple):
@@ -168,9 +171,10 @@ class Fusion:
         return FusedStep(
             PoseStep(mean, covariance, bias),
             by_wheels,
-            "broken" if sudden else "confirmed" if sure else "unknown",
+            "changed" if sudden else "confirmed" if sure else "unknown",
             () if by_wheels or wheels is None else (wheels,),
             sources,
+            wheels if by_wheels or not close else None,
         )
 
     def _distrusted(self, step: PoseStep) -> PoseStep:
@@ -193,7 +197,10 @@ class Fusion:
         """Carry the poses on, and end the interval if this scan is to be the next key scan."""
         key, seconds, own = self.key, end - start, fused.sources.lidar or fused.step.mean
         if seconds > self._seconds / 10 or match:  # two lidars' scans can be too close in time for a velocity
-            self.velocity = tuple(part / max(seconds, 1e-3) for part in own)
+            # De-skewing by the latest step alone would feed its error back into the next one.
+            rate, (x, y, yaw) = SMOOTHING if close and self._fit > 0 else 1.0, self.velocity
+            new, old = rate / max(seconds, 1e-3), 1 - rate
+            self.velocity = old * x + new * own[0], old * y + new * own[1], old * yaw + new * own[2]
             self._seconds = max(seconds, 1e-3)
         if key is not None:
             key.pose, key.own = compose_one(key.pose, fused.step.mean), compose_one(key.own, own)

@@ -11,6 +11,9 @@ from wayfix.lidar.downsampling import DownsampledScan
 from wayfix.lidar.scan import Beams
 from wayfix.poses.algebra import PoseStep
 
+Continuity = Literal["confirmed", "unknown", "changed", "broken"]
+"""A scan fits the one before at its step; or cannot tell; or suddenly fits it less; or should, and does
+not."""
 NO_BEAMS = Beams(np.empty((0, 6)), 0, 0.0)
 NO_STEP = PoseStep(IDENTITY, np.zeros((3, 3)))
 
@@ -38,8 +41,7 @@ class ScanMotion(NamedTuple):
     """`beams`, if they have been downsampled already."""
     by_wheels: bool = True
     """False if the wheels were absent or set aside."""
-    continuity: Literal["confirmed", "unknown", "broken"] = "unknown"
-    """Whether the scan fits the one before at this step, or should have and does not."""
+    continuity: Continuity = "unknown"
     alternatives: tuple[PoseStep, ...] = ()
     """What a sensor that was set aside says."""
     sweep_deviations: Array | None = None
@@ -51,3 +53,6 @@ class ScanMotion(NamedTuple):
     sources: Sources = Sources()
     cloud: DownsampledCloud | None = None
     """For a point-cloud map, where `step` has six entries."""
+    reckoned: PoseStep | None = None
+    """The step without this scan's help, unless the wheels are absent or were refuted by a close scan.
+    Whoever matches the scan to a map should predict by this one, or the scan would count twice."""

@@ -45,7 +45,7 @@ class Odometry:
         self.map_calibrates = False
         """Whether trusted poses calibrate even where the scans match each other, as the more exact."""
         self._time: float | None = None
-        self._pose, self._sweep = IDENTITY, IDENTITY
+        self._pose, self._sweep, self._mended = IDENTITY, IDENTITY, False
         self._anchor: tuple[float, Pose, Array] | None = None
 
     def add(self, reading: OdometryReading | ImuReading) -> None:
@@ -84,14 +84,16 @@ class Odometry:
             scan,
             downsampled,
             fused.by_wheels,
-            fused.continuity,
+            "broken" if self._mended else fused.continuity,
             fused.alternatives,
             deviations,
             None,
             "scans" if stale > FROZEN else "mount" if self._mount.suspect or self._findings.doubt else "",
             fused.sources,
+            fused.reckoned,
         )
         motion = self._stamping.at_stamp(motion, reckoning, fusion, end, scan.lidar == self._first_lidar)
+        self._mended = False
         if beams.returns:
             self._learn_lidar(scan, corrected, lidar, end)
         if self._checks:
@@ -317,7 +319,7 @@ class Odometry:
             self._findings.turned(is_backward(calibration.errors[-1]))
         else:
             return
-        self._mount, self._fusion.wheels_aside = MountCheck(), False
+        self._mount, self._fusion.wheels_aside, self._mended = MountCheck(), False, True
         self._read_anew()
 
     def _read_anew(self) -> None:

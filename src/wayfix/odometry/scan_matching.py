@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wayfix.arrays import Array
+from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import IDENTITY, Pose
 from wayfix.lidar.correspondences import RangeErrors
 from wayfix.lidar.downsampling import evenly
@@ -24,6 +25,8 @@ GOOD_FIT, LEAST_FIT = 0.55, 0.3
 count."""
 OUTVOTED = 3.0
 """Points more that must fit at the lidar's own pose than at the wheels', for the two to disagree."""
+DISTINCT = 25.0
+"""And the chi-square by which the walls must tell the two poses apart: more overlap alone proves nothing."""
 WEAK = np.eye(3) / 0.3**2
 """The information of a prior that only holds what the walls leave open."""
 _STARTS = np.array(list(itertools.product((0, -2, 2), (0,), (0, -1.5, 1.5, -3, 3))))
@@ -74,7 +77,7 @@ class KeyScan:
         if max(own_fit, fused_fit) < LEAST_FIT:
             return None
         gained = (own_fit - fused_fit) * len(points)
-        if wheels is None or gained > OUTVOTED:
+        if wheels is None or (gained > OUTVOTED and _nis(poses[0] - poses[1], information[0]) > DISTINCT):
             return ScanMatch(tuple(own), information[0], own_fit, None)
         return ScanMatch(tuple(fused if gained < -OUTVOTED else own), information[1], fused_fit, tuple(fused))
 
@@ -84,3 +87,8 @@ class KeyScan:
             self.surfaces, evenly(points, 40), start + _STARTS * spread, means, priors, ERRORS, COARSE
         )
         return rough.poses[rough.fits.argmax()]
+
+
+def _nis(offset: Array, information: Array) -> float:
+    offset[2] = wrap(offset[2])
+    return float(offset @ information @ offset)

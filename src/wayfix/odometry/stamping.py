@@ -46,6 +46,7 @@ class Stamping:
             downsampled=motion.downsampled and downsample(beams),
             alternatives=tuple(_conjugated(before, step, base) for step in motion.alternatives),
             calibration_covariance=added,
+            reckoned=motion.reckoned and _conjugated(before, motion.reckoned, base),
         )
 
     def in_lidar_frame(self, pose: Pose) -> Pose:

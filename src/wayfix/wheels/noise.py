@@ -21,13 +21,13 @@ class WheelNoise:
     """
 
     def __init__(self) -> None:
-        self.variances, self.observations = FIRST, 0
+        self.variances, self._observations = FIRST, np.zeros((2, 2))
 
     def observe(self, step: Pose, nis: Array, expected: Array) -> None:
         """Scale each entry by the `nis` of position or yaw, by its share of their `expected` variance."""
-        self.observations += 1
         shares = self.variances * (math.hypot(step[0], step[1]), abs(step[2])) / expected[:, None]
-        rate = max(2 / (self.observations + 10), 1 / MEMORY)
+        self._observations += shares
+        rate = np.maximum(3 / (self._observations + 7), 1 / MEMORY)
         self.variances = np.maximum(self.variances * (1 + rate * shares * (nis[:, None] - 1)), LEAST)
 
     @property

@@ -53,14 +53,13 @@ class HypothesisTracker:
             self._find_height(scan, *self._planar_start)
         before = self._belief
         before.commit(views, self._monitor.status == "tracking")
-        predicted = before.hypotheses.moved(motion.step)
         self._views, self._scan = min(self._views + views, 1.0), scan
         if scan is None or self._follows_closely(motion):
-            before.hypotheses, matched = predicted, None
+            before.hypotheses, matched = before.hypotheses.moved(motion.step), None
         else:
             perfect = self.parts.scorer.best_score(scan)
-            if len(predicted.poses):
-                self._match(predicted, scan, motion, perfect)
+            if len(before.hypotheses.poses):
+                self._match(scan, motion, perfect)
             self._search_if_in_doubt(scan, perfect)
             matched = perfect
         while self._fixes:
@@ -112,18 +111,21 @@ class HypothesisTracker:
         sound = motion.continuity == "confirmed" and not motion.alternatives and not self._trigger.unsearched
         return soon and sound and self._followed and self._views < 2 / self.settings.independent_scans
 
-    def _match(self, predicted: Hypotheses, scan: Points, motion: ScanMotion, perfect: float) -> None:
+    def _match(self, scan: Points, motion: ScanMotion, perfect: float) -> None:
         """Match every hypothesis, and ask whether the wheels slipped unless the lidar has ruled that out."""
         before, settings, views = self._belief.hypotheses, self.settings, self._views
-        new = self._proposal.follow(predicted, scan, views, 2 + len(before.poses) * 3 // 2)
+        steps = (motion.step, *motion.alternatives)
+        if motion.reckoned and not self._unmapped:  # off the map, only the lidar's own motion is left
+            steps = (motion.reckoned,) if motion.by_wheels else (motion.reckoned, motion.step)
+        new = self._proposal.follow(before.moved(steps[0]), scan, views, 2 + len(before.poses) * 3 // 2)
         # Any other place would pay for an ordinary step too, so that much is given back.
         refund = min(_most(before.log_priors) - _most(new.log_priors), settings.margin + settings.tie)
         allowance = self._allow_for_unmapped(new, scan, motion, perfect)
         unusual = self._trigger.unusual(perfect - _most(new.scores) - allowance)
-        self._broken = motion.continuity == "broken" or (self._broken and unusual)
-        self._since_slip_check += views * (motion.continuity != "confirmed" or not motion.by_wheels)
+        self._broken = motion.continuity in ("changed", "broken") or (self._broken and unusual)
+        self._since_slip_check += views * (motion.continuity != "confirmed" or len(steps) > 1)
         if (unusual or self._since_slip_check >= settings.slip_interval) and not self._broken:
-            steps, best = (motion.step, *motion.alternatives), new.poses[new.log_weights.argmax()]
+            best = new.poses[new.log_weights.argmax()]
             others = self._proposal.slipped(before, steps, scan, views, best)
             new, self._since_slip_check = joined(new, others) if len(others.poses) else new, 0.0
         log_priors = new.log_priors + refund
@@ -132,7 +134,7 @@ class HypothesisTracker:
 
     def _allow_for_unmapped(self, new: Hypotheses, scan: Points, motion: ScanMotion, perfect: float) -> float:
         """The nats that a followed pose loses only because the map ends. Such rays do not refute a path."""
-        unbroken = motion.continuity == "confirmed" or (self._unmapped > 0 and motion.continuity == "unknown")
+        unbroken = motion.continuity == "confirmed" or (self._unmapped > 0 and motion.continuity != "broken")
         shortfall, self._unmapped = perfect - _most(new.scores), 0.0
         if not (self._partial and self._tracked and unbroken and self._trigger.unusual(shortfall)):
             return 0.0

@@ -48,12 +48,13 @@ class DownsampledScan(NamedTuple):
     def thinned(self, most: int) -> "DownsampledScan":
         """With at most this many rays, evenly chosen."""
         rays = evenly(self.rays, most)
-        return DownsampledScan(rays, _ends(rays, WALL, FOREGROUND))
+        return DownsampledScan(rays, _ends(rays, WALL, FOREGROUND, math.inf))
 
-    def sparse(self, most: int) -> Array:
-        """At most this many of the points, evenly chosen, without the foreground if enough are left."""
-        behind = _ends(self.rays, WALL, DETAIL)
-        return evenly(behind if len(self.points) > len(behind) >= most / 2 else self.points, most)
+    def sparse(self, most: int, reach: float = math.inf) -> Array:
+        """At most this many of the points, evenly chosen. If enough are left, none is in the foreground or
+        out of `reach`."""
+        behind = _ends(self.rays, WALL, DETAIL, reach)
+        return evenly(behind if len(behind) >= min(most, len(self.points)) / 2 else self.points, most)
 
 
 def downsample(beams: Beams, spacing: float = SPACING) -> DownsampledScan:
@@ -65,7 +66,7 @@ def downsample(beams: Beams, spacing: float = SPACING) -> DownsampledScan:
 
 def outline_of(beams: Beams, spacing: float) -> Array:
     """(n, 2): one point for each `spacing` metres of what the beams met, however many that makes."""
-    return _ends(_thin(beams.rays, spacing, OPEN_RANGE), WALL, FOREGROUND)
+    return _ends(_thin(beams.rays, spacing, OPEN_RANGE), WALL, FOREGROUND, math.inf)
 
 
 def evenly(rows: Array, most: int) -> Array:
@@ -81,12 +82,12 @@ def _even_indices(count: int, chosen: int) -> Array:
 
 
 @kernel
-def _ends(rays: Array, first_kind: int, last_kind: int) -> Array:
+def _ends(rays: Array, first_kind: int, last_kind: int, reach: float) -> Array:
     """Where the rays of these kinds end."""
     ends, count = np.empty((len(rays), 2)), 0
     for i in range(len(rays)):
         ends[count, 0], ends[count, 1] = rays[i, 2], rays[i, 3]
-        count += first_kind <= rays[i, KIND] <= last_kind
+        count += (first_kind <= rays[i, KIND] <= last_kind) & (rays[i, 2] ** 2 + rays[i, 3] ** 2 < reach**2)
     return ends[:count]
 
 

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from wayfix.lidar.scan import Scan
 from wayfix.odometry.calibration import Calibration
 from wayfix.odometry.motion import ScanMotion
@@ -11,8 +13,8 @@ from wayfix.poses.events import EventLog
 
 SLIPPED = 0.3
 """Metres or radians by which the wheels must have gone wrong to be worth an event."""
-LATE, SHIFTED, TURNED = 0.03, 0.04, math.radians(1)
-"""Seconds, metres and radians of a calibration that are worth one."""
+WORTH_AN_EVENT = 0.03, 0.04, 0.04, math.radians(1)
+"""Seconds of delay, and metres and radians of the mount's error."""
 
 
 class Findings:
@@ -20,6 +22,7 @@ class Findings:
 
     def __init__(self) -> None:
         self.log, self._mirrored, self._backward, self._guessed = EventLog(), False, False, False
+        self._late = self._bent = False
         self._since, self._scans = math.nan, 0
         self._wheels = self._lidar = self._apart = 0.0
 
@@ -66,24 +69,28 @@ class Findings:
             return "The wheels turn while the lidar sees no motion: they are spinning."
         return "The wheels report another motion than the lidar sees, and are set aside."
 
-    def calibrated(
-        self, time: float, calibration: Calibration, learned: dict[str, float | None], scan: Scan | None
-    ) -> None:
-        """Say what has been learned, where that is far from what is stated."""
-        delay, x, y, yaw = calibration.applied or (0.0, 0.0, 0.0, 0.0)
-        late = f"The scans' stamps are {1e3 * abs(delay):.0f} ms {'late' if delay > 0 else 'early'} against "
-        late += f"the odometry. That is corrected; add {-delay:+.3f} s to the stamps in the lidar's driver."
-        self.log.report("delay", time, "clock", late if abs(delay) > LATE else "")
-        sweep, message = learned["sweep_time_s"], ""
-        if scan is not None and sweep is not None and abs(abs(sweep) - abs(stated_time(scan))) > LATE:
-            message = (
-                f"A sweep takes {1e3 * abs(sweep):.0f} ms, and its driver states "
-                f"{1e3 * abs(stated_time(scan)):.0f}. That is corrected; "
-                f"set time_increment to {abs(sweep) / len(scan.ranges):.3g}."
+    def calibrated(self, time: float, calibration: Calibration, sweep: tuple[Scan, float] | None) -> None:
+        """Say what has been learned, where that is surely far from what is stated. Each is one event."""
+        delay, x, y, yaw = applied = calibration.applied or (0.0, 0.0, 0.0, 0.0)
+        far = np.abs(applied) > np.maximum(WORTH_AN_EVENT, 3 * np.sqrt(calibration.applied_variances))
+        self._late, self._bent = self._late or far[0], self._bent or far[1:].any()
+        if self._late and delay:
+            late = (
+                f"The scans' stamps are {1e3 * abs(delay):.0f} ms {'late' if delay > 0 else 'early'} against "
             )
-        self.log.report("sweep", time, "clock", message)
-        moved = math.hypot(x, y) > SHIFTED or abs(yaw) > TURNED
-        self.log.report("mount", time, "mount", self._mount_fault(calibration, x, y, yaw) if moved else "")
+            late += (
+                f"the odometry. That is corrected; add {-delay:+.3f} s to the stamps in the lidar's driver."
+            )
+            self.log.report("delay", time, "clock", late)
+        if sweep and abs(abs(sweep[1]) - abs(stated_time(sweep[0]))) > WORTH_AN_EVENT[0]:
+            seconds, stated = abs(sweep[1]), abs(stated_time(sweep[0]))
+            short = (
+                f"A sweep takes {1e3 * seconds:.0f} ms, and its driver states {1e3 * stated:.0f}. That is "
+            )
+            short += f"corrected; set time_increment to {seconds / len(sweep[0].ranges):.3g}."
+            self.log.report("sweep", time, "clock", short)
+        if self._bent and (x or y or yaw):
+            self.log.report("mount", time, "mount", self._mount_fault(calibration, x, y, yaw))
         mirror = "The scans turn against the robot: the lidar is upside down, or its angles are negated. "
         mirror += (
             "Or the wheels' left and right are swapped, so no pose is trusted. "

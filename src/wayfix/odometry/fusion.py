@@ -10,7 +10,7 @@ from wayfix.geometry.planar import IDENTITY, Pose
 from wayfix.lidar.scan import Beams
 from wayfix.lidar.surfaces import principal_axes
 from wayfix.odometry.calibration import Reckoning
-from wayfix.odometry.motion import Continuity, Sources
+from wayfix.odometry.motion import NO_BEAMS, Continuity, Sources
 from wayfix.odometry.reckoning import DeadReckoning
 from wayfix.odometry.scan_matching import GOOD_FIT, KeyScan, ScanMatch
 from wayfix.poses.algebra import PoseStep, between_one, combined, compose_one, new_evidence
@@ -23,8 +23,8 @@ CLOSE = 0.4
 CHANGE = 0.1
 """Metres and radians by which a step of a tenth of a second may differ from the last, besides half its
 size."""
-SMOOTHING = 0.4
-"""The share of the velocity that each close step renews."""
+SMOOTHING = 0.1
+"""Seconds over which the velocity is averaged."""
 BUMP = 0.35
 """Metres by which a close step can differ from the last. The robot was carried if it seems to do more."""
 SUDDEN = 0.25
@@ -65,6 +65,8 @@ class Fusion:
         self.key: KeyScan | None = None
         self.ended: Interval | None = None
         """The interval that the latest scan ended."""
+        self.sweep = self._last_sweep = IDENTITY
+        """The step that the latest scan was de-skewed by."""
         self.velocity, self._seconds, self._fit, self._close = IDENTITY, 1.0, 0.0, True
 
     def coast(self, start: float, end: float) -> PoseStep:
@@ -120,6 +122,32 @@ class Fusion:
             fused = self._fuse(key, match, prior, wheels, since, start, end, close, sources)
         self._advance(fused, match, since, beams if points is not None else None, start, end, lidar, close)
         return fused
+
+    def probe(self, start: float, end: float, points: Array, lidar: str) -> Pose | None:
+        """The velocity that a first match of a scan shows, so that it can be de-skewed again, and better."""
+        key = self.key
+        match = (
+            key and key.lidar == lidar and self._match(key, points, self.coast(start, end), start, end, None)
+        )
+        return (
+            self._velocity_after(between_one(key.own, match.own), end - start, True)
+            if key and match
+            else None
+        )
+
+    def _velocity_after(self, step: Pose, seconds: float, matched: bool) -> Pose:
+        """A match fixes the middle of a sweep, whatever that was de-skewed by, so it is taken between
+        those.
+        """
+        rate, seconds = (
+            min(seconds / SMOOTHING, 1.0) if self._fit > 0 and seconds > 0 else 1.0,
+            max(seconds, 1e-3),
+        )
+        x, y, yaw = (
+            (1 - rate) * old + rate * (part + matched * (now - last) / 2) / seconds
+            for old, part, now, last in zip(self.velocity, step, self.sweep, self._last_sweep)
+        )
+        return x, y, yaw
 
     def _match(
         self, key: KeyScan, points: Array, prior: PoseStep, start: float, end: float, since: Reckoning | None
@@ -177,6 +205,15 @@ class Fusion:
             wheels if by_wheels or not close else None,
         )
 
+    def pass_blind(self, time: float, lidar: str) -> None:
+        """End an interval in which the lidar has shown nothing, so that the wheels still check the gyro."""
+        key = self.key
+        if key is None or time - key.time > LONGEST_INTERVAL:
+            self.ended = key and Interval(
+                key.time, time, "", self._reckoning.step(key.time, time), None, True
+            )
+            self.key, self._fit = KeyScan(NO_BEAMS, time, lidar), 0.0
+
     def _distrusted(self, step: PoseStep) -> PoseStep:
         """A step of wheels that have been wrong lately."""
         length, turn = math.hypot(step.mean[0], step.mean[1]), abs(step.mean[2])
@@ -197,11 +234,8 @@ class Fusion:
         """Carry the poses on, and end the interval if this scan is to be the next key scan."""
         key, seconds, own = self.key, end - start, fused.sources.lidar or fused.step.mean
         if seconds > self._seconds / 10 or match:  # two lidars' scans can be too close in time for a velocity
-            # De-skewing by the latest step alone would feed its error back into the next one.
-            rate, (x, y, yaw) = SMOOTHING if close and self._fit > 0 else 1.0, self.velocity
-            new, old = rate / max(seconds, 1e-3), 1 - rate
-            self.velocity = old * x + new * own[0], old * y + new * own[1], old * yaw + new * own[2]
-            self._seconds = max(seconds, 1e-3)
+            self.velocity, self._seconds = self._velocity_after(own, seconds, bool(match)), max(seconds, 1e-3)
+        self._last_sweep = self.sweep
         if key is not None:
             key.pose, key.own = compose_one(key.pose, fused.step.mean), compose_one(key.own, own)
             self._close &= close

@@ -11,6 +11,8 @@ from wayfix.poses.algebra import between_one, new_evidence
 
 BUFFERS = 8
 """Scans back that a hung driver may repeat."""
+DUPLICATES = 2
+"""Times that a driver which publishes faster than its lidar turns may repeat a scan."""
 STALE, FROZEN = 0.02, 0.1
 """Metres or radians of motion after which repeated ranges are of no use, and after which they are a fault."""
 
@@ -20,6 +22,8 @@ class LidarState:
 
     def __init__(self) -> None:
         self.body, self.sweep, self.mirrored, self.time = Body(), SweepTime(), False, -math.inf
+        self.repeats = 0
+        """Scans in a row whose ranges had come before."""
         self._recent: deque[tuple[bytes, Pose]] = deque(maxlen=BUFFERS)
 
     def restarted(self) -> "LidarState":
@@ -47,6 +51,8 @@ class LidarState:
         ranges = scan.ranges.tobytes()
         for earlier, its_pose in self._recent:
             if earlier == ranges:
+                self.repeats += 1
                 return new_evidence(between_one(its_pose, pose))
         self._recent.append((ranges, pose))
+        self.repeats = 0
         return 0.0

@@ -7,18 +7,18 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.geometry.planar import IDENTITY, Pose
-from wayfix.lidar.downsampling import MAX_RAYS, downsample
+from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.scan import Beams, Scan
 from wayfix.odometry.calibration import Reckoning
 from wayfix.odometry.findings import Findings
 from wayfix.odometry.fusion import INTERVAL, FusedStep, Fusion, Interval
 from wayfix.odometry.history import DENSE
-from wayfix.odometry.lidars import FROZEN, STALE, LidarState
+from wayfix.odometry.lidars import DUPLICATES, FROZEN, STALE, LidarState
 from wayfix.odometry.measurements import ImuReading, OdometryReading
 from wayfix.odometry.motion import NO_BEAMS, NO_STEP, ScanMotion
 from wayfix.odometry.mount import MountCheck, is_backward
 from wayfix.odometry.reckoning import DeadReckoning
-from wayfix.odometry.scan_matching import GOOD_FIT, KeyScan
+from wayfix.odometry.scan_matching import GOOD_FIT, KeyScan, points_to_match
 from wayfix.odometry.stamping import Stamping
 from wayfix.poses.algebra import PoseStep, between_one, combined, compose_one, new_evidence
 from wayfix.poses.events import Event
@@ -45,7 +45,7 @@ class Odometry:
         self.map_calibrates = False
         """Whether trusted poses calibrate even where the scans match each other, as the more exact."""
         self._time: float | None = None
-        self._pose, self._sweep, self._mended = IDENTITY, IDENTITY, False
+        self._pose, self._mended = IDENTITY, False
         self._anchor: tuple[float, Pose, Array] | None = None
 
     def add(self, reading: OdometryReading | ImuReading) -> None:
@@ -67,14 +67,14 @@ class Odometry:
         reckoned = reckoning.step(start, end) if reckoning.covers(end) else None
         trusted = reckoned if reckoned and not fusion.wheels_aside else None
         corrected = lidar.corrected(scan)
-        beams, deviations = self._deskew(corrected, lidar, end, trusted is not None)
+        beams, deviations = self._deskew(corrected, lidar, start, end, trusted is not None)
         stale = 0.0
         if self._checks and beams.returns:
             expected = trusted.step if trusted else fusion.coast(start, end)
             stale = lidar.repeated_for(scan, compose_one(self._pose, expected.mean))
         beams = NO_BEAMS if stale > STALE else beams
         downsampled = downsample(beams) if beams.returns and (self._checks or not reckoned) else None
-        points = downsampled and downsampled.sparse(MAX_RAYS)
+        points = downsampled and points_to_match(downsampled, beams)
         fused = self._step(start, end, reckoned, beams, points, scan.lidar)
         self._pose = compose_one(self._pose, fused.step.mean)
         motion = ScanMotion(
@@ -88,7 +88,11 @@ class Odometry:
             fused.alternatives,
             deviations,
             None,
-            "scans" if stale > FROZEN else "mount" if self._mount.suspect or self._findings.doubt else "",
+            "scans"
+            if stale > FROZEN and lidar.repeats > DUPLICATES
+            else "mount"
+            if self._mount.suspect or self._findings.doubt
+            else "",
             fused.sources,
             fused.reckoned,
         )
@@ -221,23 +225,31 @@ class Odometry:
         return start, end
 
     def _deskew(
-        self, scan: Scan, lidar: LidarState, time: float, by_wheels: bool
+        self, scan: Scan, lidar: LidarState, start: float, end: float, by_wheels: bool
     ) -> tuple[Beams, Array | None]:
         """The beams, and the deviations of the step that they were de-skewed by."""
-        span, backward = lidar.span(scan)
+        fusion, (span, backward) = self._fusion, lidar.span(scan)
         given = scan.sweep if lidar.sweep.seconds is None and not self.delay else None
         if not span:
+            fusion.sweep = IDENTITY
             return (scan if given else scan.altered(sweep=None)).beams(), None
-        reckoned = self._reckoning.step(time, time + span) if by_wheels else None
-        step = reckoned.step if reckoned else self._fusion.coast(time, time + span)
-        x, y, yaw = given or step.mean
+        reckoned = self._reckoning.step(end, end + span) if by_wheels else None
+        step = reckoned.step if reckoned else fusion.coast(end, end + span)
+        old_x, old_y, old_yaw = fusion.sweep
+        fusion.sweep = x, y, yaw = given if given and by_wheels else step.mean
+        scan = scan.altered(sweep=None, time_increment=span / max(len(scan.ranges) - 1, 1))
+        beams = scan.beams(fusion.sweep, backward)
+        if not reckoned and (
+            velocity := fusion.probe(start, end, points_to_match(downsample(beams), beams), scan.lidar)
+        ):
+            turn = self._reckoning.gyro_turn(end, end + span)
+            fusion.sweep = x, y, yaw = velocity[0] * span, velocity[1] * span, turn or velocity[2] * span
+            beams = scan.beams(fusion.sweep, backward)
         # The sweep has the step's noise, and takes the velocity as steady, which it is not if it just
         # changed.
-        (old_x, old_y, old_yaw), self._sweep = self._sweep, (x, y, yaw)
         slide = (x - old_x) ** 2 + (y - old_y) ** 2
-        deviations = np.sqrt(np.add(step.covariance.diagonal(), (slide, slide, (yaw - old_yaw) ** 2)))
-        scan = scan.altered(sweep=None, time_increment=span / max(len(scan.ranges) - 1, 1))
-        return scan.beams((x, y, yaw), backward), deviations
+        noise = step.covariance.diagonal() if reckoned else KEY_ERROR.diagonal() * 4
+        return beams, np.sqrt(np.add(noise, (slide, slide, (yaw - old_yaw) ** 2)))
 
     def _step(
         self,
@@ -275,18 +287,22 @@ class Odometry:
         elif motion.alternatives and reckoning.readings.wheels.interval < DENSE:
             reckoning.forget_intervals()
         reckoning.learn(end)
+        if not motion.beams.returns:
+            fusion.pass_blind(end, motion.scan.lidar)
         if fusion.ended is not None:
             self._calibrate(fusion.ended)
-        elif fusion.key and end - fusion.key.time > INTERVAL and not motion.beams.returns:
-            self._calibrate(
-                Interval(fusion.key.time, end, "", reckoning.step(fusion.key.time, end), None, True)
-            )
-            fusion.key = KeyScan(NO_BEAMS, end, motion.scan.lidar)
-        elif fusion.key is None:
-            fusion.key = KeyScan(NO_BEAMS, end, motion.scan.lidar)
         self._findings.observe(motion, fusion.wheels_aside, reckoning.gyro_aside)
         if fusion.ended is not None:
-            self._findings.calibrated(motion.time, reckoning.calibration, self.learned, self._first)
+            self._findings.calibrated(motion.time, reckoning.calibration, self._sweep_fault())
+
+    def _sweep_fault(self) -> tuple[Scan, float] | None:
+        """A scan of the first lidar and the time that it takes, once that is settled and not as stated."""
+        sweep = self._lidars[self._first_lidar].sweep if self._first else None
+        return (
+            (self._first, sweep.seconds)
+            if self._first and sweep and sweep.settled and sweep.seconds is not None
+            else None
+        )
 
     def _calibrate(self, interval: Interval) -> None:
         start, end, lidar, wheels, match, close = interval

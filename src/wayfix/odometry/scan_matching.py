@@ -10,7 +10,7 @@ from wayfix.arrays import Array
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import IDENTITY, Pose
 from wayfix.lidar.correspondences import RangeErrors
-from wayfix.lidar.downsampling import evenly
+from wayfix.lidar.downsampling import MAX_RAYS, DownsampledScan, evenly
 from wayfix.lidar.key_scan import surfaces_in
 from wayfix.lidar.matcher import COARSE, match
 from wayfix.lidar.scan import Beams
@@ -20,6 +20,8 @@ from wayfix.poses.algebra import PoseStep, invert
 ERRORS = RangeErrors(noise=0.015, shared=0.004)
 SCALES = np.array([0.15, 0.07, 0.03, 0.0, 0.0])
 LEAST_POINTS = 10
+NEW_IN_RANGE = 0.7
+"""Metres at the end of the lidar's range."""
 GOOD_FIT, LEAST_FIT = 0.55, 0.3
 """Shares of a scan on the key scan. Under the first more starts are tried, and under the second none
 count."""
@@ -87,6 +89,11 @@ class KeyScan:
             self.surfaces, evenly(points, 40), start + _STARTS * spread, means, priors, ERRORS, COARSE
         )
         return rough.poses[rough.fits.argmax()]
+
+
+def points_to_match(scan: DownsampledScan, beams: Beams) -> Array:
+    """Without what stands in front, as people do, and what may have been out of the key scan's range."""
+    return scan.sparse(MAX_RAYS, beams.range_max - NEW_IN_RANGE)
 
 
 def _nis(offset: Array, information: Array) -> float:

@@ -28,7 +28,9 @@ SLOWEST = 0.6
 """Seconds between scans, past which some have been left out."""
 SKEW = 0.04
 """Radians in one period by which two scans' turns must differ, for the candidates to."""
-AS_STATED, SETTLED = 0.04, 0.6
+SCATTER = 0.025
+"""By which chance moves the share of a scan that fits."""
+AS_STATED, SETTLED = 0.05, 0.6
 """In shares of a scan's points that fit, summed: the lead that the stated time starts with, and enough."""
 RENEWED = 0.9
 """Metres or radians after which a scan takes the place of the one that later ones are compared with."""
@@ -46,7 +48,6 @@ class SweepTime:
         self._recent: deque[tuple[Scan, float, Pose]] = deque(maxlen=3)
         self._reference: tuple[Scan, Pose, Pose] | None = None
         self._fits = np.zeros(2 + len(SHARES))
-        self._fits[0] = AS_STATED
 
     def restarted(self) -> "SweepTime":
         """With what is known, and no earlier scan."""
@@ -87,9 +88,12 @@ class SweepTime:
         ]
 
     def _choose(self, candidates: np.ndarray) -> None:
-        best, self._trials = int(self._fits.argmax()), self._trials + 1
-        behind, apart = self._fits[best] - self._fits, candidates - candidates[best]
-        weights, spacing = np.exp(-behind / AS_STATED), np.abs(candidates).max() / 2
+        self._trials += 1
+        scatter = SCATTER * math.sqrt(self._trials)
+        fits = self._fits + (candidates == candidates[0]) * (AS_STATED + 2 * scatter)
+        best = int(fits.argmax())
+        behind, apart = fits[best] - fits, candidates - candidates[best]
+        weights, spacing = np.exp(-behind / scatter), np.abs(candidates).max() / 2
         self.seconds = float(candidates[best]) if best else None
         self.deviation = math.sqrt(weights @ apart**2 / weights.sum() + (spacing / 8) ** 2)
         self.settled = self._trials >= MOST_TRIALS or behind[apart != 0].min(initial=SETTLED) >= SETTLED

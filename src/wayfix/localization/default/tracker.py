@@ -153,7 +153,14 @@ class HypothesisTracker:
         if not len(found.poses):
             return
         best = _most(found.scores)
-        if self._broken and best > score + margin and not trigger.unusual(perfect - best - margin):
+        if self._unmapped:  # the path is unbroken, and the few rays that the map covers say little against it
+            found = found._replace(log_priors=found.log_priors - self._unmapped * self.settings.kidnap)
+        if (
+            self._broken
+            and self._unmapped < 0.5
+            and best > score + margin
+            and not trigger.unusual(perfect - best - margin)
+        ):
             # The path is broken, and the scan fits elsewhere: where the robot was has no more say.
             self._belief, self._broken = MapBelief(self._proposal.nothing, self.settings), False
             self._monitor.reset()

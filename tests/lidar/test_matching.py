@@ -10,7 +10,7 @@ from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import between, transform
 from wayfix.lidar import search
 from wayfix.lidar.clutter_model import ClutterModel
-from wayfix.lidar.correspondences import TYPICAL, RangeErrors, correspondences_for, find_correspondences
+from wayfix.lidar.correspondences import TYPICAL, WORKSPACE, RangeErrors, find_correspondences, load_points
 from wayfix.lidar.downsampling import MAX_RAYS, OPEN, downsample
 from wayfix.lidar.matcher import match
 from wayfix.lidar.surfaces import fit_surfaces, principal_axes, surfaces_of
@@ -48,7 +48,8 @@ def test_principal_axes_equal_the_eigen_decomposition(xx, xy, yy):
 @given(st.floats(-3, 3), st.floats(-0.4, 0.4))
 def test_the_gap_to_a_straight_wall_is_the_exact_distance(yaw, gap):
     wall = np.column_stack(transform((1, 2, yaw), np.full(400, 2.0), np.linspace(-2, 2, 400)))
-    scratch = correspondences_for(np.array([[2 - gap, 0.3]]))
+    scratch = WORKSPACE.pairs
+    load_points(scratch[0], np.array([[2 - gap, 0.3]]))
     find_correspondences(fit_surfaces(wall), scratch[0], 1.0, 2.0, yaw, TYPICAL, 0.0)
     assert scratch[0]["residual"][0] == pytest.approx(gap, abs=1e-4)
     assert scratch[0]["by_yaw"][0] == pytest.approx(0.3, abs=1e-3)

@@ -4,7 +4,13 @@ import math
 
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
-from wayfix.lidar.correspondences import RangeErrors, correspondences_for, end_of_wall, find_correspondences
+from wayfix.lidar.correspondences import (
+    WORKSPACE,
+    RangeErrors,
+    end_of_wall,
+    find_correspondences,
+    load_points,
+)
 from wayfix.lidar.surfaces import Surfaces
 
 MEMORY = 30
@@ -30,7 +36,7 @@ class RangeCalibration:
         """Learn from (n, 2) points in the base frame, matched at `pose`."""
         if len(points) < MIN_POINTS:
             return
-        within, between, shift = _residuals(self._surfaces, correspondences_for(points), pose, self.errors)
+        within, between, shift = _residuals(self._surfaces, WORKSPACE.pairs, points, pose, self.errors)
         self.scans += 1
         rate = max(3 / (self.scans + 4), 1 / MEMORY)
         noise, shared, depth = self.errors
@@ -47,10 +53,11 @@ def _clip(value: float, limits: tuple[float, float]) -> float:
 
 @kernel
 def _residuals(
-    surfaces: Surfaces, scratch: Array, pose: Array, errors: RangeErrors
+    surfaces: Surfaces, scratch: Array, scan: Array, pose: Array, errors: RangeErrors
 ) -> tuple[float, float, float]:
     """The variance within walls and between them, each over what `errors` expects; and the depth's error."""
     pairs = scratch[0]
+    load_points(pairs, scan)
     find_correspondences(surfaces, pairs, pose[0], pose[1], pose[2], errors, 0.0)
     within = points = between = weights = squared_weights = gradient = curvature = 0.0
     first = 0

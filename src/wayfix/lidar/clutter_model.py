@@ -13,7 +13,7 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.compiled import fast_kernel, inlined
 from wayfix.lidar.changes import BELIEVED, CHANGE_CELL, GONE, NEW, MapChanges
-from wayfix.lidar.correspondences import RangeErrors, correspondences_for, find_correspondences
+from wayfix.lidar.correspondences import WORKSPACE, RangeErrors, find_correspondences, load_points
 from wayfix.lidar.downsampling import KIND, OPEN, SPACING, WALL, DownsampledScan
 from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.surfaces import Surfaces, surfaces_of
@@ -92,7 +92,8 @@ class ClutterModel:
         _tally(
             *the_map,
             scan.rays,
-            correspondences_for(scan.points),
+            WORKSPACE.pairs,
+            scan.points,
             poses,
             errors,
             farthest,
@@ -109,12 +110,14 @@ def _tally(
     changes: Array,
     rays: Array,
     scratch: Array,
+    points: Array,
     poses: Array,
     errors: RangeErrors,
     farthest: float,
     tallies: Array,
     observations: Array,
 ) -> None:
+    load_points(scratch[0], points)
     pairs, new, gone, grain, weight = (
         scratch[0],
         changes[NEW],

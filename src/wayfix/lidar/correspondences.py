@@ -1,13 +1,13 @@
 """The nearest surface to each point of a scan: the one step under matching and scoring."""
 
 import math
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.compiled import fast_kernel, inlined
-from wayfix.lidar.downsampling import evenly
 from wayfix.lidar.surfaces import ID_MASK, Surfaces
 
 MAX_POINTS = 520
@@ -52,20 +52,24 @@ PAIRS = np.dtype(
 )
 
 
-def correspondences_for(points: Array) -> Array:
-    """An array of one record of `PAIRS`, holding (n, 2) points in the base frame."""
-    scratch = np.empty(1, PAIRS)
-    _load(np.ascontiguousarray(evenly(points, MAX_POINTS), np.float64), scratch)
-    return scratch
+class _Workspace(threading.local):
+    """`pairs` is an array of one record of `PAIRS`, for each thread."""
+
+    def __init__(self) -> None:
+        self.pairs = np.empty(1, PAIRS)
+
+
+WORKSPACE = _Workspace()
 
 
 @fast_kernel
-def _load(points: Array, scratch: Array) -> None:
-    pairs = scratch[0]
-    pairs.size = len(points)
-    for i in range(len(points)):
-        pairs.x[i], pairs.y[i] = points[i, 0], points[i, 1]
-        pairs.growth[i] = 1 + math.sqrt(points[i, 0] ** 2 + points[i, 1] ** 2) / DOUBLING_RANGE
+def load_points(pairs: Any, points: Array) -> None:
+    """Put (n, 2) points in the base frame into `pairs`, or as many as it holds."""
+    pairs.size = min(len(points), MAX_POINTS)
+    for i in range(pairs.size):
+        chosen = i if pairs.size == len(points) else (2 * i + 1) * len(points) // (2 * pairs.size)
+        pairs.x[i], pairs.y[i] = x, y = points[chosen, 0], points[chosen, 1]
+        pairs.growth[i] = 1 + math.sqrt(x * x + y * y) / DOUBLING_RANGE
 
 
 @fast_kernel

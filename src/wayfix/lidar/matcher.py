@@ -15,10 +15,11 @@ from wayfix.compiled import fast_kernel, inlined
 from wayfix.geometry.angles import wrap
 from wayfix.lidar.correspondences import (
     TYPICAL,
+    WORKSPACE,
     RangeErrors,
-    correspondences_for,
     end_of_wall,
     find_correspondences,
+    load_points,
 )
 from wayfix.lidar.surfaces import Surfaces, principal_axes
 
@@ -26,6 +27,8 @@ COARSE = np.array([0.2, 0.15, 0.1, 0.06, 0.04])
 """Robust-kernel scales in metres, one for each iteration. The widest reaches a wall half a metre off."""
 FINE = np.array([0.04, 0.02, 0.0, 0.0])
 FULL = np.concatenate([COARSE[:-1], FINE])
+SETTLED, TYPICAL_RANGE = 0.015, 4.0
+"""Metres by which an iteration moves a point at this range, within the sharpest kernel's reach."""
 PARALLEL = 0.2
 """Radians. A fitted normal is rough by about this much, so a smaller tilt fixes nothing along a corridor."""
 CHORD = 1.0
@@ -64,7 +67,16 @@ def match(
     means = poses.copy() if means is None else means
     information = np.tile(np.eye(3), (len(poses), 1, 1)) if information is None else information
     found = Matches(poses, np.empty((len(poses), 3, 3)), np.empty(len(poses)))
-    _gauss_newton(surfaces, correspondences_for(points), means, information, errors, scales, *found)
+    _gauss_newton(
+        surfaces,
+        WORKSPACE.pairs,
+        np.ascontiguousarray(points, np.float64),
+        means,
+        information,
+        errors,
+        scales,
+        *found,
+    )
     return found
 
 
@@ -77,6 +89,7 @@ def fit_at(surfaces: Surfaces, points: Array, pose: Array) -> float:
 def _gauss_newton(
     surfaces: Surfaces,
     scratch: Array,
+    points: Array,
     means: Array,
     priors: Array,
     errors: RangeErrors,
@@ -86,8 +99,13 @@ def _gauss_newton(
     fits: Array,
 ) -> None:
     pairs, system = scratch[0], np.empty((3, 4))
+    load_points(pairs, points)
     for start in range(len(poses)):
-        for scale in scales:
+        settled = False
+        for iteration in range(len(scales)):
+            scale = scales[iteration]
+            if settled and iteration < len(scales) - 2:
+                continue
             find_correspondences(
                 surfaces, pairs, poses[start, 0], poses[start, 1], poses[start, 2], errors, scale
             )
@@ -106,6 +124,13 @@ def _gauss_newton(
             for axis in range(3):
                 poses[start, axis] -= system[axis, 3]
             poses[start, 2] = wrap(poses[start, 2])
+            settled = is_settled(system[0, 3], system[1, 3], system[2, 3])
+
+
+@inlined
+def is_settled(x: float, y: float, yaw: float) -> bool:
+    """Whether a correction is so small that only the sharpest iterations are left to do."""
+    return x * x + y * y + (TYPICAL_RANGE * yaw) ** 2 < SETTLED**2
 
 
 @fast_kernel

@@ -14,11 +14,24 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.compiled import fast_kernel, inlined
 from wayfix.geometry.planar import transform
-from wayfix.lidar.correspondences import RangeErrors, correspondences_for, end_of_wall, find_correspondences
+from wayfix.lidar.correspondences import (
+    WORKSPACE,
+    RangeErrors,
+    end_of_wall,
+    find_correspondences,
+    load_points,
+)
 from wayfix.lidar.downsampling import KIND, OPEN, DownsampledScan
-from wayfix.lidar.matcher import ROBUST_CORRECTION, flatten_corridor, gauss_jordan, normal_equations
+from wayfix.lidar.matcher import (
+    ROBUST_CORRECTION,
+    flatten_corridor,
+    gauss_jordan,
+    is_settled,
+    normal_equations,
+)
 from wayfix.lidar.scan import TIME
 from wayfix.lidar.surfaces import Surfaces
+from wayfix.poses.algebra import invert
 
 FASTEST = np.array([0.5, 0.5, 1.0])
 """Metres and radians a second by which odometry's velocity over a sweep may be off, at most."""
@@ -50,31 +63,39 @@ def deskew(
 
     `spreads` holds the standard deviations of the error in the sweep's step.
     """
-    duration = scan.duration
-    # The pose is off by no more than the sweep is, and the bend by no more than the turn.
-    prior = np.minimum(spreads, FASTEST * duration).take([X, Y, YAW, X, Y, YAW, YAW]) ** -2
-    shares = scan.rays[:, TIME][scan.rays[:, KIND] != OPEN] / duration
-    scratch, unknowns, added = correspondences_for(scan.points), np.zeros(RESIDUAL), np.empty((3, 3))
-    _fit(surfaces, scratch, shares, pose, errors, prior, unknowns, added)
-    points = np.concatenate([scratch["x"], scratch["y"]]).T[: len(shares)]
-    return Deskewed(pose + unknowns[:3], added, points)
+    return Deskewed(
+        *_fit(surfaces, WORKSPACE.pairs, scan.rays, scan.points, scan.duration, pose, errors, spreads)
+    )
 
 
 @fast_kernel
 def _fit(
     surfaces: Surfaces,
     scratch: Array,
-    shares: Array,
+    rays: Array,
+    points: Array,
+    duration: float,
     pose: Array,
     errors: RangeErrors,
-    prior: Array,
-    unknowns: Array,
-    added: Array,
-) -> None:
-    """Gauss-Newton. `shares` is how far through the sweep each point was seen, and `prior` a diagonal."""
+    spreads: Array,
+) -> tuple[Array, Array, Array]:
+    """Gauss-Newton."""
+    load_points(scratch[0], points)
+    shares, count = np.empty(len(rays)), 0
+    for i in range(len(rays)):  # how far through the sweep each point was seen
+        shares[count] = rays[i, TIME] / duration
+        count += rays[i, KIND] != OPEN
+    unknowns, prior = np.zeros(RESIDUAL), np.empty(RESIDUAL)
+    for row in range(RESIDUAL):  # the pose is off by no more than the sweep, and the bend than the turn
+        axis = YAW if row == BEND else row % 3
+        prior[row] = min(spreads[axis], FASTEST[axis] * duration) ** -2
     pairs, rigid, system = scratch[0], np.empty((3, 4)), np.empty((RESIDUAL, RESIDUAL + 1))
     terms, weights = np.empty((RESIDUAL + 1, 2 * pairs.size)), np.empty(2 * pairs.size)
-    for scale in SCALES:
+    settled = is_settled(prior[X] ** -0.5, prior[Y] ** -0.5, prior[YAW] ** -0.5 / 2)
+    for iteration in range(len(SCALES)):
+        scale = SCALES[iteration]
+        if settled and iteration < len(SCALES) - 1:
+            continue
         yaw = pose[2] + unknowns[YAW]
         find_correspondences(
             surfaces, pairs, pose[0] + unknowns[X], pose[1] + unknowns[Y], yaw, errors, scale
@@ -97,7 +118,14 @@ def _fit(
         for row in range(RESIDUAL):
             unknowns[row] -= solved[row, RESIDUAL]
         _move_points(pairs, shares, yaw, solved[:, RESIDUAL])
+        settled = is_settled(solved[SLIDE_X, RESIDUAL], solved[SLIDE_Y, RESIDUAL], solved[TURN, RESIDUAL])
+    refined, added, moved = pose.copy(), np.empty((3, 3)), points.copy()
+    for axis in range(3):
+        refined[axis] += unknowns[axis]
+    for i in range(pairs.size):
+        moved[i, 0], moved[i, 1] = pairs.x[i], pairs.y[i]
     _added_covariance(system, added)
+    return refined, added, moved
 
 
 @inlined
@@ -128,14 +156,17 @@ def _linearize(pairs: Any, shares: Array, shared: float, terms: Array, weights: 
 @inlined
 def _added_covariance(system: Array, added: Array) -> None:
     """`added` becomes the pose's covariance with all the unknowns free, less that with the sweep known."""
-    for axis in range(3):
-        free, known = system.copy(), system.copy()
-        for row in range(RESIDUAL):
-            free[row, RESIDUAL] = known[row, 3] = row == axis
-        gauss_jordan(free, RESIDUAL)
-        gauss_jordan(known, 3)
-        for row in range(axis + 1):
-            added[row, axis] = added[axis, row] = free[row, RESIDUAL] - known[row, 3]
+    free, known = np.empty((RESIDUAL, RESIDUAL)), np.empty((3, 3))
+    for row in range(RESIDUAL):
+        for column in range(RESIDUAL):
+            free[row, column] = system[row, column]
+            if row < 3 and column < 3:
+                known[row, column] = system[row, column]
+    invert(free)
+    invert(known)
+    for row in range(3):
+        for column in range(row + 1):
+            added[row, column] = added[column, row] = free[row, column] - known[row, column]
 
 
 @inlined

@@ -26,7 +26,7 @@ class FixQueue:
 
     def __init__(self) -> None:
         self._waiting: deque[PoseFix] = deque(maxlen=1000)
-        self._time, self._views = -math.inf, 0.0
+        self._time, self._views, self.any_added = -math.inf, 0.0, False
 
     def add(self, fix: PoseFix) -> None:
         pose, covariance = (
@@ -37,6 +37,7 @@ class FixQueue:
             raise InputError(
                 f"a fix's pose must be (x, y, yaw), with a yaw of NaN if unknown, not {fix.pose!r:.80}"
             )
+        self.any_added = True
         covariance = np.diag(covariance) if covariance.ndim == 1 else covariance
         if math.isnan(pose[2]) and covariance.shape in ((2, 2), (3, 3)):
             covariance = np.pad(covariance[:2, :2], (0, 1)) + np.diag([0, 0, UNKNOWN_YAW])

@@ -1,5 +1,7 @@
 """The default method's registration, scoring and search, for a planar lidar on an occupancy grid."""
 
+import math
+
 import numpy as np
 
 from wayfix.arrays import Array
@@ -21,6 +23,8 @@ CARRIED = np.diag([0.1**-2, 0.1**-2, 0.03**-2])
 """The information of odometry over the length of a view. A map that says less cannot mislead a pose much."""
 MISDRAWN = 0.1
 """The share of one scan's variance that no number of scans removes: the same few walls stay in view."""
+RENEWED = 0.25
+"""Metres or radians after which that is worked out anew."""
 AT_REST = 1e-4
 """Metres or radians. A robot that moves less between two scans does not skew them."""
 FIRST_SCANS = 10
@@ -50,6 +54,7 @@ class GridRegistration:
     def __init__(self, grid: OccupancyGrid, calibration: RangeCalibration) -> None:
         self._surfaces, self._calibration = surfaces_of(grid), calibration
         self._rounding, self._misdrawn = np.diag([1.0, 1.0, 0.0]) * rounding_variance(grid), np.zeros((3, 3))
+        self._unchecked = math.inf
 
     def align(
         self, scan: DownsampledScan, starts: Array, means: Array, information: Array, stage: Stage
@@ -67,7 +72,9 @@ class GridRegistration:
         self, scan: DownsampledScan, pose: Array, covariance: Array, motion: ScanMotion
     ) -> tuple[DownsampledScan, Array, Array]:
         errors = self._calibration.errors
-        if scan is not None:
+        self._unchecked += new_evidence(motion.step.mean)
+        if scan is not None and self._unchecked > RENEWED:
+            self._unchecked = 0.0
             (information,) = match(
                 self._surfaces, scan.points, pose, errors=errors, scales=FINE[-1:]
             ).information
@@ -83,10 +90,12 @@ class GridRegistration:
 
     def learn(self, scan: DownsampledScan, pose: Array, moved: bool) -> None:
         if moved or self._calibration.scans < FIRST_SCANS:
+            self._unchecked = self._unchecked if moved else math.inf
             self._calibration.observe(scan.points, pose)
 
     def forget(self) -> None:
-        """The lidar's noise is the same anywhere."""
+        """The lidar's noise is the same anywhere, but the walls in view are not."""
+        self._unchecked = math.inf
 
     @property
     def learned(self) -> dict[str, float | None]:

@@ -146,7 +146,7 @@ class Localizer:
             motion = motion._replace(step=still, alternatives=(), reckoned=None)
         self.motion = motion
         self.skipped += not (motion.beams.returns or (motion.cloud and len(motion.cloud.points)))
-        if self._full is not None:
+        if self._full is not None and self._fixes.any_added:
             for fix in self._fixes.due(motion, self.odometry, self._first):
                 self._full.add_fix(*fix)
         estimate, self._first = _completed(self.method.update(motion), motion), False

@@ -1,8 +1,11 @@
 """Returns from the robot's own body: those that keep their range while the robot moves."""
 
+import math
+
 import numpy as np
 
 from wayfix.arrays import Array, frozen
+from wayfix.compiled import kernel
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.scan import Scan
@@ -54,34 +57,42 @@ class Body:
         """Learn from a scan at `pose`, in any fixed frame."""
         if (self._pose and new_evidence(between_one(self._pose, pose)) < INTERVAL) or not len(scan.ranges):
             return
-        self._pose, ranges = pose, scan.ranges[_sectors(SECTORS, len(scan.ranges))]
-        seen = (ranges > max(scan.range_min, 0)) & (ranges < scan.range_max)
-        if not self.share and not (seen & (ranges < FARTHEST)).any():
-            self._ranges.fill(np.inf)
-            return
-        detached = _detached(ranges, np.flatnonzero(seen))
-        ranges = np.where(ranges < FARTHEST, ranges, np.inf)
-        # A nearer return, or none, may be someone in the way. A farther one shows that nothing is there.
-        nearer = (ranges < self._ranges - SAME_RANGE) & ~self._known
-        changed = seen & (nearer | (ranges > self._ranges + SAME_RANGE))
-        self._ranges[changed], self._poses[changed], self._known[changed] = ranges[changed], pose, False
-        held = detached[~changed[detached]]
-        if len(held):
-            x, y, yaw = (pose - self._poses[held]).T
-            inside = (self._ranges[held] < INSIDE) & (np.hypot(x, y) > DRIVEN)
-            self._known[held] |= inside | (np.abs(wrap(yaw)) > TURNED)
-        self.share, self._limits = int(self._known.sum()) / SECTORS, np.zeros(0)
+        limits = max(float(scan.range_min), 0.0), float(scan.range_max)
+        known = _observe(scan.ranges, limits, pose, self._ranges, self._poses, self._known)
+        self._pose, self.share = pose, known / SECTORS
+        self._limits = self._limits[:0] if known else self._limits
 
 
-def _detached(ranges: Array, seen: Array) -> Array:
-    """Those of the `seen` sectors whose piece of outline ends near the lidar, as no wall of a corridor
-    does.
-    """
-    if not len(seen):
-        return seen
-    met = ranges[seen]
-    begins = np.concatenate([[True], np.abs(np.diff(met)) > EDGE])
-    return seen[(np.maximum.reduceat(met, np.flatnonzero(begins)) < FARTHEST)[np.cumsum(begins) - 1]]
+@kernel
+def _observe(
+    scan: Array, limits: tuple[float, float], pose: Pose, held: Array, poses: Array, known: Array
+) -> int:
+    """Renew what each sector has `held`, and count those that are `known`."""
+    first, last_range, farthest, count = 0, 0.0, 0.0, 0
+    seen = np.zeros(SECTORS, np.bool_)
+    for sector in range(SECTORS + 1):
+        reading = scan[(2 * sector + 1) * len(scan) // (2 * SECTORS)] if sector < SECTORS else math.inf
+        if sector < SECTORS and not limits[0] < reading < limits[1]:
+            continue
+        if abs(reading - last_range) > EDGE:
+            # A piece of outline ends. If all of it is near the lidar, it is no wall of a corridor.
+            for its in range(first, sector if farthest < FARTHEST else first):
+                driven = math.hypot(pose[0] - poses[its, 0], pose[1] - poses[its, 1]) > DRIVEN
+                turned = abs(wrap(pose[2] - poses[its, 2])) > TURNED
+                known[its] |= seen[its] and (turned or (driven and held[its] < INSIDE))
+            first, farthest = sector, 0.0
+        last_range, farthest = reading, max(farthest, reading)
+        if sector < SECTORS:
+            # A nearer return may be someone in the way. A farther one shows that nothing is there.
+            if reading > held[sector] + SAME_RANGE or (
+                reading < held[sector] - SAME_RANGE and not known[sector]
+            ):
+                held[sector], known[sector] = reading, False
+                poses[sector, 0], poses[sector, 1], poses[sector, 2] = pose
+            seen[sector] = True
+    for sector in range(SECTORS):
+        count += known[sector]
+    return count
 
 
 def _sectors(count: int, among: int) -> Array:

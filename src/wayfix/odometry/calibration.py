@@ -145,17 +145,21 @@ class Calibration:
 
     def _apply(self) -> None:
         """The posterior under a spike-and-slab prior: either as stated, or anywhere in `PRIOR`."""
-        mean, variance = self.errors[DELAY:], self.covariance.diagonal()[DELAY:]
-        tolerance = AS_STATED * (SPARSE if self.sparse else 1.0)
-        spike = variance + tolerance**2
-        against = np.exp(-(mean**2 / spike + np.log(spike / PRIOR[DELAY:] ** 2)) / 2)
-        faulty = FAULTY / (FAULTY + against)
-        bent = FAULTY + BENT * faulty[1:].max()
-        faulty[1:] = bent / (bent + against[1:])
-        self.applied_variances = faulty * (np.minimum(spike, mean**2) + (1 - faulty) * mean**2)
-        shown = np.abs(faulty * mean) > tolerance / 3
-        self.applied = tuple((faulty * mean * shown).tolist()) if shown.any() else None
-        self.delay = self.applied[0] if self.applied else 0.0
+        means, widening = self.errors[DELAY:].tolist(), SPARSE if self.sparse else 1.0
+        spikes = (self.covariance.diagonal()[DELAY:] + (widening * AS_STATED) ** 2).tolist()
+        against = [
+            math.exp(-(m * m) / v / 2) * wide / math.sqrt(v) for m, v, wide in zip(means, spikes, _SLABS)
+        ]
+        bent = FAULTY + BENT * FAULTY / (FAULTY + min(against[1:]))
+        faulty = [odds / (odds + ratio) for odds, ratio in zip((FAULTY, bent, bent, bent), against)]
+        shown = [
+            p * m * (abs(p * m) > widening * t / 3) for p, m, t in zip(faulty, means, AS_STATED.tolist())
+        ]
+        self.applied, self.delay = (shown[0], shown[1], shown[2], shown[3]) if any(shown) else None, shown[0]
+        if self.applied:
+            self.applied_variances = np.array(
+                [p * (min(v, m * m) + (1 - p) * m * m) for p, m, v in zip(faulty, means, spikes)]
+            )
 
     def turn_mount(self, angle: float) -> None:
         """The lidar is turned by about this much more. What was learned without knowing that is dropped."""
@@ -197,6 +201,7 @@ class Calibration:
         return learned | {name: value if measured else None for name, value in self.noise.learned.items()}
 
 
+_SLABS = PRIOR[DELAY:].tolist()
 _BOTH_TURNS = np.ix_([0, 1, 2, 2], [0, 1, 2, 2])
 
 

@@ -71,9 +71,12 @@ class Findings:
 
     def calibrated(self, time: float, calibration: Calibration, sweep: tuple[Scan, float] | None) -> None:
         """Say what has been learned, where that is surely far from what is stated. Each is one event."""
-        delay, x, y, yaw = applied = calibration.applied or (0.0, 0.0, 0.0, 0.0)
-        far = np.abs(applied) > np.maximum(WORTH_AN_EVENT, 3 * np.sqrt(calibration.applied_variances))
-        self._late, self._bent = self._late or far[0], self._bent or far[1:].any()
+        delay, x, y, yaw = calibration.applied or (0.0, 0.0, 0.0, 0.0)
+        if calibration.applied:
+            far = np.abs(calibration.applied) > np.maximum(
+                WORTH_AN_EVENT, 3 * np.sqrt(calibration.applied_variances)
+            )
+            self._late, self._bent = self._late or far[0], self._bent or far[1:].any()
         if self._late and delay:
             late = (
                 f"The scans' stamps are {1e3 * abs(delay):.0f} ms {'late' if delay > 0 else 'early'} against "

@@ -292,7 +292,7 @@ class Odometry:
         if fusion.ended is not None:
             self._calibrate(fusion.ended)
         self._findings.observe(motion, fusion.wheels_aside, reckoning.gyro_aside)
-        if fusion.ended is not None:
+        if fusion.ended is not None and self._first:
             self._findings.calibrated(motion.time, reckoning.calibration, self._sweep_fault())
 
     def _sweep_fault(self) -> tuple[Scan, float] | None:

@@ -32,7 +32,9 @@ SETTLED, TYPICAL_RANGE = 0.015, 4.0
 PARALLEL = 0.2
 """Radians. A fitted normal is rough by about this much, so a smaller tilt fixes nothing along a corridor."""
 CHORD = 1.0
-"""Metres. Closer neighbours show the direction of a point's wall, which halves that roughness."""
+"""Metres. Closer neighbours show the direction of a point's wall too."""
+STRAIGHT = 0.02
+"""Radians a metre by which a straight corridor may seem to curve."""
 CORRIDOR = 0.1
 """Under this ratio of the weak direction's information to the strong one's, the view is of a corridor."""
 ROBUST_CORRECTION = 1.4
@@ -166,22 +168,20 @@ def flatten_corridor(pairs: Any, system: Array) -> None:
         system[0, 1] - by_x * system[1, 2],
         system[1, 1] - by_y * system[1, 2],
     )
+    turn = -by_x * along_x - by_y * along_y
+    if abs(turn) < STRAIGHT:
+        turn, (weak, strong, along_x, along_y) = 0.0, principal_axes(system[0, 0], system[0, 1], system[1, 1])
     if weak < CORRIDOR * strong:
-        turn = -by_x * along_x - by_y * along_y
         for i in range(pairs.size):
             x, y = along_x - turn * pairs.ray_y[i], along_y + turn * pairs.ray_x[i]
             tilt, square = pairs.normal_x[i] * x + pairs.normal_y[i] * y, x * x + y * y + 1e-9
             before, after, kept = max(i - 1, 0), min(i + 1, pairs.size - 1), tilt
             dx, dy = pairs.ray_x[after] - pairs.ray_x[before], pairs.ray_y[after] - pairs.ray_y[before]
-            chord, limit = math.sqrt(dx * dx + dy * dy + 1e-12), PARALLEL
+            chord = math.sqrt(dx * dx + dy * dy + 1e-12)
             if chord < CHORD:  # the scan shows the wall's direction too: keep the tilt that both agree on
-                seen = (
-                    (dy * x - dx * y)
-                    / chord
-                    * math.copysign(1.0, dy * pairs.normal_x[i] - dx * pairs.normal_y[i])
-                )
-                kept, limit = min(max(seen, min(tilt, 0.0)), max(tilt, 0.0)), PARALLEL / 2
-            share = (tilt - kept * (kept * kept > limit**2 * square)) / square
+                side = math.copysign(1.0, dy * pairs.normal_x[i] - dx * pairs.normal_y[i])
+                kept = min(max(side * (dy * x - dx * y) / chord, min(tilt, 0.0)), max(tilt, 0.0))
+            share = (tilt - kept * (kept * kept > PARALLEL**2 * square)) / square
             pairs.normal_x[i] -= share * x
             pairs.normal_y[i] -= share * y
             pairs.by_yaw[i] -= share * (y * pairs.ray_x[i] - x * pairs.ray_y[i])

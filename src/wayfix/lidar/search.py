@@ -42,7 +42,7 @@ KEY_COST, BARRED = 128, 0xFFFF
 """A pose's 16-bit key is `cost * KEY_COST + heading`, or `BARRED` where no robot can stand."""
 
 
-class Search:
+class LatticeSearch:
     """The search tables of one map. Poses are in the frame of the grid's origin. Use `search_of`."""
 
     def __init__(self, grid: OccupancyGrid) -> None:
@@ -133,7 +133,7 @@ class Search:
         return np.pad(lines, [(0, 0), (BLOCK, 2 * BLOCK - lines.shape[1] % BLOCK)], constant_values=outside)
 
 
-search_of = once_per_grid(Search)
+search_of = once_per_grid(LatticeSearch)
 
 
 def _cheapest(keys: Array, most: int) -> Array:

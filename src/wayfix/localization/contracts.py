@@ -139,6 +139,14 @@ class HeightSearch(Protocol):
 
 
 @runtime_checkable
+class MirrorSearch(Protocol):
+    """A search that can tell a mirrored map or scan, parts of which fit wherever a building is symmetric."""
+
+    def mirrored_score(self, scan: Any, part: int | None) -> float:
+        """The best score of the scan's mirror image."""
+
+
+@runtime_checkable
 class Learner(Protocol):
     """A part that learns from trusted poses."""
 

@@ -33,6 +33,9 @@ CANDIDATES, FIRST_RAYS, FIRST_RANGE, FINALISTS = 400, 40, 6.0, 60
 """Of a search's candidates, this many are scored with this few rays of this many metres, and this many
 kept."""
 
+MIRRORED = 6
+"""Of those for a scan's mirror image, this many are scored in full."""
+
 
 def grid_parts(grid: OccupancyGrid) -> MapParts:
     """They share what is learned of the lidar's errors."""
@@ -139,7 +142,7 @@ class GridSearch:
 
     def __init__(self, grid: OccupancyGrid, calibration: RangeCalibration, model: ClutterModel) -> None:
         self._lattice, self._calibration, self._model = search_of(grid), calibration, model
-        self.parts, self.area = self._lattice.parts, self._lattice.area
+        self.parts, self.area, self._surfaces = self._lattice.parts, self._lattice.area, surfaces_of(grid)
 
     def candidates(self, scan: DownsampledScan, part: int | None, thorough: bool) -> Array:
         """A search for good fits only takes a quarter of the work, and one part of many takes half."""
@@ -148,3 +151,11 @@ class GridSearch:
         poses = self._lattice.candidates(scan, CANDIDATES // saving, part, errors, STARTS // saving)
         scores = self._model.scores(scan.thinned(FIRST_RAYS), poses, errors, FIRST_RANGE)
         return poses[np.argsort(-scores, kind="stable")[: FINALISTS // saving]]
+
+    def mirrored_score(self, scan: DownsampledScan, part: int | None) -> float:
+        mirrored = DownsampledScan(scan.rays * (1, -1, 1, -1, 1, 1), scan.points * (1, -1))
+        starts, errors = self.candidates(mirrored, part, False)[:MIRRORED], self._calibration.errors
+        poses = match(
+            self._surfaces, mirrored.points, starts.reshape(-1, 3), errors=errors, scales=FINE
+        ).poses
+        return float(self._model.scores(mirrored, poses, errors).max(initial=-math.inf))

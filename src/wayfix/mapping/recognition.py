@@ -9,7 +9,7 @@ from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.grid import OCCUPIED, OccupancyGrid
 from wayfix.lidar.matcher import match
 from wayfix.lidar.scan import Beams
-from wayfix.lidar.search import Search
+from wayfix.lidar.search import LatticeSearch
 from wayfix.lidar.surfaces import surfaces_of
 from wayfix.mapping.agreement import MapCheck
 
@@ -36,7 +36,7 @@ def recognize(
     if OCCUPIED not in grid.cells:
         return None
     expected = np.column_stack(between(grid.origin, expected.T))
-    starts = np.vstack([expected, Search(grid).candidates(downsample(beams), CANDIDATES)])
+    starts = np.vstack([expected, LatticeSearch(grid).candidates(downsample(beams), CANDIDATES)])
     x, y, yaw = (starts[:, None] - expected).T
     near = np.hypot(x, y) < SHIFT_SLACK + SHIFT_DRIFT * length
     near &= np.abs(wrap(yaw)) < TURN_SLACK + TURN_DRIFT * length

@@ -7,7 +7,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.filters.equations import correct
-from wayfix.geometry.angles import wrap
+from wayfix.geometry.angles import TURN, wrap
 from wayfix.geometry.planar import IDENTITY, Pose
 from wayfix.odometry import model
 from wayfix.odometry.history import GYRO, SECONDS, YAW, X
@@ -28,8 +28,6 @@ FAULTY = 0.03
 """The prior odds that any one of those four is not as stated, but anywhere in its `PRIOR`."""
 BENT = 3.0
 """And those for each entry of a mount that is wrong in another."""
-REVISED = (8, 16, 32, 64)
-"""Observations after which all of them are weighed again."""
 MEASURED = 0.5
 """An error counts as measured once its deviation is under this share of its prior's."""
 
@@ -42,16 +40,9 @@ class Reckoning(NamedTuple):
     gyro_turn: float
 
 
-class _Observation(NamedTuple):
-    """Linearized: `value` is `H` times the errors, plus the noise of the `raw` travel and this
-    `covariance`.
-    """
-
-    raw: Array
-    value: Array
-    H: Array
+class ErrorEstimate(NamedTuple):
+    errors: Array
     covariance: Array
-    by_gyro: bool
 
 
 class Calibration:
@@ -67,7 +58,6 @@ class Calibration:
         self.applied: tuple[float, float, float, float] | None = None
         self.applied_variances, self.delay = np.zeros(4), 0.0
         self.sparse, self._prior = False, self.errors.copy()
-        self._first: list[_Observation] = []
 
     def correct(self, travel: Array, by_gyro: bool = False, timed: bool = False) -> Reckoning:
         """The step that the robot most likely made. It is NaN if the wheels reported none."""
@@ -77,41 +67,35 @@ class Calibration:
         return Reckoning(PoseStep((x, y, gyro if by_gyro else wheels), covariance, bias), wheels, gyro)
 
     def observe(
-        self, travel: Array, step: Pose | None, covariance: Array, by_gyro: bool = False, timed: bool = False
+        self,
+        travel: Array,
+        step: Pose | None,
+        covariance: Array,
+        by_gyro: bool = False,
+        timed: bool = False,
+        best: ErrorEstimate | None = None,
     ) -> None:
-        """Learn from a travel, and from the same `step` as something else measured it, if anything did."""
-        predicted = np.array(model.expected(travel[0], self.errors, self.mount, by_gyro))
-        x, y, yaw = predicted[:3] if step is None else step
-        innovation = np.array([x, y, yaw, yaw if by_gyro else 0.0]) - predicted
-        innovation[2:] = wrap(innovation[2]), wrap(innovation[3]) if by_gyro else 0.0
-        H = model.jacobian(
-            self._denoised(travel, innovation, by_gyro), self.errors, self.mount, by_gyro, timed
-        )
-        H[3] *= by_gyro
-        observation = _Observation(
-            travel[0], innovation + H @ self.errors, H, covariance[_BOTH_TURNS], by_gyro
-        )
-        nis, variances = self._update(observation)
-        bounded = np.minimum(nis, OUTLIER).tolist()
-        self.noise.observe(
-            travel[0, :3], np.array([(bounded[0] + bounded[1]) / 2, bounded[2]]), variances[1:3]
-        )
-        if len(self._first) < REVISED[-1]:
-            self._first.append(observation)
-            if len(self._first) in REVISED:
-                self._revise()
-        self._apply()
+        """Learn from a travel, and from the same `step` as something else measured it, if anything did.
 
-    def _update(self, observation: _Observation) -> tuple[Array, Array]:
-        """The Kalman update, in which a slip counts for little. Returns each entry's NIS and variance."""
-        raw, value, H, covariance, by_gyro = observation
-        R = model.random_errors(raw, self.noise.variances, by_gyro) + covariance
+        A slip counts for little. Given the `best` that is known from a whole run, the model is linearized
+        there, and the noise is learned as by expectation-maximization.
+        """
+        raw, about = travel[0], (best or self).errors
+        predicted = np.array(model.expected(raw, about, self.mount, by_gyro))
+        x, y, yaw = predicted[:3] if step is None else step
+        residual = np.array([x, y, yaw, yaw if by_gyro else 0.0]) - predicted
+        residual[2:] = (
+            math.remainder(residual[2], TURN),
+            math.remainder(residual[3], TURN) if by_gyro else 0.0,
+        )
+        H = model.jacobian(self._denoised(travel, residual, by_gyro), about, self.mount, by_gyro, timed)
+        R = model.random_errors(raw, self.noise.variances, by_gyro) + covariance[_BOTH_TURNS]
         if not by_gyro:
-            R[3], R[:, 3], R[3, 3] = 0.0, 0.0, UNSEEN
+            H[3], R[3], R[:, 3], R[3, 3] = 0.0, 0.0, 0.0, UNSEEN
         growth = WALK**2 * (math.hypot(raw[0], raw[1]) + abs(raw[YAW]))
         growth[GYRO_BIAS] = WALK[GYRO_BIAS] ** 2 * abs(raw[SECONDS])
         P = self.covariance + np.diag(growth * (self.covariance.diagonal() < PRIOR**2))
-        innovation, S = value - H @ self.errors, congruent(H, P) + R
+        innovation, S = residual + H @ (about - self.errors), congruent(H, P) + R
         variances = S.diagonal().copy()
         nis = innovation**2 / variances
         if by_gyro:  # the gyro is the better judge of the wheels' turn, and is there when the lidar is blind
@@ -121,13 +105,17 @@ class Calibration:
         slips[:2] = slips[:2].max()
         correct(self.errors, P, innovation, H, R + np.diag(variances * slips**2), math.inf)
         self.covariance = P
-        return nis, variances
+        if best is not None and step is not None:
+            variances = R.diagonal()
+            nis = (residual**2 + congruent(H, best.covariance).diagonal()) / variances
+        self.noise.observe(raw[:3], np.minimum(nis[:3], OUTLIER), variances[:3])
+        self._apply()
 
-    def _revise(self) -> None:
-        """Take in the first observations again. They were weighed by a noise that had yet to be learned."""
+    def begin_again(self) -> ErrorEstimate:
+        """Go back to the prior, but for the noise. Returns what was known."""
+        best = ErrorEstimate(self.errors, self.covariance)
         self.errors, self.covariance = self._prior.copy(), np.diag(PRIOR**2)
-        for observation in self._first:
-            self._update(observation)
+        return best
 
     def _denoised(self, travel: Array, innovation: Array, by_gyro: bool) -> Array:
         """`travel` with the measured turn, in the wheels' scale, as far as the wheels saw it too.
@@ -138,7 +126,7 @@ class Calibration:
         reported, denoised = travel[0, YAW], travel.copy()
         error = innovation[2] - innovation[3] if by_gyro else innovation[2]
         measured = reported + error / (1 + self.errors[model.TURN])
-        noise = math.sqrt(self.noise.variances[1, 0] * math.hypot(travel[0, 0], travel[0, 1]))
+        noise = math.sqrt(self.noise.variances[2, 0] * math.hypot(travel[0, 0], travel[0, 1]))
         both_saw_it = min(abs(reported), abs(measured)) > 1.5 * noise
         denoised[0, YAW] = sorted((0.0, measured, 2 * reported))[1] if both_saw_it else 1e-9 * reported
         return denoised
@@ -166,14 +154,12 @@ class Calibration:
         yaw = wrap(self.errors[MOUNT_YAW] + angle)
         self.errors, self.covariance = np.zeros(len(PRIOR)), np.diag(PRIOR**2)
         self.errors[MOUNT_YAW], self.noise = yaw, WheelNoise()
-        self._prior, self._first = self.errors.copy(), []
+        self._prior = self.errors.copy()
         self._apply()
 
     def lengthen_sweep(self, seconds: float) -> None:
         """A scan is matched at the middle of its sweep, so a longer sweep must have begun earlier."""
         self.errors[DELAY] += seconds / 2 * (1 - self.covariance[DELAY, DELAY] / PRIOR[DELAY] ** 2)
-        for observation in self._first:
-            observation.value[:] += observation.H[:, DELAY] * seconds / 2
         self._apply()
 
     @property

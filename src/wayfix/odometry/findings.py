@@ -22,7 +22,7 @@ class Findings:
 
     def __init__(self) -> None:
         self.log, self._mirrored, self._backward, self._guessed = EventLog(), False, False, False
-        self._late = self._bent = False
+        self._late = self._bent = self.wheels_failed = False
         self._since, self._scans = math.nan, 0
         self._wheels = self._lidar = self._apart = 0.0
 
@@ -59,8 +59,10 @@ class Findings:
             self._wheels, self._lidar = self._wheels + new_evidence(wheels), self._lidar + new_evidence(lidar)
             self._apart += new_evidence(tuple(a - b for a, b in zip(wheels, lidar)))
             self._scans += 1
-        wrong = self._scans > 2 and self._apart > max(SLIPPED, max(self._wheels, self._lidar) / 2)
-        report("wheels", time, "odometry", self._wheel_fault() if wrong else "", self._since)
+        less, more = sorted((self._wheels, self._lidar))
+        least = SLIPPED if less < more / 3 else 3 * SLIPPED  # a delay that is yet to be learned does less
+        self.wheels_failed = self._scans > 2 and self._apart > max(least, more / 2)
+        report("wheels", time, "odometry", self._wheel_fault() if self.wheels_failed else "", self._since)
 
     def _wheel_fault(self) -> str:
         if self._wheels < self._lidar / 3:

@@ -29,6 +29,10 @@ BUMP = 0.35
 """Metres by which a close step can differ from the last. The robot was carried if it seems to do more."""
 SUDDEN = 0.25
 """A scan that fits the key scan by this much less than the one before did shows something else."""
+OVERLAP = 0.7
+"""A key scan is renewed once scans fit it poorly, and by under this share of what the first one did."""
+STANDING = 0.01
+"""Metres or radians in an interval."""
 THIN = 0.15
 """Under this share of the information across it, a direction may rest on one thing that moves."""
 DRIFT = np.diag([0.005, 0.005, 0.0015]) ** 2
@@ -46,7 +50,7 @@ class FusedStep(NamedTuple):
     reckoned: PoseStep | None = None
 
 
-class Interval(NamedTuple):
+class KeyInterval(NamedTuple):
     """From one key scan to the next: what the wheels said, and what the lidar did, if they could."""
 
     start: float
@@ -55,6 +59,8 @@ class Interval(NamedTuple):
     wheels: Reckoning | None
     match: ScanMatch | None
     close: bool
+    sweep: Pose = IDENTITY
+    """The step that its first scan was de-skewed by."""
 
 
 class Fusion:
@@ -63,7 +69,7 @@ class Fusion:
     def __init__(self, reckoning: DeadReckoning) -> None:
         self._reckoning, self.wheels_aside = reckoning, False
         self.key: KeyScan | None = None
-        self.ended: Interval | None = None
+        self.ended: KeyInterval | None = None
         """The interval that the latest scan ended."""
         self.sweep = self._last_sweep = IDENTITY
         """The step that the latest scan was de-skewed by."""
@@ -112,7 +118,7 @@ class Fusion:
             failed = key is not None and points is not None and key.lidar == lidar and self._fit > 0
             fused = FusedStep(
                 self._distrusted(prior) if self.wheels_aside and usable else prior,
-                usable,
+                usable and not self.wheels_aside,
                 "broken" if failed and close and beams.returns > key.beams.returns / 4 else "unknown",
                 (),
                 sources._replace(lidar=None),
@@ -209,10 +215,12 @@ class Fusion:
         """End an interval in which the lidar has shown nothing, so that the wheels still check the gyro."""
         key = self.key
         if key is None or time - key.time > LONGEST_INTERVAL:
-            self.ended = key and Interval(
+            self.ended = key and KeyInterval(
                 key.time, time, "", self._reckoning.step(key.time, time), None, True
             )
             self.key, self._fit = KeyScan(NO_BEAMS, time, lidar), 0.0
+            wheels = self.ended and self.ended.wheels
+            self.wheels_aside &= not (wheels and new_evidence(wheels.step.mean) > STANDING)
 
     def _distrusted(self, step: PoseStep) -> PoseStep:
         """A step of wheels that have been wrong lately."""
@@ -242,28 +250,25 @@ class Fusion:
             due = new_evidence(key.own) >= INTERVAL or not 0 <= end - key.time < LONGEST_INTERVAL
             if beams is not None and key.lidar == lidar:
                 self._fit = match.fit if match else 0.0
-                due = (
-                    due or self._fit < GOOD_FIT or since is None or new_evidence(since.step.mean) >= INTERVAL
-                )
-                due = due and (
-                    since is not None or new_evidence(key.own) > INTERVAL / 2 or self._fit < GOOD_FIT
-                )
+                key.first_fit = key.first_fit or self._fit
+                worn = self._fit <= min(GOOD_FIT, OVERLAP * key.first_fit)
+                if since is None:
+                    due = worn or new_evidence(key.own) > INTERVAL / 2
+                due = due or worn or (since is not None and new_evidence(since.step.mean) >= INTERVAL)
             if not due or beams is None or (key.lidar != lidar and end - key.time < LONGEST_INTERVAL):
                 return
-            self.ended = Interval(key.time, end, key.lidar, since, match, self._close)
-            moving = (
-                since is None
-                or new_evidence(since.step.mean) > 0.01
-                or not (match and _is_thin(match.information))
-            )
+            self.ended = KeyInterval(key.time, end, key.lidar, since, match, self._close, key.sweep)
+            # Wheels that stand agree with anything in a corridor, and so would any with a blind lidar.
+            moving = since is not None and new_evidence(since.step.mean) > STANDING
             if (
-                moving
-                and (match is None or match.fused is not None)
-                and (match or fused.continuity != "broken")
+                (match.fused and (moving or not _is_thin(match.information)))
+                if match
+                else not key.beams.returns
             ):
                 self.wheels_aside = False
         if beams is not None:
             self.key, self._close = KeyScan(beams, end, lidar), True
+            self.key.sweep = self.sweep
 
 
 def _is_thin(information: Array) -> bool:

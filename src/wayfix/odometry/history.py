@@ -24,7 +24,7 @@ X, Y, YAW, SECONDS, GYRO = range(5)
 """The columns of a travel: the wheels' step, the time that it took, and the gyro's turn."""
 
 
-class History:
+class ReadingHistory:
     """`rows` of time, three values and a count of breaks, in order of time, of which `count` are filled."""
 
     def __init__(self) -> None:
@@ -44,11 +44,11 @@ class History:
         return _interpolate(self.rows, self.count, time)
 
 
-class Readings:
+class SensorHistories:
     """The wheels' and the gyro's histories, on a clock that never runs back: a stamp plus `shift`."""
 
     def __init__(self) -> None:
-        self.wheels, self.gyro, self.shift = History(), History(), 0.0
+        self.wheels, self.gyro, self.shift = ReadingHistory(), ReadingHistory(), 0.0
         self.gyro_changed = -math.inf
         """When the gyro's rate last differed from the one before."""
         self._odometer, self._pose, self._yaw = Odometer(), (math.nan,) * 3, 0.0

@@ -14,21 +14,21 @@ from wayfix.poses.algebra import congruent
 # radian of motion, as tyres wear, clocks drift and brackets creep.
 ERRORS = {
     "distance scale": (0.06, 2e-4),
-    "turn scale": (0.08, 3e-4),
+    "turn scale": (0.06, 3e-4),
     "drift, in radians a metre": (0.04, 2e-4),
     "drift, in radians a second, of odometry that contains a gyro": (0.003, 2e-5),
     "slip angle, in radians for each m/s² of cornering": (0.015, 2e-5),
     "gyro bias, in radians a second": (0.03, 4e-5),
     "gyro scale": (0.02, 5e-5),
-    "delay of the scans, in seconds": (0.15, 3e-4),
+    "delay of the scans, in seconds": (0.2, 3e-4),
     "mount x": (0.12, 2e-4),
     "mount y": (0.08, 2e-4),
     "mount yaw": (0.08, 2e-4),
 }
 DISTANCE, TURN, DRIFT, RATE, SLIP, GYRO_BIAS, GYRO_SCALE, DELAY, MOUNT_X, MOUNT_Y, MOUNT_YAW = range(11)
 PRIOR, WALK = np.array(list(ERRORS.values())).T
-JITTER = 0.002**2, 0.001**2
-"""Variances of position and yaw in any step of moving wheels, from encoder ticks and the timing of stamps."""
+JITTER = 0.002**2, 0.002**2, 0.001**2
+"""Variances of x, y and yaw in any step of moving wheels, from encoder ticks and the timing of stamps."""
 AT_REST = 0.01
 """The share of those that is left when the wheels report no motion at all."""
 GYRO_NOISE = 0.0007**2, 0.003**2
@@ -80,8 +80,8 @@ def random_errors(travel: Array, noise: Array, by_gyro: bool) -> Array:
     """(4, 4): the covariance of `expected` for one row. `noise` is as in `WheelNoise.variances`."""
     x, y, yaw, out = travel[X], travel[Y], travel[YAW], np.zeros((4, 4))
     length, jitter = math.hypot(x, y), AT_REST if x == 0 and y == 0 and yaw == 0 else 1.0
-    out[0, 0] = out[1, 1] = noise[0, 0] * length + noise[0, 1] * abs(yaw) + jitter * JITTER[0]
-    out[2, 2] = noise[1, 0] * length + noise[1, 1] * abs(yaw) + jitter * JITTER[1]
+    for axis in range(3):
+        out[axis, axis] = noise[axis, 0] * length + noise[axis, 1] * abs(yaw) + jitter * JITTER[axis]
     out[3, 3] = GYRO_NOISE[0] * abs(travel[SECONDS]) + GYRO_NOISE[1] * abs(travel[GYRO]) + 1e-10
     turn = 3 if by_gyro else 2  # its random walk also moves the end sideways
     out[1, 1] += out[turn, turn] * x * x / 3

@@ -5,33 +5,36 @@ import math
 
 from wayfix.geometry.planar import Pose
 
-RECENT, LIFETIME = 0.6, 0.99
-"""The share of the evidence that is kept from one interval to the next."""
+RECENT, LIFETIME = 1.2, 50.0
+"""Metres or radians of motion over which evidence is remembered."""
 COHERENT = 0.85
 """The correlation of the two sensors' steps past which they show one and the same fault."""
 TURNED = 0.3
 """Radians. The calibration filter learns a smaller error by itself."""
-SUSPECTED, SHOWN = 0.15, 0.45
-"""Square metres or radians of evidence. An interval of half a metre, or half a radian, brings a quarter."""
-BACKWARD = 0.9
-"""Square metres that show a lidar to face backward. Some odometry reports reversing as driving ahead."""
+SUSPECTED, SHOWN = 0.35, 0.8
+"""Metres or radians of motion that make a fault likely, and that show it."""
+BACKWARD = 1.6
+"""Metres that show a lidar to face backward. Some odometry reports reversing as driving ahead."""
+LEAST = 0.03
+"""Metres or radians of a step that has a direction."""
 
 
 class _Correlation:
-    """Of two sensors' steps as complex numbers, with forgetting. `energy` is how much it has seen."""
+    """Of the directions of two sensors' steps, as complex numbers. `motion` is how much it remembers."""
 
     def __init__(self, memory: float) -> None:
-        self._memory, self._sum, self.energy = memory, 0j, 0.0
+        self._memory, self._sum, self.motion = memory, 0j, 0.0
 
     def add(self, lidar: complex, wheels: complex) -> None:
-        if 0.1 < abs(wheels) < 2 * abs(lidar) < 4 * abs(wheels):  # else a wheel is stuck or spinning
-            self._sum = self._memory * self._sum + lidar * wheels.conjugate()
-            self.energy = self._memory * self.energy + abs(lidar * wheels)
+        if LEAST < abs(wheels) < 2 * abs(lidar) < 4 * abs(wheels):  # else a wheel is stuck or spinning
+            kept = math.exp(-abs(wheels) / self._memory)
+            self._sum = kept * self._sum + lidar * wheels.conjugate() / abs(lidar)
+            self.motion = kept * self.motion + abs(wheels)
 
     @property
     def angle(self) -> float:
         """By which the lidar's steps are turned from the wheels', or 0 if by no one angle."""
-        return cmath.phase(self._sum) if abs(self._sum) > COHERENT * self.energy else 0.0
+        return cmath.phase(self._sum) if abs(self._sum) > COHERENT * self.motion else 0.0
 
 
 class MountCheck:
@@ -42,26 +45,28 @@ class MountCheck:
 
     def observe(self, lidar: Pose, wheels: Pose) -> None:
         self._turns.add(lidar[2], wheels[2])
-        for correlation in (self._recent, self._lifetime):
-            correlation.add(complex(lidar[0], lidar[1]), complex(wheels[0], wheels[1]))
+        steps = complex(lidar[0], lidar[1]), complex(wheels[0], wheels[1])
+        self._lifetime.add(*steps)
+        if abs(wheels[2]) < abs(steps[1]):  # in a tighter bend, a shifted lidar moves as a turned one does
+            self._recent.add(*steps)
 
     @property
     def mirrored(self) -> bool:
         """Whether the scans turn one way when the robot turns the other."""
-        return self._turns.angle != 0 and self._turns.energy > SHOWN
+        return self._turns.angle != 0 and self._turns.motion > SHOWN
 
     @property
     def turned(self) -> float:
         """Radians by which the lidar is shown to be turned in its mount, or 0."""
-        if is_backward(self._lifetime.angle) and self._lifetime.energy > BACKWARD:
+        if is_backward(self._lifetime.angle) and self._lifetime.motion > BACKWARD:
             return -self._lifetime.angle
-        return -self._recent.angle if self._sideways and self._recent.energy > SHOWN else 0.0
+        return -self._recent.angle if self._sideways and self._recent.motion > SHOWN else 0.0
 
     @property
     def suspect(self) -> bool:
         """Whether either fault is likely, though not yet shown."""
-        mirrored = self._turns.angle != 0 and self._turns.energy > SUSPECTED
-        return mirrored or (self._sideways and self._recent.energy > SUSPECTED)
+        mirrored = self._turns.angle != 0 and self._turns.motion > SUSPECTED
+        return mirrored or (self._sideways and self._recent.motion > SUSPECTED)
 
     @property
     def _sideways(self) -> bool:

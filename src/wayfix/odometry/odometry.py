@@ -11,7 +11,7 @@ from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.scan import Beams, Scan
 from wayfix.odometry.calibration import Reckoning
 from wayfix.odometry.findings import Findings
-from wayfix.odometry.fusion import INTERVAL, FusedStep, Fusion, Interval
+from wayfix.odometry.fusion import INTERVAL, FusedStep, Fusion, KeyInterval
 from wayfix.odometry.history import DENSE
 from wayfix.odometry.lidars import DUPLICATES, FROZEN, STALE, LidarState
 from wayfix.odometry.measurements import ImuReading, OdometryReading
@@ -149,6 +149,7 @@ class Odometry:
         """One that begins with all that this one has learned, and with none of its readings or events."""
         fresh = Odometry(self._checks)
         fresh._reckoning.calibration, fresh._first = deepcopy(self._reckoning.calibration), self._first
+        fresh._reckoning.never_revise()
         fresh._lidars = {name: lidar.restarted() for name, lidar in self._lidars.items()}
         fresh._findings = self._findings.restarted()
         return fresh
@@ -277,14 +278,14 @@ class Odometry:
             if abs(span - before[0]) > abs(span) / 8 or backward != before[1]:
                 self._read_anew()
                 if scan.lidar == self._first_lidar and self._checks:
-                    self._reckoning.calibration.lengthen_sweep(span - before[0])
+                    self._reckoning.lengthen_sweep(span - before[0])
         lidar.time = time
 
     def _check(self, motion: ScanMotion, start: float, end: float) -> None:
         reckoning, fusion = self._reckoning, self._fusion
         if not fusion.wheels_aside:
             reckoning.observe_rest(start, end)
-        elif motion.alternatives and reckoning.readings.wheels.interval < DENSE:
+        elif self._findings.wheels_failed and reckoning.readings.wheels.interval < DENSE:
             reckoning.forget_intervals()
         reckoning.learn(end)
         if not motion.beams.returns:
@@ -304,8 +305,8 @@ class Odometry:
             else None
         )
 
-    def _calibrate(self, interval: Interval) -> None:
-        start, end, lidar, wheels, match, close = interval
+    def _calibrate(self, interval: KeyInterval) -> None:
+        start, end, lidar, wheels, match, close, sweep = interval
         if wheels is None:
             return
         sound = match is not None and lidar == self._first_lidar and (match.fused or match.fit >= GOOD_FIT)
@@ -317,8 +318,12 @@ class Odometry:
         self._reckoning.check_gyro(wheels, match.own[2] if covariance[2, 2] < 0.02**2 else None, end)
         if close:
             self._mount.observe(match.own, (*wheels.step.mean[:2], wheels.wheel_turn))
-            if match.fused and not self.map_calibrates:  # else a fault, and no small error
-                self._reckoning.observe(start, end, match.own, covariance)
+            if not (self._findings.wheels_failed or self.map_calibrates):
+                # A match fixes the middle of each sweep, however badly the two were de-skewed.
+                first, last = ((x / 2, y / 2, yaw / 2) for x, y, yaw in (sweep, self._fusion.sweep))
+                half = self.sweep_time(self._first) / 2 if self._first else 0.0
+                step = between_one(first, compose_one(match.own, last))
+                self._reckoning.observe(start + half, end + half, step, covariance)
                 self._anchor = None
             self._mend_mount(end, wheels)
 
@@ -329,9 +334,9 @@ class Odometry:
             lidar.mirrored, lidar.sweep = not lidar.mirrored, LidarState().sweep
             certain = wheels.gyro_turn * wheels.wheel_turn > 0 and not self._reckoning.gyro_aside
             self._findings.mirrored(lidar.mirrored, certain)
-            calibration.turn_mount(0.0)
+            self._reckoning.turn_mount(0.0)
         elif angle := self._mount.turned:
-            calibration.turn_mount(angle)
+            self._reckoning.turn_mount(angle)
             self._findings.turned(is_backward(calibration.errors[-1]))
         else:
             return

@@ -50,7 +50,9 @@ class KeyScan:
 
     def __init__(self, beams: Beams, time: float, lidar: str) -> None:
         self.beams, self.time, self.lidar = beams, time, lidar
-        self.pose = self.own = IDENTITY
+        self.pose, self.own, self.first_fit = IDENTITY, IDENTITY, 0.0
+        self.sweep = IDENTITY
+        """The step that the beams were de-skewed by."""
 
     @cached_property
     def surfaces(self) -> Surfaces:
@@ -72,7 +74,7 @@ class KeyScan:
             priors = np.array([WEAK, wheels.covariance])
             invert(priors[1])
         poses, information, fits = match(self.surfaces, points, starts, means, priors, ERRORS, SCALES)
-        if fits.max() < GOOD_FIT:
+        if fits.max() < min(GOOD_FIT, self.first_fit or 1.0):
             starts[0] = self._best_start(points, starts[0], means[0], np.sqrt(spread.diagonal()))
             poses, information, fits = match(self.surfaces, points, starts, means, priors, ERRORS, SCALES)
         own, fused, (own_fit, fused_fit) = poses[0].tolist(), poses[-1].tolist(), (fits[0], fits[-1])

@@ -10,7 +10,7 @@ import numpy as np
 
 from wayfix.errors import InputError
 from wayfix.geometry import rotations
-from wayfix.odometry.history import ROWS, History
+from wayfix.odometry.history import ROWS, ReadingHistory
 from wayfix.odometry.measurements import ImuReading, OdometryReading
 
 LEVEL = 1e-6
@@ -23,12 +23,14 @@ IN_G = 3.0
 
 
 class Tilt:
-    """Readings wait until a cloud needs them, so that a robot with a planar lidar pays nothing for this."""
+    """Readings wait until a cloud needs them, so that a robot with a planar lidar pays nothing for
+    this.
+    """
 
     def __init__(self) -> None:
         self.waiting: deque[OdometryReading | ImuReading] = deque(maxlen=ROWS)
         self.by_odometry = False
-        self._odometry, self._imu = History(), History()
+        self._odometry, self._imu = ReadingHistory(), ReadingHistory()
         self._samples: list[tuple[float, ...]] = []
         self._attitude: Any = None
         self._scale = 1.0
@@ -66,7 +68,7 @@ class Tilt:
             _append(self._imu, time, 0.0, *_pitch_and_roll(tuple(self._attitude.quaternion.tolist())))
 
 
-def _append(history: History, time: float, height: float, pitch: float, roll: float) -> None:
+def _append(history: ReadingHistory, time: float, height: float, pitch: float, roll: float) -> None:
     """A clock that was set back begins the history anew. Roll is unwrapped, for an upside-down base."""
     if time < history.latest - 1:
         history.count, history.latest = 0, -math.inf

@@ -15,8 +15,8 @@ class IntegrityLimits:
     """The probability that the best place needs to become "tracking"."""
     still_sure: float = 0.98
     """And to stay so. It is lower, so that the status does not flicker."""
-    deviation: float = 0.15
-    """Metres of standard deviation in any direction. Two of them are about a robot's radius."""
+    deviation: float = 0.2
+    """Metres of standard deviation in any direction. Past it, an error of a robot's radius is likely."""
 
 
 class IntegrityMonitor:

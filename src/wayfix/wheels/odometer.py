@@ -43,7 +43,9 @@ class Odometer:
         leap = length > LEAP_FACTOR * self._stride + LEAP_MARGIN
         # A restart lands at zero, or one step from it. A stray zero is followed by a leap back.
         leapt_back = leap and self._restarted
-        self._restarted = (pose == IDENTITY != last) or (leap and math.hypot(pose[0], pose[1]) < length / 2)
+        self._restarted = (
+            pose == IDENTITY and (length > 1.5 * self._stride + 0.01 or abs(step[2]) > 0.2)
+        ) or (leap and math.hypot(pose[0], pose[1]) < length / 2)
         if self._restarted or leapt_back or length > min(MAX_STEP, LEAP_MARGIN + MAX_SPEED * seconds):
             return None
         self._stride = max(length, STRIDE_MEMORY * self._stride)

@@ -166,7 +166,8 @@ def test_one_wrong_fix_does_not_move_a_tracked_robot_and_several_agreeing_ones_d
         fixes = with_fixes(*((time, (0, 3, 0), 0.05) for time in times))
         return [estimate for measurement in fixes if (estimate := localizer.add(measurement))]
 
-    assert {(estimate.status, round(estimate.pose[1], 1)) for estimate in tracked(2.0)} == {("tracking", 4)}
+    assert {round(estimate.pose[1], 1) for estimate in tracked(2.0)} == {4}
+    assert [estimate.reason for estimate in tracked(2.0)] == [estimate.reason for estimate in tracked()]
     assert round(tracked(1.0, 2.0, 3.0, 3.8)[-1].pose[1], 1) == 7
 
 

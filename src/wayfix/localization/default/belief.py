@@ -54,6 +54,11 @@ class MapBelief:
         self._uncovered = passed_over if finished or self.leads else max(passed_over, best)
         self._weigh()
 
+    def doubt(self, score: float) -> None:
+        """Something that no hypothesis stands for explains the scan this well."""
+        self._uncovered = max(self._uncovered, score)
+        self._weigh()
+
     def favour(self, log_ratios: Array) -> None:
         """Take in evidence from elsewhere, as a log-likelihood ratio for each hypothesis."""
         self.replace(

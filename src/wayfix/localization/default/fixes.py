@@ -24,30 +24,36 @@ def take_fix(
     proposal: ScanMatchedProposal,
     scan: Points | None,
     fix: tuple[Array, Array, float],
-    tracking: bool,
+    followed: bool,
     settings: TrackerSettings,
-) -> None:
-    """A fix is a planar pose, its covariance, and the share of it that is independent of the last one.
+) -> bool:
+    """Returns whether the fix has settled where the robot is.
 
+    A fix is a planar pose, its covariance, and the share of it that is independent of the last one.
     It is worth up to the odds of a kidnap to each place that it agrees with and that fits the scan about as
-    well as any. Against a tracked pose it is more likely wrong itself, and is worth less than that
+    well as any. Against a followed pose it is more likely wrong itself, and is worth less than that
     one's lead.
     """
     pose, covariance, share = fix[0], fix[1] + BLUR, fix[2]
     known = belief.hypotheses
-    if scan is not None and not (_nis(known, pose, covariance) < GATE).any():
+    near = _nis(known, pose, covariance) < GATE
+    matched = scan is not None and not (near.any() and (followed or covariance[2, 2] > 1))
+    if scan is not None and matched:  # a search only samples a corridor, so its finds near the fix give way
         found = proposal.follow(proposal.at(scan, pose, covariance), scan, 1.0, MODES)
-        belief.hypotheses = joined(known, found._replace(log_priors=np.zeros(len(found.poses))))
+        log_priors = np.full(len(found.poses), known.log_priors[near].max(initial=0.0))
+        belief.hypotheses = joined(known.take(~near), found._replace(log_priors=log_priors))
     hypotheses = belief.hypotheses
     if not len(hypotheses.poses):
-        return
+        return False
     nis, scores = _nis(hypotheses, pose, covariance), hypotheses.scores
     worth = settings.kidnap
-    if tracking and nis[0] > GATE:
+    if followed and nis[0] > GATE:
         worth = share * max(hypotheses.log_priors[0] - 2 * settings.margin, 0.0)
     fits = scores >= max(scores.max() - settings.margin, settings.fair[0])
-    belief.hypotheses = _corrected(hypotheses, nis < GATE, pose, covariance, share)
+    if not matched:
+        belief.hypotheses = _corrected(hypotheses, nis < GATE, pose, covariance, share)
     belief.favour(fits * worth * np.maximum(1 - nis / (2 * settings.kidnap), 0.0))
+    return bool(fits.any()) and belief.leads and belief.probability >= settings.integrity.sure
 
 
 def _offsets(hypotheses: Hypotheses, pose: Array) -> Array:

@@ -8,7 +8,14 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.changes import Changes
-from wayfix.localization.contracts import ChangeDetector, Learner, MapParts, PartialScorer, Points
+from wayfix.localization.contracts import (
+    ChangeDetector,
+    Learner,
+    MapParts,
+    MirrorSearch,
+    PartialScorer,
+    Points,
+)
 from wayfix.localization.default.belief import MapBelief
 from wayfix.localization.default.fixes import take_fix
 from wayfix.localization.default.proposal import ScanMatchedProposal
@@ -44,6 +51,7 @@ class HypothesisTracker:
         self._trigger = SearchTrigger(parts.search.parts, self.settings)
         self._learners = [part for part in (parts.registration, parts.scorer) if isinstance(part, Learner)]
         self._partial = parts.scorer if isinstance(parts.scorer, PartialScorer) else None
+        self._mirror = parts.search if isinstance(parts.search, MirrorSearch) else None
         self.reset(None, np.zeros((3, 3)))
 
     def update(self, motion: ScanMotion) -> Estimate:
@@ -63,8 +71,8 @@ class HypothesisTracker:
             self._search_if_in_doubt(scan, perfect)
             matched = perfect
         while self._fixes:
-            tracking = self._monitor.status == "tracking"
-            take_fix(self._belief, self._proposal, scan, self._fixes.pop(0), tracking, self.settings)
+            fix = self._fixes.pop(0)
+            self._followed |= take_fix(self._belief, self._proposal, scan, fix, self._followed, self.settings)
         estimate, scan, pose = self._judge(scan, motion)
         if matched is not None:
             self._learn(scan, pose, estimate, matched)
@@ -149,7 +157,8 @@ class HypothesisTracker:
         settled = belief.probability >= self.settings.integrity.sure
         if not trigger.due(score, perfect - score, self._views, settled, self._broken):
             return
-        found = self._proposal.search(scan, trigger.next_part(), score <= 0 or not settled or self._broken)
+        part = trigger.next_part()
+        found = self._proposal.search(scan, part, score <= 0 or not settled or self._broken)
         if not len(found.poses):
             return
         best = _most(found.scores)
@@ -165,6 +174,9 @@ class HypothesisTracker:
             self._belief, self._broken = MapBelief(self._proposal.nothing, self.settings), False
             self._monitor.reset()
         self._belief.add(found, finished=not trigger.unsearched)
+        newcomer = not self._followed or not self._belief.leads
+        if newcomer and self._mirror and best > self.settings.fair[0] and perfect - best > margin:
+            self._belief.doubt(self._mirror.mirrored_score(scan, part) - 2 * margin + self.settings.tie)
 
     def _judge(self, scan: Any, motion: ScanMotion) -> tuple[Estimate, Any, Array]:
         """The estimate; and the scan and the best pose, de-skewed."""

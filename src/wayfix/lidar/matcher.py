@@ -31,8 +31,9 @@ SETTLED, TYPICAL_RANGE = 0.015, 4.0
 """Metres by which an iteration moves a point at this range, within the sharpest kernel's reach."""
 PARALLEL = 0.2
 """Radians. A fitted normal is rough by about this much, so a smaller tilt fixes nothing along a corridor."""
-CHORD = 1.0
-"""Metres. Closer neighbours show the direction of a point's wall too."""
+CHORD, FACING = 2.0, 0.7
+"""Points within this many metres show their wall's direction too, which halves that roughness. A wall with a
+tilt of this sine needs no such support."""
 STRAIGHT = 0.02
 """Radians a metre by which a straight corridor may seem to curve."""
 CORRIDOR = 0.1
@@ -113,7 +114,7 @@ def _gauss_newton(
             )
             fits[start] = normal_equations(pairs, system)
             if scale == 0:
-                flatten_corridor(pairs, system)
+                flatten_corridor(pairs, system, priors[start])
                 normal_equations(pairs, system)
                 _discount_walls(pairs, errors.shared, system)
             for row in range(3):
@@ -157,10 +158,11 @@ def normal_equations(pairs: Any, system: Array) -> float:
 
 
 @inlined
-def flatten_corridor(pairs: Any, system: Array) -> None:
+def flatten_corridor(pairs: Any, system: Array, prior: Array) -> None:
     """Make walls that nearly follow the weakest motion follow it, so that they say nothing of it.
 
-    That motion turns as best hides it, so a corridor may be curved.
+    That motion turns as best hides it, so a corridor may be curved. A straight one keeps the direction that
+    the `prior` information leaves open: scans that each left another open would seem to fix them all.
     """
     by_x, by_y = system[0, 2] / (system[2, 2] + 1e-9), system[1, 2] / (system[2, 2] + 1e-9)
     weak, strong, along_x, along_y = principal_axes(
@@ -171,17 +173,21 @@ def flatten_corridor(pairs: Any, system: Array) -> None:
     turn = -by_x * along_x - by_y * along_y
     if abs(turn) < STRAIGHT:
         turn, (weak, strong, along_x, along_y) = 0.0, principal_axes(system[0, 0], system[0, 1], system[1, 1])
+        least, most, open_x, open_y = principal_axes(prior[0, 0], prior[0, 1], prior[1, 1])
+        if least < CORRIDOR**2 * most and abs(open_x * along_y - open_y * along_x) < STRAIGHT:
+            along_x, along_y = open_x, open_y
     if weak < CORRIDOR * strong:
         for i in range(pairs.size):
             x, y = along_x - turn * pairs.ray_y[i], along_y + turn * pairs.ray_x[i]
             tilt, square = pairs.normal_x[i] * x + pairs.normal_y[i] * y, x * x + y * y + 1e-9
-            before, after, kept = max(i - 1, 0), min(i + 1, pairs.size - 1), tilt
+            length, before, after = math.sqrt(square), max(i - 2, 0), min(i + 2, pairs.size - 1)
             dx, dy = pairs.ray_x[after] - pairs.ray_x[before], pairs.ray_y[after] - pairs.ray_y[before]
-            chord = math.sqrt(dx * dx + dy * dy + 1e-12)
-            if chord < CHORD:  # the scan shows the wall's direction too: keep the tilt that both agree on
+            chord, kept = math.sqrt(dx * dx + dy * dy + 1e-12), tilt * (abs(tilt) > PARALLEL * length)
+            if chord < CHORD and abs(tilt) < FACING * length:  # keep the tilt that the scan shows too
                 side = math.copysign(1.0, dy * pairs.normal_x[i] - dx * pairs.normal_y[i])
                 kept = min(max(side * (dy * x - dx * y) / chord, min(tilt, 0.0)), max(tilt, 0.0))
-            share = (tilt - kept * (kept * kept > PARALLEL**2 * square)) / square
+                kept *= abs(kept) > PARALLEL / 2 * length
+            share = (tilt - kept) / square
             pairs.normal_x[i] -= share * x
             pairs.normal_y[i] -= share * y
             pairs.by_yaw[i] -= share * (y * pairs.ray_x[i] - x * pairs.ray_y[i])

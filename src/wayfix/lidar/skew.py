@@ -101,7 +101,7 @@ def _fit(
             surfaces, pairs, pose[0] + unknowns[X], pose[1] + unknowns[Y], yaw, errors, scale
         )
         normal_equations(pairs, rigid)
-        flatten_corridor(pairs, rigid)
+        flatten_corridor(pairs, rigid, rigid)
         count = _linearize(pairs, shares, errors.shared, terms, weights)
         for row in range(RESIDUAL):
             for column in range(row, RESIDUAL + 1):

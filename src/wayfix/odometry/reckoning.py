@@ -49,7 +49,7 @@ class DeadReckoning:
 
     def __init__(self) -> None:
         self.readings, self.calibration, self.gyro_aside = SensorHistories(), Calibration(), False
-        self._waiting: deque[StepObservation] = deque(maxlen=8)
+        self._waiting: deque[StepObservation] = deque(maxlen=100)
         self._first: list[StepObservation] = []
         self._taken = 0
         self._still_since: float | None = None

@@ -165,7 +165,7 @@ def frozen(log):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "cause"), [(mirrored, "upside down"), (frozen, "at 12 s, the lidar starts")]
+    ("spoil", "cause"), [(mirrored, "upside down"), (frozen, "starts to repeat its ranges")]
 )
 def test_a_lidar_that_contradicts_the_wheels_gives_no_map(spoil, cause):
     assert cause in build_map(spoil(simulate(ROOMS, Lidar(rate=5))[0]), particles=1).fault

@@ -22,10 +22,10 @@ GOOD_FIT, LEAST_FIT = 0.6, 0.2
 """Shares of a scan on the local map. Under the first the search widens, and under the second it fails."""
 SET_ASIDE = 1.0
 """The log-odds against the step of a sensor that the odometry has set aside."""
-SLACK = np.array([[0.02, 0.08, 0.05], [0.02, 0.08, 0.05], [0.02, 0.08, 0.15]])
+SLACK = np.array([[0.004, 0.08, 0.05], [0.004, 0.08, 0.05], [0.004, 0.08, 0.15]])
 """Standard deviations of x, y and yaw that widen a step: always, for each metre and for each radian.
 
-The step has seen this scan already, so its own covariance would leave the local map too little say.
+The pose that it starts from is itself only as good as the local map.
 """
 DRIFT = np.diag([0.01**2, 0.01**2, 0.003**2])
 """The covariance that a key frame adds even with a perfect match: the local map is a little off."""

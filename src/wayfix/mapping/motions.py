@@ -73,7 +73,7 @@ def motions_of(measurements: Iterator[Measurement], odometry: Odometry) -> Itera
                 step._replace(mean=compose(compose(before, step.mean), between(to_stamp, IDENTITY)))
                 if delay
                 else step
-                for step in (motion.step, *motion.alternatives)
+                for step in (motion.reckoned or motion.step, *motion.alternatives)
             ]
             yield SweptMotion(motion, steps, to_stamp, delay, sweep, duration)
             before, last_time = to_stamp, scan.time

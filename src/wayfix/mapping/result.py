@@ -77,7 +77,11 @@ class Mapping:
     apart: str = ""
     """In one of those, why not."""
 
+    def part_of(self, row: int) -> LogPart:
+        """The part that holds the scan of this row."""
+        return next(part for part in self.parts if row < part.rows.stop)
+
     def elapsed(self, row: int) -> float:
         """Seconds from the start of its log to the scan of this row."""
-        part = next(part for part in self.parts if row < part.rows.stop)
+        part = self.part_of(row)
         return float(part.start + self.times[row] - self.times[part.rows.start])

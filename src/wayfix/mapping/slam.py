@@ -132,7 +132,7 @@ class _Builder:
             poses.append(np.where(part.checks["frozen"][:, None], np.nan, part.every_pose(path[frames])))
             drafts.append(part.every_pose(carried(self._drafts[part], np.zeros(3), path[frames][0])))
             if (found := self._faults[part]) and not fault:
-                fault = Fault(found.reason, found.row + first * (found.row >= 0))
+                fault = Fault(found.reason, max(found.row, 0) + first if len(ordered) > 1 else found.row)
 
         keyframes = dict(sorted(zip(rows.tolist(), graph.beams), key=lambda pair: pair[0]))
         scans = self._scans([(part, own) for (part, _), own in zip(ordered, poses)])

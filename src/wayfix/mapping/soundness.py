@@ -57,8 +57,8 @@ def fault_of_path(frames: Keyframes) -> Fault | None:
     """Why the path of one part is a guess, or disagrees with the sensors, even if its map looks clean."""
     checks = frames.checks
     if checks["mount_in_doubt"].mean() > MOST_GUESSED:
-        causes = [event.message for event in frames.odometry.events if event.kind == "mount"]
-        return Fault(" ".join(["the lidar does not move as the wheels say.", *causes[-1:]]).rstrip("."))
+        causes = [event.message for event in frames.odometry.current_events if event.kind == "mount"]
+        return Fault(" ".join(["the lidar does not move as the wheels say.", *reversed(causes)]).rstrip("."))
     if (share := checks["frozen"].mean()) > MOST_GUESSED:
         reason = f"the lidar starts to repeat its ranges while the robot drives, for {share:.0%} of the scans"
         return Fault(reason, int(checks["frozen"].argmax()))

@@ -70,7 +70,7 @@ def _moments(mapping: Mapping, elapsed: Array, logs: Sequence[str]) -> list[Mome
     moments = []
     for frame in peaks(mapping.conflicts, MOMENTS):
         row = mapping.keyframes[frame]
-        log = next(logs[part.log] for part in mapping.parts if row < part.rows.stop)
+        log = logs[mapping.part_of(row).log]
         caption = f"{log} at {mapping.elapsed(row):,.0f} s: {mapping.conflicts[frame]:.0%} conflict"
         robot = Layer("robot", "#111827", np.column_stack(transform(mapping.poses[row], *_ARROW)), "filled")
         moments.append(Moment(float(elapsed[row]), caption, [robot], mapping.poses[row, :2]))
@@ -105,8 +105,9 @@ def _layers(mapping: Mapping, reference: Array | None, logs: Sequence[str]) -> l
     layers.append(Layer("conflicts", _RED, mapping.conflict_points, "dots", 3))
     if mapping.fault_row >= 0:
         ring = np.exp(1j * np.linspace(0, 2 * np.pi, 33)).view(float).reshape(-1, 2)
+        before = places[: mapping.fault_row + 1]  # a scan that is repeated has no pose
         name = f"the robot at {mapping.elapsed(mapping.fault_row):,.0f} s"
-        layers.append(Layer(name, _RED, places[mapping.fault_row] + ring, size=3))
+        layers.append(Layer(name, _RED, before[np.isfinite(before[:, 0])][-1:] + ring, size=3))
     return layers
 
 

@@ -95,7 +95,10 @@ def make_map(request: MapRequest, folder: Path, inputs: list[Path | None]) -> Ou
     else:  # there is no one clock to show them on
         summary["notes"] += notes_on_events(maps, names)
 
-    why_not = mapping.fault and f"No sound map: {mapping.fault}. The attempt is in {files[0]}."
+    where = f"in {names[mapping.part_of(mapping.fault_row).log]}, " * (
+        len(logs) > 1 and mapping.fault_row >= 0
+    )
+    why_not = mapping.fault and f"No sound map: {where}{mapping.fault}. The attempt is in {files[0]}."
     title = f"Updating {request.update.name} from" if request.update else "Mapping"
     outcome, sections = (
         Outcome(facts_of(summary), why_not, verdict_of(mapping), timeline),

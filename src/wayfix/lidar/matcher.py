@@ -31,7 +31,7 @@ SETTLED, TYPICAL_RANGE = 0.015, 4.0
 """Metres by which an iteration moves a point at this range, within the sharpest kernel's reach."""
 PARALLEL = 0.2
 """Radians. A fitted normal is rough by about this much, so a smaller tilt fixes nothing along a corridor."""
-CHORD, FACING = 2.0, 0.7
+CHORD, FACING = 1.0, 0.7
 """Points within this many metres show their wall's direction too, which halves that roughness. A wall with a
 tilt of this sine needs no such support."""
 STRAIGHT = 0.02
@@ -180,7 +180,7 @@ def flatten_corridor(pairs: Any, system: Array, prior: Array) -> None:
         for i in range(pairs.size):
             x, y = along_x - turn * pairs.ray_y[i], along_y + turn * pairs.ray_x[i]
             tilt, square = pairs.normal_x[i] * x + pairs.normal_y[i] * y, x * x + y * y + 1e-9
-            length, before, after = math.sqrt(square), max(i - 2, 0), min(i + 2, pairs.size - 1)
+            length, before, after = math.sqrt(square), max(i - 1, 0), min(i + 1, pairs.size - 1)
             dx, dy = pairs.ray_x[after] - pairs.ray_x[before], pairs.ray_y[after] - pairs.ray_y[before]
             chord, kept = math.sqrt(dx * dx + dy * dy + 1e-12), tilt * (abs(tilt) > PARALLEL * length)
             if chord < CHORD and abs(tilt) < FACING * length:  # keep the tilt that the scan shows too

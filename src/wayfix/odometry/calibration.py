@@ -28,6 +28,8 @@ FAULTY = 0.03
 """The prior odds that any one of those four is not as stated, but anywhere in its `PRIOR`."""
 BENT = 3.0
 """And those for each entry of a mount that is wrong in another."""
+SLIP_MODEL = 0.3
+"""A tail that slides out in bends looks like a lidar further back. The model is off by this share of that."""
 MEASURED = 0.5
 """An error counts as measured once its deviation is under this share of its prior's."""
 
@@ -57,7 +59,7 @@ class Calibration:
         self.errors, self.covariance = np.zeros(len(PRIOR)), np.diag(PRIOR**2)
         self.applied: tuple[float, float, float, float] | None = None
         self.applied_variances, self.delay = np.zeros(4), 0.0
-        self.sparse, self._prior = False, self.errors.copy()
+        self.sparse, self._prior, self._speed = False, self.errors.copy(), 0.0
 
     def correct(self, travel: Array, by_gyro: bool = False, timed: bool = False) -> Reckoning:
         """The step that the robot most likely made. It is NaN if the wheels reported none."""
@@ -92,6 +94,8 @@ class Calibration:
         R = model.random_errors(raw, self.noise.variances, by_gyro) + covariance[_BOTH_TURNS]
         if not by_gyro:
             H[3], R[3], R[:, 3], R[3, 3] = 0.0, 0.0, 0.0, UNSEEN
+        if timed:  # the speed at which the robot usually turns
+            self._speed += min(abs(raw[YAW]), 1.0) / 2 * (abs(raw[X] / raw[SECONDS]) - self._speed)
         growth = WALK**2 * (math.hypot(raw[0], raw[1]) + abs(raw[YAW]))
         growth[GYRO_BIAS] = WALK[GYRO_BIAS] ** 2 * abs(raw[SECONDS])
         P = self.covariance + np.diag(growth * (self.covariance.diagonal() < PRIOR**2))
@@ -135,6 +139,7 @@ class Calibration:
         """The posterior under a spike-and-slab prior: either as stated, or anywhere in `PRIOR`."""
         means, widening = self.errors[DELAY:].tolist(), SPARSE if self.sparse else 1.0
         spikes = (self.covariance.diagonal()[DELAY:] + (widening * AS_STATED) ** 2).tolist()
+        spikes[1] += (SLIP_MODEL * self.errors[model.SLIP] * self._speed**2) ** 2
         against = [
             math.exp(-(m * m) / v / 2) * wide / math.sqrt(v) for m, v, wide in zip(means, spikes, _SLABS)
         ]

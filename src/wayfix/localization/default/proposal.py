@@ -46,7 +46,7 @@ class ScanMatchedProposal:
             starts[-1] = to_beat  # to be matched as roughly as its rivals
         # Along a corridor, the first few points of its end decide, so none may be left out.
         stage: Stage = (
-            "full" if covariances[0, 2, 2] < (self._basin[2] / 10) ** 2 and len(means) < 3 else "rough"
+            "full" if covariances[0, 2, 2] < (self._basin[2] / 4) ** 2 and len(means) < 3 else "rough"
         )
         poses, _, fits = self._parts.registration.align(
             scan, starts, means.take(parents, 0), information.take(parents, 0), stage

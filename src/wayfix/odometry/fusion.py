@@ -185,7 +185,7 @@ class Fusion:
         close: bool,
         sources: Sources,
     ) -> FusedStep:
-        if since is not None and match.fused is None:
+        if since is not None and match.fused is None and close:
             self.wheels_aside = True
         by_wheels = match.fused is not None and not (self.wheels_aside and close)
         mean = between_one(key.pose, match.fused if match.fused and by_wheels else match.own)

@@ -94,7 +94,7 @@ class Odometry:
             if self._mount.suspect or self._findings.doubt
             else "",
             fused.sources,
-            fused.reckoned,
+            reckoned=fused.reckoned,
         )
         motion = self._stamping.at_stamp(motion, reckoning, fusion, end, scan.lidar == self._first_lidar)
         self._mended = False

@@ -135,6 +135,8 @@ class HypothesisTracker:
         if (unusual or self._since_slip_check >= settings.slip_interval) and not self._broken:
             best = new.poses[new.log_weights.argmax()]
             others = self._proposal.slipped(before, steps, scan, views, best)
+            if motion.continuity == "confirmed":  # a slip that fits no better is not even likely
+                others = others.take(others.scores > _most(new.scores) + settings.tie)
             new, self._since_slip_check = joined(new, others) if len(others.poses) else new, 0.0
         log_priors = new.log_priors + refund
         scores = new.scores + allowance * (log_priors > 0) if allowance else new.scores

@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -60,16 +61,32 @@ def __dir__() -> list[str]:
     return __all__
 
 
-def _hide_old_coverage_from_numba() -> None:
-    """Numba's import fails beside a `coverage` before 7.6.1, such as Ubuntu's, which ROS installs."""
-    coverage = import_module("coverage")
-    if not hasattr(getattr(coverage, "types", None), "TShouldStartContextFn"):
-        sys.modules["coverage"] = None  # type: ignore[assignment]
-        try:
-            import_module("numba")
-        finally:
-            sys.modules["coverage"] = coverage
+class _HideOldCoverageFromNumba:
+    """Numba's import fails beside a `coverage` before 7.6.1, such as Ubuntu's, which ROS installs.
+
+    This is an import hook, so that Numba still loads no sooner than it is needed.
+    """
+
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> Any:
+        if name != "numba.misc.coverage_support":
+            return None
+        coverage = import_module("coverage")
+        spec: Any = PathFinder.find_spec(name, path)
+        if not spec or hasattr(getattr(coverage, "types", None), "TShouldStartContextFn"):
+            return None
+        execute = spec.loader.exec_module
+
+        def without_coverage(module: Any) -> None:
+            sys.modules["coverage"] = None  # type: ignore[assignment]
+            try:
+                execute(module)
+            finally:
+                sys.modules["coverage"] = coverage
+
+        spec.loader.exec_module = without_coverage
+        return spec
 
 
-if (_found := find_spec("coverage")) and _found.origin:  # a folder of reports by that name has no origin
-    _hide_old_coverage_from_numba()
+if find_spec("coverage"):
+    sys.meta_path.insert(0, _HideOldCoverageFromNumba)

@@ -18,7 +18,9 @@ def test_without_ros_it_says_what_to_source(cli, monkeypatch):
 
 def test_it_imports_beside_an_old_coverage(tmp_path):
     (tmp_path / "coverage.py").write_text("__version__ = '6.2'")
-    script = "import coverage, wayfix.geometry.planar, coverage as again; assert again is coverage"
+    script = "import sys, coverage, wayfix.cli.main, wayfix.formats.parameters\n"
+    script += "assert 'numba' not in sys.modules  # or a respawned node would be late\n"
+    script += "import wayfix.geometry.planar; assert sys.modules['coverage'] is coverage"
     imported = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert imported.returncode == 0, imported.stderr
 

@@ -66,7 +66,7 @@ def _nodes(context: LaunchContext) -> list[Node]:
             name="amcl",
             parameters=[clock],
             respawn=flag("use_respawn"),
-            respawn_delay=0.2,  # 4 s after the last heartbeat, the manager calls the node and waits for good
+            respawn_delay=0.1,  # 4 s after the last heartbeat, the manager calls the node and waits for good
             **shared,
         ),
         Node(

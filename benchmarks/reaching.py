@@ -6,11 +6,12 @@ three seeds. UR5's poses, 300 of them, must also come within 1 degree; they star
 and lie at most 0.5 rad of each joint away from it.
 """
 
+from contextlib import suppress
+
 import numpy as np
 
 from benchmarks.harness import Figure, data_folder, figures
-from wayfix.arm import DampedLeastSquares, nao, random_moves, reach, reaching, train
-from wayfix.arm.moves import pose_change
+from wayfix.arm import DampedLeastSquares, NotReachedError, nao, random_moves, reach, reaching, train
 from wayfix.formats.urdf import read_arm
 
 TARGETS, POSES, GOAL = 2000, 300, 0.99
@@ -25,8 +26,9 @@ def poses(what, arm, controller):
     rng, reached = np.random.default_rng(100), 0
     for start in rng.uniform(arm.lower, arm.upper, (POSES, len(arm.names))):
         goal = arm.pose(np.clip(start + rng.uniform(-0.5, 0.5, len(start)), arm.lower, arm.upper))
-        shift, turn = pose_change(arm.pose(reach(arm, controller, goal, start)), goal).reshape(2, 3)
-        reached += np.linalg.norm(shift) < reaching.REACHED and np.linalg.norm(turn) < np.radians(1)
+        with suppress(NotReachedError):
+            reach(arm, controller, goal, start)
+            reached += 1
     return Figure(what, f"{reached / POSES:.1%}")
 
 

@@ -1,5 +1,6 @@
 """Arms, controllers and the servo. The arm is a made-up one of three joints (two for `train`), or NAO's."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.interfaces import Case
-from wayfix.arm import DampedLeastSquares, random_moves, reach, train
+from wayfix.arm import DampedLeastSquares, NotReachedError, random_moves, reach, train
 from wayfix.formats.controllers import read_controller, write_controller
 from wayfix.formats.moves import read_moves
 from wayfix.formats.urdf import read_arm
@@ -77,7 +78,12 @@ def stepping(make_controller):
 
 def reaching(count):
     controller, targets = learned(), [arm().position(q) for q in postures(count)]
-    return lambda: [reach(arm(), controller, target) for target in targets]
+
+    def attempt(target):
+        with suppress(NotReachedError):
+            reach(arm(), controller, target)
+
+    return lambda: [attempt(target) for target in targets]
 
 
 def saving(count):

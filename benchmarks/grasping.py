@@ -3,12 +3,11 @@
 The whole loop in MuJoCo, from rendered pixels to the physics, as [the manual](grasping.md#the-scene) lays
 it out. A row has the trials of `wayfix grasp --seed 1000`, on which no constant was chosen, with the default
 controller of `wayfix train` and a camera 2° off unless it says otherwise. The miss is from the fingers to the
-object's centre as they begin to close. The seven-joint arm is `benchmarks/seven_joints.urdf`.
+object's centre as they begin to close. The seven-joint arm is `sim/grasp/seven_joints.urdf`.
 """
 
 import math
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from benchmarks.harness import Figure, data_folder, figures, table
 from wayfix.arm import DampedLeastSquares, random_moves, train
 from wayfix.formats.urdf import read_arm
 from wayfix.sim.grasp.trials import Conditions, TrialSeries
-from wayfix.sim.grasp.workcell import Workcell, nao_workcell
+from wayfix.sim.grasp.workcell import EXAMPLE_URDF, Workcell, nao_workcell
 
 TRIALS, FEWER, SEED = 100, 30, 1000
 FIVE_DEGREES = math.radians(5)
@@ -44,11 +43,7 @@ COMPARISON = {
 def workcell(arm):
     if arm == "NAO":
         return nao_workcell()
-    urdf = (
-        data_folder() / "robots/ur5/ur5_robot.urdf"
-        if arm == "UR5"
-        else Path(__file__).with_name("seven_joints.urdf")
-    )
+    urdf = data_folder() / "robots/ur5/ur5_robot.urdf" if arm == "UR5" else EXAMPLE_URDF
     return Workcell.around(read_arm(urdf))
 
 

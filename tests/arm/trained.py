@@ -5,9 +5,10 @@ from pathlib import Path
 
 from wayfix.arm import nao, random_moves, train
 from wayfix.formats.controllers import read_controller
+from wayfix.sim.grasp.workcell import EXAMPLE_URDF
 
 ROOT = Path(__file__).parents[2]
-FIVE_JOINTS, SEVEN_JOINTS = ROOT / "tests/arm/five_joints.urdf", ROOT / "benchmarks/seven_joints.urdf"
+FIVE_JOINTS, SEVEN_JOINTS = ROOT / "tests/arm/five_joints.urdf", EXAMPLE_URDF
 STORED = ROOT / "tests/stored/0.2.0/controller.npz"
 """NAO's, as version 0.2.0 trained and wrote it."""
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -14,6 +15,8 @@ from wayfix.servo.workspace import SETBACK
 from wayfix.sim.grasp.passes import NAO_LANE, Lane
 from wayfix.vision import Camera, look_at
 
+EXAMPLE_URDF = Path(__file__).with_name("seven_joints.urdf")
+"""A made-up arm, with two fingers of its own."""
 CAMERA_DISTANCE, CAMERA_ELEVATION = 0.72, math.radians(50)
 """Of the camera that faces an arm other than NAO's across its table. It sees 0.42 m to either side."""
 RUN_UP, LANE_WIDTH = 0.55, 0.05

@@ -14,6 +14,7 @@ def load_referee(name: str = "referee") -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, path)
     if not path.exists() or spec is None or spec.loader is None:
         raise UnavailableError(f"{path} is missing")
+    sys.path.append(str(path.parent))  # one referee imports another
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module

@@ -73,7 +73,7 @@ class CloudOdometry:
         are they where there are no wheels to check, since the poses on the map give a better velocity.
         """
         before, self._time = self._time, cloud.time
-        seconds = cloud.time - before if 0 < cloud.time - before < math.inf else 1.0
+        seconds = _seconds(before, cloud.time)
         twist, deviations = self._sweep(cloud)
         close = seconds < DENSE and new_evidence(self._odometry.expected(before, cloud.time)[0].mean) < CLOSE
         close = close and not (self._followed and self._odometry.step(before, cloud.time) is None)
@@ -107,7 +107,8 @@ class CloudOdometry:
         if estimate.spatial and estimate.status != "lost" and not self._all_sensed:
             pose = np.array(row_of(self._to_level @ transform_of(estimate.spatial[0].tolist())))
         before, self._followed = self._followed, None if pose is None else (self._time, pose)
-        if before and pose is not None and (seconds := self._time - before[0]) > 0:
+        if before and pose is not None:
+            seconds = _seconds(before[0], self._time)
             x, y, yaw = between_one(tuple(before[1][:3].tolist()), tuple(pose[:3].tolist()))
             if math.hypot(x, y) < MAX_SPEED * seconds:
                 self._has_velocity, self._climb = True, float(pose[3] - before[1][3]) / seconds
@@ -197,6 +198,11 @@ def flattened(measurements: Iterable[Measurement]) -> Iterator[Measurement]:
             odometry.add(waiting[0])
             clouds.add(waiting.popleft())
         yield clouds.scan(measurement) if isinstance(measurement, Cloud) else measurement
+
+
+def _seconds(start: float, end: float) -> float:
+    """As for scans, stamps that do not rise are a second apart."""
+    return end - start if end > start else 1.0
 
 
 def _as_scan(cloud: Cloud, ranges: Array) -> Scan:

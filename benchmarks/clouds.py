@@ -88,7 +88,7 @@ def elsewhere() -> Figure:
     )
 
 
-def simulated(seeds: tuple[int, ...] = (11, 12)) -> list[Figure]:
+def simulated(seeds: tuple[int, ...] = (13, 14)) -> list[Figure]:
     scores = {name: [] for name in SENSORS}
     for seed in seeds:
         scene = two_levels(seed)

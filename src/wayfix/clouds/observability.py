@@ -9,7 +9,7 @@ from wayfix.poses.algebra import congruent, invert, product
 
 SPURIOUS = 2.5
 """A direction is observed if it has this many times the information that noisy normals alone give."""
-UNSEEN, LEAST_DISPERSION = 4.5, 0.5
+UNSEEN, LEAST_DISPERSION = 6.0, 0.5
 """The factor for errors that the residuals cannot show, since the fit took them up; and the least result."""
 
 

@@ -126,13 +126,18 @@ def real(data, bag, change=lambda scan: scan, **choices):
     return reckon(change(each) if isinstance(each, wayfix.Scan) else each for each in measurements)
 
 
-def test_what_is_learned_from_a_real_bag_moves_with_its_stamps_and_angles(data):
+def test_a_real_bags_delay_is_learned_and_moves_with_its_stamps(data):
     bag = "turtlebot4_olin/converted_mcap"
     before = real(data, bag)[0].learned
     later = real(data, bag, lambda scan: replace(scan, time=scan.time + 0.1))[0].learned
-    turned = real(data, bag, lambda scan: replace(scan, angle_min=scan.angle_min + np.radians(2)))[0].learned
     assert before["scan_delay_s"] == pytest.approx(0.16, abs=0.02)
     assert later["scan_delay_s"] - before["scan_delay_s"] == pytest.approx(0.1, abs=0.02)
+
+
+def test_a_real_bags_mount_moves_with_its_angles(data):
+    bag = "pioneer_hokuyo/trace0.bag"
+    before = real(data, bag)[0].learned
+    turned = real(data, bag, lambda scan: replace(scan, angle_min=scan.angle_min + np.radians(2)))[0].learned
     assert np.degrees(before["mount_yaw_rad"] - turned["mount_yaw_rad"]) == pytest.approx(2, abs=0.4)
 
 

@@ -57,8 +57,9 @@ class Smoother:
             kept = ScanMotion(motion.time, motion.step, downsampled=scan, continuity=motion.continuity)
             self._untracked[len(self._statuses)] = kept._replace(fault=motion.fault)
         self._times.append(estimate.time)
-        self._numbers.extend(motion.step.mean[:3])
-        for part in (motion.step.covariance[:3, :3], estimate.pose, estimate.covariance):
+        step = motion.reckoned if motion.reckoned and estimate.status == "tracking" else motion.step
+        self._numbers.extend(step.mean[:3])
+        for part in (step.covariance[:3, :3], estimate.pose, estimate.covariance):
             self._numbers.frombytes(part.tobytes())
         self._statuses.append((estimate.status, estimate.reason))
         return estimate

@@ -10,7 +10,7 @@ from wayfix.filters.equations import correct
 from wayfix.geometry.angles import TURN, wrap
 from wayfix.geometry.planar import IDENTITY, Pose
 from wayfix.odometry import model
-from wayfix.odometry.history import GYRO, SECONDS, YAW, X
+from wayfix.odometry.history import BASELINE, GYRO, SECONDS, YAW, X
 from wayfix.odometry.model import DELAY, GYRO_BIAS, MOUNT_X, MOUNT_YAW, PRIOR, WALK
 from wayfix.poses.algebra import PoseStep, congruent
 from wayfix.wheels.noise import WheelNoise
@@ -28,6 +28,8 @@ FAULTY = 0.03
 """The prior odds that any one of those four is not as stated, but anywhere in its `PRIOR`."""
 BENT = 3.0
 """And those for each entry of a mount that is wrong in another."""
+SURE_CHANGE = 0.3
+"""Metres or radians a second. No noise changes a velocity by more."""
 SLIP_MODEL = 0.3
 """A tail that slides out in bends looks like a lidar further back. The model is off by this share of that."""
 MEASURED = 0.5
@@ -91,7 +93,11 @@ class Calibration:
             math.remainder(residual[3], TURN) if by_gyro else 0.0,
         )
         H = model.jacobian(self._denoised(travel, residual, by_gyro), about, self.mount, by_gyro, timed)
-        R = model.random_errors(raw, self.noise.variances, by_gyro) + covariance[_BOTH_TURNS]
+        R = model.random_errors(raw, self.noise.variances, by_gyro)
+        if timed:  # the delay shows in a change of velocity, but not in one that is only the wheels' noise
+            noise = np.sqrt(R.diagonal() / (BASELINE * abs(raw[SECONDS]) + 1e-9))
+            H[:, DELAY] *= np.abs(H[:, DELAY]) > np.minimum(2.5 * noise, SURE_CHANGE)
+        R += covariance[_BOTH_TURNS]
         if not by_gyro:
             H[3], R[3], R[:, 3], R[3, 3] = 0.0, 0.0, 0.0, UNSEEN
         if timed:  # the speed at which the robot usually turns
@@ -145,9 +151,7 @@ class Calibration:
         ]
         bent = FAULTY + BENT * FAULTY / (FAULTY + min(against[1:]))
         faulty = [odds / (odds + ratio) for odds, ratio in zip((FAULTY, bent, bent, bent), against)]
-        shown = [
-            p * m * (abs(p * m) > widening * t / 3) for p, m, t in zip(faulty, means, AS_STATED.tolist())
-        ]
+        shown = [p * m * (p > 0.5) for p, m in zip(faulty, means)]
         self.applied, self.delay = (shown[0], shown[1], shown[2], shown[3]) if any(shown) else None, shown[0]
         if self.applied:
             self.applied_variances = np.array(

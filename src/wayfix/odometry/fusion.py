@@ -8,18 +8,18 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.geometry.planar import IDENTITY, Pose
 from wayfix.lidar.scan import Beams
-from wayfix.lidar.surfaces import principal_axes
 from wayfix.odometry.calibration import Reckoning
 from wayfix.odometry.motion import NO_BEAMS, Continuity, Sources
 from wayfix.odometry.reckoning import DeadReckoning
-from wayfix.odometry.scan_matching import GOOD_FIT, KeyScan, ScanMatch
+from wayfix.odometry.scan_matching import GOOD_FIT, KeyScan, ScanMatch, is_thin
 from wayfix.poses.algebra import PoseStep, between_one, combined, compose_one, new_evidence
 
 INTERVAL, LONGEST_INTERVAL = 0.5, 2.0
 """Metres or radians, and seconds, between key scans. Each such interval is one observation for
 calibration."""
-CLOSE = 0.4
-"""Metres or radians. After a shorter step a scan should fit the last, and the velocity should hold."""
+CLOSE, SOON = 0.4, 0.5
+"""Metres or radians, and seconds. After a shorter step a scan should fit the last, and the velocity
+should hold."""
 CHANGE = 0.1
 """Metres and radians by which a step of a tenth of a second may differ from the last, besides half its
 size."""
@@ -33,8 +33,6 @@ OVERLAP = 0.7
 """A key scan is renewed once scans fit it poorly, and by under this share of what the first one did."""
 STANDING = 0.01
 """Metres or radians in an interval."""
-THIN = 0.15
-"""Under this share of the information across it, a direction may rest on one thing that moves."""
 DRIFT = np.diag([0.005, 0.005, 0.0015]) ** 2
 """Of the lidar's own motion, for each metre or radian: key scans are a little bent."""
 
@@ -102,8 +100,8 @@ class Fusion:
         if key is not None and points is not None and key.lidar == lidar:
             since = reckoned if start == key.time or not reckoned else self._reckoning.step(key.time, end)
             match = self._match(key, points, prior, start, end, since)
-        close = new_evidence(prior.mean) < CLOSE
         own = key and match and between_one(key.own, match.own)
+        close = min(new_evidence(prior.mean), new_evidence(own) if own and end - start < SOON else 1) < CLOSE
         sources = Sources(
             reckoned and (*reckoned.step.mean[:2], reckoned.wheel_turn),
             reckoned.gyro_turn if reckoned and not math.isnan(reckoned.gyro_turn) else None,
@@ -129,17 +127,16 @@ class Fusion:
         self._advance(fused, match, since, beams if points is not None else None, start, end, lidar, close)
         return fused
 
-    def probe(self, start: float, end: float, points: Array, lidar: str) -> Pose | None:
-        """The velocity that a first match of a scan shows, so that it can be de-skewed again, and better."""
+    def probe(self, start: float, end: float, points: Array, lidar: str) -> tuple[float, Pose]:
+        """How well a scan fits the key scan, and the velocity that this shows, to de-skew it better by."""
         key = self.key
-        match = (
-            key and key.lidar == lidar and self._match(key, points, self.coast(start, end), start, end, None)
-        )
-        return (
-            self._velocity_after(between_one(key.own, match.own), end - start, True)
-            if key and match
-            else None
-        )
+        if key is None or key.lidar != lidar:
+            return 0.0, self.velocity
+        outvoted, match = key.outvoted, self._match(key, points, self.coast(start, end), start, end, None)
+        key.outvoted = outvoted
+        if match is None:
+            return 0.0, self.velocity
+        return match.fit, self._velocity_after(between_one(key.own, match.own), end - start, True)
 
     def _velocity_after(self, step: Pose, seconds: float, matched: bool) -> Pose:
         """A match fixes the middle of a sweep, whatever that was de-skewed by, so it is taken between
@@ -164,6 +161,7 @@ class Fusion:
         holds = self._fit > 0 and new_evidence(steady) < CLOSE and end - start < 3 * self._seconds
         first = compose_one(key.own, steady) if holds else expected
         spread = self.coast(start, end).covariance if self.wheels_aside else prior.covariance
+        key.outvoted |= self.wheels_aside
         return key.match(points, first, expected, spread, since and since.step)
 
     def _carried(self, match: ScanMatch, own: Pose, prior: PoseStep, seconds: float) -> bool:
@@ -171,7 +169,7 @@ class Fusion:
         leap = min(
             math.dist(own[:2], prior.mean[:2]), math.dist(own[:2], [seconds * v for v in self.velocity[:2]])
         )
-        return match.fused is None and self._fit > 0 and seconds < 0.5 and leap > BUMP
+        return match.fused is None and self._fit > 0 and seconds < SOON and leap > BUMP
 
     def _fuse(
         self,
@@ -185,6 +183,7 @@ class Fusion:
         close: bool,
         sources: Sources,
     ) -> FusedStep:
+        just_failed = not self.wheels_aside
         if since is not None and match.fused is None and close:
             self.wheels_aside = True
         by_wheels = match.fused is not None and not (self.wheels_aside and close)
@@ -197,8 +196,8 @@ class Fusion:
             shift = (covariance[0, 0] + covariance[1, 1]) / (prior.covariance[0, 0] + prior.covariance[1, 1])
             bias = bias[0] * min(2 * shift, 1.0), bias[1] * covariance[2, 2] / prior.covariance[2, 2]
             covariance += DRIFT * new_evidence(mean)
-        if wheels is not None and not by_wheels and _is_thin(match.information):
-            gap = np.subtract(mean, wheels.mean) * (1, 1, 0)
+        if wheels is not None and not by_wheels and (just_failed or is_thin(match.information)):
+            gap = np.subtract(mean, wheels.mean) * (1, 1, just_failed)
             covariance, bias = covariance + np.outer(gap, gap), (math.hypot(gap[0], gap[1]) / 2, bias[1])
         sudden = close and match.fit < self._fit - SUDDEN
         sure = match.fused is not None or match.fit >= GOOD_FIT
@@ -261,16 +260,11 @@ class Fusion:
             # Wheels that stand agree with anything in a corridor, and so would any with a blind lidar.
             moving = since is not None and new_evidence(since.step.mean) > STANDING
             if (
-                (match.fused and (moving or not _is_thin(match.information)))
+                (match.fused and (moving or not is_thin(match.information)))
                 if match
                 else not key.beams.returns
             ):
                 self.wheels_aside = False
         if beams is not None:
             self.key, self._close = KeyScan(beams, end, lidar), True
-            self.key.sweep = self.sweep
-
-
-def _is_thin(information: Array) -> bool:
-    weak, strong, _, _ = principal_axes(information[0, 0], information[0, 1], information[1, 1])
-    return weak < THIN * strong
+            self.key.sweep, self.key.outvoted = self.sweep, bool(key and key.outvoted)

@@ -28,6 +28,9 @@ OPEN = np.diag([3.0, 3.0, 3.0]) ** 2
 """The covariance of a step in a direction that the walls leave open."""
 KEY_ERROR = np.diag([0.003, 0.003, 0.001]) ** 2
 """What a match between two scans is off by, however many points they have."""
+ABRUPT, BETTER = 0.05, 0.1
+"""If a sweep differs from the last by more metres or radians, the lidar's own is tried too, and is taken if
+this share more of the scan fits."""
 MOST_LIDARS = 16
 
 
@@ -72,7 +75,7 @@ class Odometry:
         if self._checks and beams.returns:
             expected = trusted.step if trusted else fusion.coast(start, end)
             stale = lidar.repeated_for(scan, compose_one(self._pose, expected.mean))
-        beams = NO_BEAMS if stale > STALE else beams
+        beams, frozen = NO_BEAMS if stale > STALE else beams, stale > FROZEN and lidar.repeats > DUPLICATES
         downsampled = downsample(beams) if beams.returns and (self._checks or not reckoned) else None
         points = downsampled and points_to_match(downsampled, beams)
         fused = self._step(start, end, reckoned, beams, points, scan.lidar)
@@ -88,11 +91,7 @@ class Odometry:
             fused.alternatives,
             deviations,
             None,
-            "scans"
-            if stale > FROZEN and lidar.repeats > DUPLICATES
-            else "mount"
-            if self._mount.suspect or self._findings.doubt
-            else "",
+            "scans" if frozen else "mount" if self._mount.suspect or self._findings.doubt else "",
             fused.sources,
             reckoned=fused.reckoned,
         )
@@ -240,12 +239,18 @@ class Odometry:
         fusion.sweep = x, y, yaw = given if given and by_wheels else step.mean
         scan = scan.altered(sweep=None, time_increment=span / max(len(scan.ranges) - 1, 1))
         beams = scan.beams(fusion.sweep, backward)
-        if not reckoned and (
-            velocity := fusion.probe(start, end, points_to_match(downsample(beams), beams), scan.lidar)
-        ):
+        abrupt = self._checks and new_evidence((x - old_x, y - old_y, yaw - old_yaw)) > ABRUPT
+        if not reckoned or abrupt:  # the wheels may have failed in this very sweep
+            fit, velocity = fusion.probe(start, end, points_to_match(downsample(beams), beams), scan.lidar)
             turn = self._reckoning.gyro_turn(end, end + span)
-            fusion.sweep = x, y, yaw = velocity[0] * span, velocity[1] * span, turn or velocity[2] * span
-            beams = scan.beams(fusion.sweep, backward)
+            own = (velocity[0] * span, velocity[1] * span, turn or velocity[2] * span)
+            other = scan.beams(own, backward)
+            if (
+                not reckoned
+                or fusion.probe(start, end, points_to_match(downsample(other), other), scan.lidar)[0]
+                > fit + BETTER
+            ):
+                fusion.sweep, (x, y, yaw), beams = own, own, other
         # The sweep has the step's noise, and takes the velocity as steady, which it is not if it just
         # changed.
         slide = (x - old_x) ** 2 + (y - old_y) ** 2

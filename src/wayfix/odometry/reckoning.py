@@ -125,7 +125,9 @@ class DeadReckoning:
     def _revise(self) -> None:
         if self.readings.wheels.interval < DENSE:  # a long delay is beyond the reach of a linear model
             delays = [float(self.calibration.errors[DELAY]), *DELAYS]
-            self.calibration.errors[DELAY] = delays[int(np.argmin([self._misfit(delay) for delay in delays]))]
+            misfits = [self._misfit(delay) for delay in delays]
+            misfits[0] -= 3 * math.sqrt(len(self._first))  # by chance alone, one fits about this much better
+            self.calibration.errors[DELAY] = delays[int(np.argmin(misfits))]
         for _ in range(PASSES):
             best = self.calibration.begin_again()
             for observation in self._first:
@@ -148,6 +150,7 @@ class DeadReckoning:
         start, end, step, covariance, with_gyro = observation
         timed = self.readings.wheels.interval < DENSE
         delay = float((best or self.calibration).errors[DELAY]) if timed and step else 0.0
+        timed = timed and start - delay - BASELINE > self.readings.wheels.rows[0, 0]
         travel = self.readings.travel(start - delay, end - delay)
         by_gyro = with_gyro and self._by_gyro(travel)
         if math.isnan(travel[0, YAW]) or not (step or by_gyro):

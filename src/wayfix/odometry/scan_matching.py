@@ -14,7 +14,7 @@ from wayfix.lidar.downsampling import MAX_RAYS, DownsampledScan, evenly
 from wayfix.lidar.key_scan import surfaces_in
 from wayfix.lidar.matcher import COARSE, match
 from wayfix.lidar.scan import Beams
-from wayfix.lidar.surfaces import Surfaces
+from wayfix.lidar.surfaces import Surfaces, principal_axes
 from wayfix.poses.algebra import PoseStep, invert
 
 ERRORS = RangeErrors(noise=0.015, shared=0.004)
@@ -29,6 +29,8 @@ OUTVOTED = 3.0
 """Points more that must fit at the lidar's own pose than at the wheels', for the two to disagree."""
 DISTINCT = 25.0
 """And the chi-square by which the walls must tell the two poses apart: more overlap alone proves nothing."""
+THIN = 0.15
+"""Under this share of the information across it, a direction may rest on one thing that moves."""
 WEAK = np.eye(3) / 0.3**2
 """The information of a prior that only holds what the walls leave open."""
 _STARTS = np.array(list(itertools.product((0, -2, 2), (0,), (0, -1.5, 1.5, -3, 3))))
@@ -51,6 +53,8 @@ class KeyScan:
     def __init__(self, beams: Beams, time: float, lidar: str) -> None:
         self.beams, self.time, self.lidar = beams, time, lidar
         self.pose, self.own, self.first_fit = IDENTITY, IDENTITY, 0.0
+        self.outvoted = False
+        """Whether the last match went against the wheels."""
         self.sweep = IDENTITY
         """The step that the beams were de-skewed by."""
 
@@ -81,7 +85,11 @@ class KeyScan:
         if max(own_fit, fused_fit) < LEAST_FIT:
             return None
         gained = (own_fit - fused_fit) * len(points)
-        if wheels is None or (gained > OUTVOTED and _nis(poses[0] - poses[1], information[0]) > DISTINCT):
+        outvoted = gained > OUTVOTED and _nis(poses[0] - poses[-1], information[0]) > DISTINCT
+        was, self.outvoted = self.outvoted, outvoted
+        if outvoted and not was and is_thin(information[0]) and fused_fit > LEAST_FIT:
+            outvoted, own = False, fused  # a few points may have met the wrong wall: see if it lasts
+        if wheels is None or outvoted:
             return ScanMatch(tuple(own), information[0], own_fit, None)
         return ScanMatch(tuple(fused if gained < -OUTVOTED else own), information[1], fused_fit, tuple(fused))
 
@@ -91,6 +99,12 @@ class KeyScan:
             self.surfaces, evenly(points, 40), start + _STARTS * spread, means, priors, ERRORS, COARSE
         )
         return rough.poses[rough.fits.argmax()]
+
+
+def is_thin(information: Array) -> bool:
+    """Whether a match says little along some direction."""
+    weak, strong, _, _ = principal_axes(information[0, 0], information[0, 1], information[1, 1])
+    return weak < THIN * strong
 
 
 def points_to_match(scan: DownsampledScan, beams: Beams) -> Array:

@@ -157,6 +157,7 @@ class HypothesisTracker:
         belief, trigger, margin = self._belief, self._trigger, self.settings.margin
         score = belief.hypotheses.scores.item(0) if len(belief.hypotheses.poses) else 0.0
         settled = belief.probability >= self.settings.integrity.sure
+        settled = settled or (self._followed and belief.leads and not trigger.unusual(perfect - score))
         if not trigger.due(score, perfect - score, self._views, settled, self._broken):
             return
         part = trigger.next_part()

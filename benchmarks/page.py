@@ -5,7 +5,7 @@ from pathlib import Path
 
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 TOPICS = {
-    "Localization": "localization localization_speed long_localizer node_speed long_node long_bag",
+    "Localization": "localization sensors localization_speed long_localizer node_speed long_node long_bag",
     "Other localizers": "methods monte_carlo_speed evaluate_speed",
     "Mapping": "mapping mapping_speed map_updates map_updates_speed survey landmarks landmarks_speed",
     "3-D lidars": "clouds clouds_speed",

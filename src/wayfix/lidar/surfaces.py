@@ -74,7 +74,7 @@ def rounding_variance(grid: OccupancyGrid) -> float:
     by the same part of a cell all along, and so are all that are a whole number of cells away.
     """
     normals = np.abs(surfaces_of(grid).segments[1:, 2:4])
-    aligned = np.count_nonzero(normals.max(axis=1) > ALIGNED) / max(np.count_nonzero(normals.any(axis=1)), 1)
+    aligned = float(np.sum(normals.max(axis=1) > ALIGNED) / (np.sum(normals.any(axis=1)) + 1e-9))
     return aligned * grid.resolution**2 / 12 / OFFSETS
 
 

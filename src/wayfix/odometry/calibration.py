@@ -43,6 +43,11 @@ class Reckoning(NamedTuple):
     wheel_turn: float
     gyro_turn: float
 
+    @property
+    def by_wheels(self) -> Pose:
+        """The step, turning as the wheels say."""
+        return self.step.mean[0], self.step.mean[1], self.wheel_turn
+
 
 class ErrorEstimate(NamedTuple):
     errors: Array

@@ -100,10 +100,10 @@ class Fusion:
         if key is not None and points is not None and key.lidar == lidar:
             since = reckoned if start == key.time or not reckoned else self._reckoning.step(key.time, end)
             match = self._match(key, points, prior, start, end, since)
-        own = key and match and between_one(key.own, match.own)
+        own = between_one(key.own, match.own) if key and match else None
         close = min(new_evidence(prior.mean), new_evidence(own) if own and end - start < SOON else 1) < CLOSE
         sources = Sources(
-            reckoned and (*reckoned.step.mean[:2], reckoned.wheel_turn),
+            reckoned.by_wheels if reckoned else None,
             reckoned.gyro_turn if reckoned and not math.isnan(reckoned.gyro_turn) else None,
             own,
         )
@@ -113,11 +113,13 @@ class Fusion:
             or own is None
             or (close and self._carried(match, own, prior, end - start))
         ):
-            failed = key is not None and points is not None and key.lidar == lidar and self._fit > 0
+            failed = (
+                key and points is not None and key.lidar == lidar and beams.returns > key.beams.returns / 4
+            )
             fused = FusedStep(
                 self._distrusted(prior) if self.wheels_aside and usable else prior,
                 usable and not self.wheels_aside,
-                "broken" if failed and close and beams.returns > key.beams.returns / 4 else "unknown",
+                "broken" if failed and close and self._fit > 0 else "unknown",
                 (),
                 sources._replace(lidar=None),
             )
@@ -214,11 +216,9 @@ class Fusion:
         """End an interval in which the lidar has shown nothing, so that the wheels still check the gyro."""
         key = self.key
         if key is None or time - key.time > LONGEST_INTERVAL:
-            self.ended = key and KeyInterval(
-                key.time, time, "", self._reckoning.step(key.time, time), None, True
-            )
+            wheels = self._reckoning.step(key.time, time) if key else None
+            self.ended = KeyInterval(key.time, time, "", wheels, None, True) if key else None
             self.key, self._fit = KeyScan(NO_BEAMS, time, lidar), 0.0
-            wheels = self.ended and self.ended.wheels
             self.wheels_aside &= not (wheels and new_evidence(wheels.step.mean) > STANDING)
 
     def _distrusted(self, step: PoseStep) -> PoseStep:

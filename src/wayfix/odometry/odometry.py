@@ -322,7 +322,7 @@ class Odometry:
         covariance = combined(OPEN, match.information) + KEY_ERROR
         self._reckoning.check_gyro(wheels, match.own[2] if covariance[2, 2] < 0.02**2 else None, end)
         if close:
-            self._mount.observe(match.own, (*wheels.step.mean[:2], wheels.wheel_turn))
+            self._mount.observe(match.own, wheels.by_wheels)
             if not (self._findings.wheels_failed or self.map_calibrates):
                 # A match fixes the middle of each sweep, however badly the two were de-skewed.
                 first, last = ((x / 2, y / 2, yaw / 2) for x, y, yaw in (sweep, self._fusion.sweep))

@@ -29,10 +29,10 @@ class Stamping:
         calibration, before = reckoning.calibration, self.base
         if calibration.applied is None and before == IDENTITY:
             return motion
-        delay, *error = calibration.applied or (0.0, 0.0, 0.0, 0.0)
+        delay, x, y, yaw = calibration.applied or (0.0, 0.0, 0.0, 0.0)
         reckoned = reckoning.step(time, time + delay) if delay and not fusion.wheels_aside else None
         late = reckoned.step if reckoned else fusion.coast(time, time + delay)
-        frame = displacement(calibration.mount, tuple(error))
+        frame = displacement(calibration.mount, (x, y, yaw))
         self.base = base = compose_one(late.mean, between_one(frame, IDENTITY))
         beams = motion.beams.seen_from(base if calibrated else late.mean)
         added = np.diag(calibration.applied_variances[1:])

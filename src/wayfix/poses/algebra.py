@@ -22,7 +22,7 @@ compose_one, between_one = kernel(compose), kernel(between)
 class PoseStep(NamedTuple):
     """A motion of three or six entries in the base frame, and how uncertain it is."""
 
-    mean: tuple[float, ...]
+    mean: tuple[Any, ...]
     covariance: Array
     bias: tuple[float, float] = (0.0, 0.0)
     """Standard deviations of errors in distance and in yaw that repeat at every step, and so add up."""

@@ -56,7 +56,7 @@ def as_reading(odometry: ArrayLike | None) -> Pose | None:
     """A caller's odometry pose, or None if it is absent, NaN or absurd."""
     if odometry is None:
         return None
-    if not (type(odometry) is tuple and tuple(map(type, odometry)) == _FLOATS):  # as every log's is
+    if not (isinstance(odometry, tuple) and tuple(map(type, odometry)) == _FLOATS):  # as every log's is
         values = floats(odometry, "odometry")
         if values.size != 3:
             raise InputError(f"odometry must be (x, y, yaw) or None, not an array of shape {values.shape}")

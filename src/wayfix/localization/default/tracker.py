@@ -52,6 +52,7 @@ class HypothesisTracker:
         self._learners = [part for part in (parts.registration, parts.scorer) if isinstance(part, Learner)]
         self._partial = parts.scorer if isinstance(parts.scorer, PartialScorer) else None
         self._mirror = parts.search if isinstance(parts.search, MirrorSearch) else None
+        self._views, self._followed = 0.0, False
         self.reset(None, np.zeros((3, 3)))
 
     def update(self, motion: ScanMotion) -> Estimate:

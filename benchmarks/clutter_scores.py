@@ -33,13 +33,17 @@ SCANS, RIVALS = 50, 100
 ERRORS = RangeErrors(noise=0.012, shared=0.01, depth=0.25)
 
 
+def map_of(name: str, condition: str) -> str:
+    return BUILDINGS[BUILDINGS.index(name) - 1] if condition == "foreign" else name
+
+
 def cases(name: str, condition: str, seed: int) -> Iterator[tuple[Array, bool]]:
     """Tallies for "none", the true pose and the rivals, NaN where absent; and whether the truth is there."""
     referee, rng, folder = load_referee(), np.random.default_rng([99, seed]), data_folder() / "buildings"
     run = referee.degrade_run(referee.read_run(folder / name), condition, rng)
-    mapped = BUILDINGS[BUILDINGS.index(name) - 1] if condition == "foreign" else name
+    mapped = folder / map_of(name, condition)
     with tempfile.TemporaryDirectory() as scratch:
-        grid = wayfix.read_map(referee.write_map(folder / mapped, condition, Path(scratch), rng))
+        grid = wayfix.read_map(referee.write_map(mapped, condition, Path(scratch), rng))
     rough = condition == "rough"
     grid = wayfix.OccupancyGrid(np.maximum(grid.cells, 0 if rough else -1), grid.resolution, grid.origin)
     model, angles = ClutterModel(grid), referee.beam_angles(run.ranges.shape[1])
@@ -71,10 +75,20 @@ def fit(tallies: Array, answers: Array) -> Array:
     return minimize(loss, np.zeros(len(OUTCOMES)), jac=True, method="L-BFGS-B").x
 
 
+def fits_without(buildings: tuple[str, ...]) -> dict[str, Array]:
+    """For each building, the scores fitted with neither its scans nor its map."""
+    found = [
+        (name, map_of(name, condition), *case)
+        for seed, (name, condition) in enumerate(SETS)
+        for case in cases(name, condition, seed)
+    ]
+    driven, mapped, tallies, answers = map(np.array, zip(*found))
+    others = {name: (driven != name) & (mapped != name) for name in buildings}
+    return {name: fit(tallies[rows], answers[rows].astype(int)) for name, rows in others.items()}
+
+
 if __name__ == "__main__":
-    found = [(name, *case) for seed, (name, kind) in enumerate(SETS) for case in cases(name, kind, seed)]
-    names, tallies, answers = map(np.array, zip(*found))
-    fits = [fit(tallies[names != name], answers[names != name].astype(int)) for name in ("", *BUILDINGS)]
+    fits = list(fits_without(("", *BUILDINGS)).values())
     print(f"{'':24} {'in use':>8} {'all':>8}  without", *BUILDINGS)
     for (fate, score), row in zip(OUTCOMES.items(), np.transpose(fits)):
         print(f"{fate:24}", *(f"{value:8.2f}" for value in (score, *row)))

@@ -16,7 +16,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.harness import UnavailableError, in_new_process
-from benchmarks.page import NAMES, rewrite
+from benchmarks.page import MACHINE, NAMES, rewrite
 
 
 def hardware() -> str:
@@ -35,7 +35,7 @@ def section(name: str) -> str:
         f"## {title.rstrip('.')}",
         method,
         module.measure(),
-        f"`python -m benchmarks {name}`, on {machine}.",
+        f"`python -m benchmarks {name}`" + ("" if machine == MACHINE else f", on {machine}."),
     ]
     return "".join(f"{part.strip()}\n\n" for part in parts)
 

@@ -1,9 +1,9 @@
 """Tracking a detector's boxes.
 
 The Faster R-CNN detections that SORT's authors published for six MOT15 sequences, scored frame by frame
-against MOTChallenge's labels by TrackEval, in percent. The settings were chosen on the first three
-sequences, and the last three were held out. The peers are `trackers` 2.6.1's with their defaults and each
-sequence's frame rate. Of six peers tried, C-BIoU had the best mean HOTA.
+against MOTChallenge's labels by TrackEval, in percent. Settings were chosen on the first three; the rest
+are held out. Peers are from `trackers` 2.6.1, with defaults and each sequence's frame rate. C-BIoU had the
+best mean HOTA of six.
 """
 
 from collections.abc import Callable, Iterable

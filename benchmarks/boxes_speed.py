@@ -1,7 +1,7 @@
 """Tracking boxes, speed.
 
-CPU time for one update, beside the ByteTrack of `trackers` 2.6.1, whose input is converted beforehand. The
-crowds are walkers at one density, with a tenth of their boxes missed in each frame.
+CPU time per update, beside ByteTrack (`trackers` 2.6.1), whose input is converted beforehand. Crowds are
+walkers at one density, with a tenth of their boxes missed.
 """
 
 import math

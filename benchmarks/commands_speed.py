@@ -1,10 +1,8 @@
 """Every command, from start to exit.
 
-Wall time and peak memory of a fresh process, which may use every core. Memory is that of the largest
-process. A cold run starts from an empty cache, so it includes all the compiling that its command needs.
-Inputs are simulated, with seeds and sizes that nothing was tuned to, and the large one is ten times a
-demo's or the default's. `grasp` takes the controller that `train` wrote, at 0.2 m/s. The baseline is
-`python -c "import numba, scipy.ndimage"`.
+Wall time of a fresh process on every core, and the peak memory of its largest process. Cold is from an
+empty cache. Inputs are simulated and untuned; large is ten times a demo's or the default's. `grasp` uses
+`train`'s controller at 0.2 m/s. The baseline is `python -c "import numba, scipy.ndimage"`.
 """
 
 import json

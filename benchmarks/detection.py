@@ -1,8 +1,8 @@
 """Moving-object detection.
 
-F-measure by CDnet's rules on four sequences that the makers of CDnet and SBI labelled, with one set of
-settings. The default detector was developed on these four, so expect less on others. MOG2 runs here, with its
-shadows counted as background. SuBSENSE's and BGSLibrary's figures were measured apart, with BGSLibrary 3.3.1.
+F-measure by CDnet's rules, with one set of settings, on four sequences labelled by the makers of CDnet and
+SBI. The default was developed on these, so expect less on others. MOG2's shadows count as background.
+SuBSENSE and BGSLibrary's ViBe were measured apart, with BGSLibrary 3.3.1.
 """
 
 import cv2

@@ -1,9 +1,8 @@
 """Detection and tracking, speed.
 
-Time per frame beside OpenCV's MOG2 with its defaults, on frames of `cdnet_highway` scaled to each size. Each
-detector first sees 30 frames, and each round gives it the next ones. The default detector works at half
-size on all of these frames, as it does for every user; MOG2 and ViBe work at full size. The command runs in
-a process of its own on two cores, on a 1080p MPEG-4 file of 300 frames, with its start-up and report.
+Time per frame of `cdnet_highway`, scaled to each size, after 30 frames of warm-up and with new frames in
+each round. The default detector works at half size here, as it does for users; ViBe and OpenCV's default
+MOG2 at full size. The command has two cores and 300 frames of MPEG-4, and includes start-up and report.
 """
 
 import subprocess

@@ -1,10 +1,8 @@
 """Evaluation on two workers.
 
-The time for one run of a suite (`bootstrap` with 10,000 particles on 450 scans of intel, 80 seeds), on two
-workers and in one process. The cluster is a Dask scheduler with two worker processes, on loopback and on the
-same two cores: first with Dask's own settings, then without its profiler and its frequent self-checks, as in
-docs/evaluate.md. The clock starts at the 16th result, which leaves out the start of the workers, as a long
-suite would.
+Time for each run of a suite: `bootstrap`, 10,000 particles, 450 scans of intel, 80 seeds. Dask shares the
+two cores, on loopback, with its defaults and then without its profiler and frequent self-checks, as in [the
+manual](evaluate.md). The clock starts at the 16th result, to leave out the workers' start.
 """
 
 import time

@@ -1,9 +1,9 @@
 """Grasping.
 
-The whole loop in MuJoCo, from rendered pixels to the physics, as [the manual](grasping.md#the-scene) lays
-it out. A row has the trials of `wayfix grasp --seed 1000`, on which no constant was chosen, with the default
-controller of `wayfix train` and a camera 2° off unless it says otherwise. The miss is from the fingers to the
-object's centre as they begin to close. The seven-joint arm is `sim/grasp/seven_joints.urdf`.
+The whole loop in MuJoCo, from pixels to physics, in [the manual's scene](grasping.md#the-scene). Trials are
+those of `wayfix grasp --seed 1000`, on which no constant was chosen, with the default controller and a
+camera 2° off unless stated. The miss is from the fingers to the object's centre as they begin to close.
+Seven joints is `sim/grasp/seven_joints.urdf`.
 """
 
 import math

@@ -1,13 +1,13 @@
 """Attitude and inertial navigation
 
-RMS errors against optical truth after the first 10 s, by `inertial_referee.py`, with the default settings.
-The recordings are from BROAD (Laidig and colleagues), EuRoC (Burri and colleagues) and TUM-VI (Schubert and
-colleagues). Tilt is from the gyro and accelerometer alone. Position is from the true first pose, with a fix
-each second that has 0.1 m of noise on each axis. VQF has its defaults too.
+RMS errors against optical truth after the first 10 s, by `inertial_referee.py`, with both libraries'
+defaults, on BROAD (Laidig et al.), EuRoC (Burri et al.) and TUM-VI (Schubert et al.). Tilt uses gyro and
+accelerometer alone. Position starts from the true pose, with a fix each second that has 0.1 m of noise per
+axis.
 
-The constants for attitude were chosen on broad_16, broad_21 and euroc_V1_02. Those for navigation were
-chosen on all seven files, with other draws of the fixes' noise than the one here. In broad_25, each tap is
-too quick for the IMU to sample, and leaves the velocity about 0.2 m/s off until the next fix.
+Attitude's constants were chosen on broad_16, broad_21 and euroc_V1_02; navigation's on all seven files,
+with other draws of noise. The taps of broad_25 are too quick for the IMU, and leave the velocity about 0.2
+m/s off until the next fix.
 """
 
 import numpy as np

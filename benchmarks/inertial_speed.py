@@ -1,8 +1,8 @@
 """Inertial speed
 
-CPU time for each sample of broad_16, with a fix each second, on one thread and with every check on. GTSAM
-preintegrates each sample, predicts the pose there, and updates iSAM2 at each fix. Its positions are checked
-against ours. ahrs runs its extended filter on the first 3,000 samples, and so does the live filter here.
+CPU time per sample of broad_16, with a fix each second and every check on. GTSAM preintegrates and predicts
+at each sample, and updates iSAM2 at each fix; its positions are checked. ahrs and the live filter get the
+first 3,000 samples.
 """
 
 import time

@@ -1,9 +1,8 @@
 """Every public class, cold and warm, small and large.
 
-Each row builds the class and runs it on a simulated input, on one thread; making the input is not timed.
-*Cold* is the first call on the small input. Each table starts a process with an empty cache, so that call
-includes compiling whatever no row above it has. *Growth* is the time at ten times the usual size over the
-time at the usual size, so 10 is linear. Memory is how far the large call raised the process's resident size.
+Each row builds the class and runs it on a ready simulated input. Each table starts with an empty cache, so
+*cold*, the first small call, compiles whatever no row above has. *Growth* is the time at ten times the
+usual size over that at the usual: 10 is linear. *Memory* is what the large call adds to the resident size.
 """
 
 import ctypes

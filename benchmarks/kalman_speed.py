@@ -1,11 +1,10 @@
 """The Kalman filter
 
-Time for each step of a random, dense, stable model, in float64 on one thread, with every check on. Step by
-step and in a sequence, R changes at each step, so no library can stop updating its covariance. Step by step,
-each library is handed the step's R and its mean is read. Many tracks share one R, and each has its own prior
-covariance. Every peer's answer is checked against ours. The peers are FilterPy, OpenCV and, up to 8 states,
-fast-kalman (step by step); statsmodels and turbo-ckf (sequences); simdkalman and, up to 9 states, dynamax on
-JAX (tracks). A row shows the fastest, unless each has its own.
+Time per step on a random, dense, stable model, in float64, with every check on and every peer's answer
+checked. R changes at each step, so no library can freeze its covariance; many tracks share one R, but not a
+prior. Step by step, each mean is read. The peers are FilterPy, OpenCV and, to 8 states, fast-kalman
+(steps); statsmodels and turbo-ckf (sequences); simdkalman and, to 9 states, dynamax (tracks). A row shows
+the fastest, unless each has its own.
 """
 
 import time

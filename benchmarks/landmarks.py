@@ -1,10 +1,9 @@
 """Landmarks.
 
-Each of the five robots of UTIAS set 6 is run by itself with no start, and its position is scored ten times a
-second over the span of its odometry, wherever the motion capture has it. Filters are scored while they
-track, and use the models that the default learned. Maps are built from odometry and sightings alone, and
-rigidly aligned. Victoria Park is compared with its GPS, which is itself a metre or so off; a loop that
-stayed open would leave the sightings after it unexplained. Every run has seed 0.
+Each robot of UTIAS set 6 runs alone, with no start and seed 0, and is scored against motion capture at 10
+Hz while its odometry lasts. Filters use the models that the default learned, and are scored while they
+track. Maps come from odometry and sightings alone, and are rigidly aligned. Victoria Park's GPS is itself
+about a metre off; an open loop would leave later sightings unexplained.
 """
 
 from pathlib import Path

@@ -1,9 +1,8 @@
 """Landmark speed.
 
-One FastSLAM 2.0 update with 100 particles and 4 sightings, through `LandmarkSlam`, in maps that the robot has
-built by driving along an avenue of landmarks. With no identities, the time includes finding which landmark
-each sighting is of. A linear update would take 100 times as long in the larger map. The whole runs are warm,
-and leave out reading and writing files.
+One FastSLAM 2.0 update of `LandmarkSlam`, with 100 particles and 4 sightings, in maps that it built along
+an avenue. With no identities, association is included. Linear growth would be 100x. Whole runs are warm,
+without file handling.
 """
 
 from collections.abc import Callable

@@ -1,11 +1,9 @@
 """Every localizer method on real buildings.
 
-The runs of `wayfix evaluate`, with no settings, on the first 450 scans of intel, csail, fr079 and aces (all
-of csail and aces). Tracking is one run in each from the true start: the median error, the share of scans more
-than 0.5 m off, and the processor's time for one scan, each as the mean over the four. Then come 12 trials of
-about 20 scans with no start, and 12 after a kidnapping: those that find the robot, and at which scan on
-average. Wrong is the share of scans in all three tasks that are off and yet "tracking". Twelve trials tell
-never from always, but not 9 from 11.
+`wayfix evaluate` with no settings, on up to 450 scans each of intel, csail, fr079 and aces. Error, scans
+lost (over 0.5 m off) and CPU time per scan are means over one run of each from the true start. *Found* is
+of 12 trials of about 20 scans, with the mean scan of finding; that is too few to tell 9 from 11. *Wrong* is
+the share of all scans that are off while "tracking".
 """
 
 import numpy as np

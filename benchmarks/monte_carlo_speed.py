@@ -1,8 +1,7 @@
 """Monte Carlo localization: speed.
 
-One whole `Localizer.update` of `bootstrap` (move, weigh, resample, estimate and status), as the mean over
-the first 100 scans of fr079 from the true start. The peer is the yardstick, Nav2's core with the beam model
-at 2,000 particles and 60 beams, on the same scans.
+One `Localizer.update` of `bootstrap`, as the mean over fr079's first 100 scans from the true start. The
+yardstick, on the same scans, is Nav2's core with the beam model, 2,000 particles and 60 beams.
 """
 
 from collections.abc import Callable

@@ -1,9 +1,8 @@
 """The extended and unscented filters
 
-Time for each step of a unicycle that sees the range and bearing of one landmark, in float64 on one thread.
-Step by step, FilterPy and wayfix call the same plain functions, and the mean is read each time. Over a
-sequence, wayfix has them under `@njit` and derives the Jacobians, as kalman-py does on JAX. Compiling is not
-timed. Every peer's last mean is checked against ours.
+Time per step, in float64 and without compiling, for a unicycle that sees one landmark's range and bearing.
+Step by step, both libraries call the same plain functions, and each mean is read. In a sequence, wayfix
+(`@njit`) and kalman-py (JAX) derive the Jacobians. Each peer's last mean is checked.
 """
 
 import math

@@ -1,7 +1,9 @@
-"""docs/benchmarks.md: a section for each benchmark, under a table of contents."""
+"""docs/benchmarks.md: a section for each benchmark, under headline figures and a table of contents."""
 
 import re
 from pathlib import Path
+
+from benchmarks.harness import table
 
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 TOPICS = {
@@ -17,15 +19,29 @@ TOPICS = {
 }
 NAMES = " ".join(TOPICS.values()).split()
 SECTION = re.compile(r"^<!-- (\w+) -->\n(.*?)(?=^<!-- |\Z)", re.MULTILINE | re.DOTALL)
-HEAD = """# Benchmarks
+ABOVE_ROW = r"\| What \| wayfix \|( Peer \|)?.*\n(?:\|.*\n)*?"
+HEADLINES = [
+    ("Median localization error, beside Beluga", "localization", "Median error"),
+    ("Found from one long-range scan, beside Beluga", "localization", "Found at the first scan"),
+    ("A localizer update, beside Nav2's AMCL", "localization_speed", "Mean update"),
+    ("The node's latency, 99th percentile", "node_speed", "Scan to transform, 99th"),
+    ("Lidar SLAM, mean error on Intel's relations", "mapping", "90 Intel relations"),
+    ("Landmark localization, RMSE", "landmarks", "UTIAS position RMSE, `default`"),
+    ("A Kalman step, 4 states", "kalman_speed", "Step by step, 4 states"),
+    ("Tilt from an IMU, mean error", "inertial", "Mean tilt"),
+    ("Moving-object detection, F-measure", "detection", "Default, mean F-measure"),
+    ("Tracking boxes, HOTA", "boxes", "Mean HOTA"),
+    ("Simulated grasps at 0.1 m/s", "grasping", "NAO, 0.1 m/s"),
+]
+"""A label, a section, and how the row begins from which the figures are copied."""
+MACHINE = "2 cores of AMD EPYC, Python 3.11.7, Numba 0.68.1"
+HEAD = f"""# Benchmarks
 
-`make benchmarks` installs the peers, reruns everything and writes this page. `python -m benchmarks NAME`
-reruns one section. Recordings come from the folder that `WAYFIX_DATA` names. A ratio is the peer's time
-over ours, taken in turns in one run, on one thread unless the row says otherwise. A target that is
-missed is marked **no**.
-
-| Topic | Sections |
-|---|---|"""
+`make benchmarks` installs the peers, reruns everything and writes this page; each section ends with its own
+command. Recordings come from the folder that `WAYFIX_DATA` names. A ratio is the peer's time over ours,
+taken in turns in one run, on one thread unless stated. A missed target is marked **no**. Where a section
+names no machine, it is {MACHINE}.
+"""
 
 
 def rewrite(name: str, text: str) -> None:
@@ -36,11 +52,30 @@ def rewrite(name: str, text: str) -> None:
         for topic, names in TOPICS.items()
     ]
     body = [f"\n<!-- {key} -->\n{sections[key].strip()}" for key in NAMES if key in sections]
-    PAGE.write_text("\n".join([HEAD, *contents, *body]) + "\n")
+    topics = ["", "| Topic | Sections |", "|---|---|", *contents]
+    PAGE.write_text("\n".join([HEAD, table(headlines(sections)), *topics, *body]) + "\n")
+
+
+def headlines(sections: dict[str, str]) -> list[dict[str, str]]:
+    """The first row that matches each of `HEADLINES`, linked to its section."""
+    rows = []
+    for label, name, start in HEADLINES:
+        section = sections.get(name, "")
+        if found := re.search(rf"{ABOVE_ROW}\| {re.escape(start)}.*?\|(.*?)\|([^|\n]*)", section):
+            ours, peer = found[2].strip(), found[3].strip() if found[1] else ""
+            rows.append({"Headline": f"[{label}](#{_anchor(section)})", "wayfix": ours, "Peer": peer})
+    return rows
+
+
+def _title(section: str) -> str:
+    return section.partition("\n")[0].removeprefix("## ")
+
+
+def _anchor(section: str) -> str:
+    return re.sub(r"[^\w\- ]", "", _title(section).lower()).replace(" ", "-")
 
 
 def _link(section: str) -> str:
-    title = section.partition("\n")[0].removeprefix("## ")
-    anchor = re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-")
     marks = {"**no**": " (**a target is missed**)", "behind the peer": " (**a peer is ahead**)"}
-    return f"[{title}](#{anchor})" + "".join(mark for sign, mark in marks.items() if sign in section)
+    link = f"[{_title(section)}](#{_anchor(section)})"
+    return link + "".join(mark for sign, mark in marks.items() if sign in section)

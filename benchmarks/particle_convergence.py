@@ -1,9 +1,9 @@
 """Particle-filter convergence.
 
-Each technique that claims the exact posterior runs with 400, 1,600, 6,400 and 25,600 particles and 40 seeds,
-over six steps of a linear model (against the Kalman filter) and of a two-mode growth model (against sums on
-a fine grid). A figure is the slope of the log root mean square error against the log of the particles. The
-Monte Carlo rate is -0.5, and a bias would flatten it. With 40 seeds a slope is uncertain by about 0.04.
+The slope of log RMS error against log particles (400, 1,600, 6,400 and 25,600; 40 seeds) for each technique
+that claims the exact posterior. The Monte Carlo rate is -0.5, a bias would flatten it, and a slope is good
+to about 0.04. Runs are six steps of a linear model, against the Kalman filter, and of a two-mode growth
+model, against a fine grid.
 """
 
 import numpy as np

@@ -1,12 +1,11 @@
 """Particle-filter techniques against the bootstrap filter.
 
-Each technique runs on a simulated problem of the kind that it was invented for
-(`benchmarks/particle_problems.py`). Lengths, thresholds and limits on the count suit the problem. Other
-settings are the defaults, of which those of the niching parts and `RejectionControl` were chosen here. The
-bootstrap filter gets the same data and as many particles, or the technique's mean count where that varies.
-It resamples systematically when the effective size falls under half, except in the rows on resampling
-noise, where it is the original: multinomial at every step. A score is a mean over 60 paired seeds, and lower
-is better. "Better" and "worse" need a difference of two standard errors. Equal particles are not equal time.
+Each technique runs on the kind of problem that it was invented for (`benchmarks/particle_problems.py`),
+with lengths, thresholds and count limits to suit. Other settings are defaults; those of the niching parts
+and `RejectionControl` were chosen here. The bootstrap filter gets the same data and mean number of
+particles, not equal time. It resamples systematically under half the effective size, but for resampling
+noise multinomially at every step. Scores are means over 60 paired seeds, lower is better, and a verdict
+needs two standard errors.
 """
 
 from dataclasses import dataclass, field, replace

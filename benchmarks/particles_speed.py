@@ -1,10 +1,9 @@
 """Particle filter speed.
 
-The bootstrap filter on Gordon's growth model, with systematic resampling when the effective size falls under
-half, in float64, per particle and step. Every filter is built and run in each round, compiled beforehand,
-and keeps no particle history. wayfix also computes the mean and covariance of each step; the peers do not.
-`@njit` is `run` on compiled functions that return tuples. NumPy is the same functions left plain, with
-`vectorized=True`. smcx is timed just after the others, not in turns with them, since its threads stay busy.
+Time per particle and step to build and run the bootstrap filter on Gordon's growth model: float64, compiled
+beforehand, no history, systematic resampling under half the effective size. Only wayfix also computes each
+step's mean and covariance. `@njit` models return tuples; NumPy ones have `vectorized=True`. smcx is timed
+after the others, since its threads stay busy.
 """
 
 import math

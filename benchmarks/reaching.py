@@ -1,9 +1,8 @@
 """Reaching with a learned controller.
 
-Each controller starts at mid-range and gets 250 steps to bring the hand within 5 mm of each of 2,000
-targets: the hand's positions at uniformly drawn legal joint angles. NAO's ReLU network is trained with
-three seeds. UR5's poses, 300 of them, must also come within 1 degree; they start from a random posture
-and lie at most 0.5 rad of each joint away from it.
+From mid-range, a controller gets 250 steps to bring the hand within 5 mm of each of 2,000 targets, drawn
+uniformly in legal joint angles. UR5's 300 poses must also come within 1°, and lie within 0.5 rad per joint
+of a random start.
 """
 
 from contextlib import suppress

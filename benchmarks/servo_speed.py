@@ -1,10 +1,9 @@
 """Servo speed.
 
-A step is one call from Python for NAO's arm, at 2,000 random postures, for about 2 mm. Pinocchio's
-is the frame's Jacobian on the same five joints and one `numpy.linalg.solve`, with no limits; ours holds the
-limits. With a drift, as the servo calls it, both also project that onto the spare motion. Frame to command
-is every tick of three trials in which a 320 x 240 colour frame arrives, less the time to render it.
-Training includes making the moves, and not compiling. Rendering is in software, on one thread.
+A step is one Python call that moves NAO's hand about 2 mm, at 2,000 random postures. Pinocchio's is the
+Jacobian of the same five joints and one `numpy.linalg.solve`; only ours holds the limits. With a drift, as
+in the servo, both project it onto the spare motion. Frame to command covers each 320 x 240 colour frame of
+three trials, less rendering, which is in software. Training includes making the moves, but not compiling.
 """
 
 import os

@@ -1,16 +1,14 @@
 """Tracking.
 
-Twenty rendered scenes of `wayfix.sim.tabletop`, each 7 s at 640 x 480: a 4 cm ball with a shadow weaves at
-0.1 m/s across a textured table, half a metre from a barrel lens, with sensor noise of 3 grey levels. Every
-row of every track is scored, from its first. NEES is divided by its degrees of freedom, so 1 is ideal and
-less is cautious; errors in neighbouring frames are correlated, so the target is a factor of two.
-`ball_toss` is a real throw with no truth: gravity should show as one steady acceleration.
+In twenty rendered scenes (`wayfix.sim.tabletop`: 7 s, 640 x 480, noise of 3 grey levels), a 4 cm ball with
+a shadow weaves at 0.1 m/s over a textured table, 0.5 m from a barrel lens. Every row of every track is
+scored. NEES is per degree of freedom: 1 is ideal, less is cautious, and correlated frames allow a factor of
+two. In forty rendered throws, a tennis ball flies toward that lens from 3 to 4 m, with no air; its landing
+is predicted half-way.
 
-In forty rendered throws, a tennis ball flies from 3 to 4 m away toward that lens, with no air. Its landing
-is predicted half-way through the flight.
-
-On the four videos with masks, an object is a connected region of a frame's labels, and is tracked if a track
-is within its box. Tracks are scored against objects of any size. The tracker was developed on these four.
+`ball_toss` is a real throw with no truth, where gravity should be one steady acceleration. In the four
+labelled videos, on which the tracker was developed, an object is a connected region, and is tracked if a
+track is in its box. Tracks are scored against objects of any size.
 """
 
 from collections.abc import Iterator

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.page import HEADLINES, PAGE, SECTION, headlines
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -29,3 +31,9 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_headline_figure_has_its_row():
+    rows = headlines(dict(SECTION.findall(PAGE.read_text())))
+    assert len(rows) == len(HEADLINES)
+    assert all(re.match(r"\d", row["wayfix"]) for row in rows)

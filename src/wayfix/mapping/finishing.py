@@ -50,14 +50,9 @@ def without_stray_rays(grid: OccupancyGrid, path: Array) -> OccupancyGrid:
     floor = free & ndimage.maximum_filter(seen | driven, window)
     # Through a gap that no robot passes, as beside a pane, only a pocket counts as connected.
     clear = floor & ~ndimage.maximum_filter(grid.cells == OCCUPIED, 2 * int(GAP / 2 / grid.resolution) + 1)
-    regions, _ = ndimage.label(clear)
-    beyond = (
-        clear
-        & ~_reached(regions, driven)
-        & (np.bincount(regions.ravel()) * grid.resolution**2 > POCKET)[regions]
-    )
+    beyond = _unreached(clear, driven, POCKET / grid.resolution**2)
     floor &= ~ndimage.maximum_filter(beyond, window) | clear & ~beyond
-    kept = _reached(ndimage.label(floor)[0], driven)
+    kept = floor & ~_unreached(floor, driven)
     return OccupancyGrid(np.where(free & ~kept, UNKNOWN, grid.cells), grid.resolution, grid.origin)
 
 
@@ -68,9 +63,13 @@ def driven_cells(grid: OccupancyGrid, path: Array) -> Array:
     return driven
 
 
-def _reached(regions: Array, driven: Array) -> Array:
-    """The cells of the labelled `regions` that hold a `driven` one."""
-    return (np.bincount(regions[driven], minlength=regions.max() + 1) > 0)[regions] & (regions > 0)
+def _unreached(mask: Array, seeds: Array, least: float = 0) -> Array:
+    """The connected pieces of `mask` that hold none of the `seeds`, and have more than `least` cells."""
+    pieces, count = ndimage.label(mask)
+    bands = np.array_split(pieces, 64)  # NumPy widens indices to 64 bits, so take a few rows at a time
+    chosen = sum(np.bincount(band.ravel(), minlength=count + 1) for band in bands) > np.float64(least)
+    chosen[0] = chosen[pieces[seeds & mask]] = False
+    return np.vstack([chosen[band] for band in bands])
 
 
 def cropped(grid: OccupancyGrid) -> OccupancyGrid:
@@ -79,8 +78,8 @@ def cropped(grid: OccupancyGrid) -> OccupancyGrid:
     if not free.any():
         return grid
     # The far wall of a hall may be seen only by stray rays. It stays if it is more than a few dots.
-    pieces, _ = ndimage.label(ndimage.maximum_filter(free | (grid.cells == OCCUPIED), border))
-    rows, columns = extent(np.isin(pieces, np.unique(pieces[free])) & (grid.cells != UNKNOWN))
+    near = ndimage.maximum_filter(free | (grid.cells == OCCUPIED), border)
+    rows, columns = extent(near & ~_unreached(near, free) & (grid.cells != UNKNOWN))
     x, y, yaw = grid.to_world((columns.start - border, rows.start - border, 0.0))
     cells = np.pad(grid.cells[rows, columns], border, constant_values=UNKNOWN)
     return OccupancyGrid(cells, grid.resolution, (round(x, 9), round(y, 9), yaw))

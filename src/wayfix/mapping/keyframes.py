@@ -22,6 +22,8 @@ KEY_SHIFT, KEY_TURN = 0.5, 0.4
 """Metres or radians between a lidar's key frames, or a quarter of that when a scan fits poorly."""
 OPEN_DIRECTION = 0.1
 """Metres of standard deviation past which a match has left a direction open."""
+STANDING = 1e-4
+"""Metres in a step of wheels that stand."""
 LEAST_RETURNS = 10
 """Fewer cannot be matched."""
 SPACING = 0.1
@@ -75,12 +77,15 @@ class _Key(NamedTuple):
 def select_keyframes(motions: Iterable[SweptMotion], odometry: Odometry) -> Keyframes:
     """Follow the robot through the `motions` of `odometry`, keeping the scans that show something new."""
     tracker, numbers, checks, keys, last_key = FrontEnd(), array("d"), array("d"), [], dict[str, Pose]()
+    failed = False
     for row, (motion, steps, to_stamp, delay, sweep, duration) in enumerate(motions):
         scan, beams = motion.scan, beams_of(motion.scan, sweep, odometry)
         usable, guessed = min(beams.returns, motion.beams.returns) >= LEAST_RETURNS, False
         if row:
             (xx, xy), (_, yy) = tracker.update(inner_points(beams, SPACING) if usable else None, steps)
-            guessed = not motion.by_wheels and principal_axes(xx, xy, yy)[0] < OPEN_DIRECTION**-2
+            # Wheels that have failed count again only once they turn.
+            failed = not motion.by_wheels or (failed and math.hypot(*steps[0].mean[:2]) < STANDING)
+            guessed = failed and principal_axes(xx, xy, yy)[0] < OPEN_DIRECTION**-2
         numbers.extend((scan.time, delay, duration, *tracker.pose, *sweep, *to_stamp))
         checks.extend(
             (tracker.fit, motion.by_wheels, guessed, motion.fault == "scans", motion.fault == "mount")

@@ -71,7 +71,8 @@ def now(node: Node) -> Any:
     """The node's time, as a stamp. /clock is read here, so that it does not wake the executor."""
     for subscription in node.subscriptions:
         if subscription.msg_type is Clock:
-            subscription.callback_group = NotForTheExecutor()
+            for entity in (subscription, *subscription.event_handlers):  # those too wake it for each message
+                entity.callback_group = NotForTheExecutor()
             _drain(subscription)
     return node.get_clock().now().to_msg()
 

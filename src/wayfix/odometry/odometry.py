@@ -9,28 +9,19 @@ from wayfix.arrays import Array
 from wayfix.geometry.planar import IDENTITY, Pose
 from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.scan import Beams, Scan
-from wayfix.odometry.calibration import Reckoning
-from wayfix.odometry.findings import Findings
-from wayfix.odometry.fusion import INTERVAL, FusedStep, Fusion, KeyInterval
-from wayfix.odometry.history import DENSE
+from wayfix.odometry.checks import OPEN, SensorChecks
+from wayfix.odometry.deskewing import Deskewing
+from wayfix.odometry.fusion import Fusion
 from wayfix.odometry.lidars import DUPLICATES, FROZEN, STALE, LidarState
 from wayfix.odometry.measurements import ImuReading, OdometryReading
 from wayfix.odometry.motion import NO_BEAMS, NO_STEP, ScanMotion
-from wayfix.odometry.mount import MountCheck, is_backward
 from wayfix.odometry.reckoning import DeadReckoning
-from wayfix.odometry.scan_matching import GOOD_FIT, KeyScan, points_to_match
+from wayfix.odometry.scan_matching import KeyScan, points_to_match
 from wayfix.odometry.stamping import Stamping
-from wayfix.poses.algebra import PoseStep, between_one, combined, compose_one, new_evidence
+from wayfix.poses.algebra import PoseStep, compose_one
 from wayfix.poses.events import Event
 from wayfix.wheels.odometer import as_reading
 
-OPEN = np.diag([3.0, 3.0, 3.0]) ** 2
-"""The covariance of a step in a direction that the walls leave open."""
-KEY_ERROR = np.diag([0.003, 0.003, 0.001]) ** 2
-"""What a match between two scans is off by, however many points they have."""
-ABRUPT, BETTER = 0.05, 0.1
-"""If a sweep differs from the last by more metres or radians, the lidar's own is tried too, and is taken if
-this share more of the scan fits."""
 MOST_LIDARS = 16
 
 
@@ -41,25 +32,26 @@ class Odometry:
     """
 
     def __init__(self, checks: bool = True) -> None:
-        self._checks, self._reckoning, self._findings = checks, DeadReckoning(), Findings()
-        self._fusion, self._stamping, self._mount = Fusion(self._reckoning), Stamping(), MountCheck()
+        self._checking, self._reckoning, self._stamping = checks, DeadReckoning(), Stamping()
+        self._fusion = Fusion(self._reckoning)
+        self._deskew = Deskewing(self._reckoning, self._fusion, checks)
+        self._checks = SensorChecks(self._reckoning, self._fusion)
         self._lidars: dict[str, LidarState] = {}
         self._first: Scan | None = None
         self.map_calibrates = False
         """Whether trusted poses calibrate even where the scans match each other, as the more exact."""
         self._time: float | None = None
-        self._pose, self._mended = IDENTITY, False
-        self._anchor: tuple[float, Pose, Array] | None = None
+        self._pose = IDENTITY
 
     def add(self, reading: OdometryReading | ImuReading) -> None:
         """Take in one reading. One that is NaN or absurd is left out."""
         if isinstance(reading, ImuReading):
-            if self._checks and reading.rates and abs(reading.rates[2] + 0 * reading.time) < math.inf:
+            if self._checking and reading.rates and math.isfinite(reading.rates[2] + reading.time):
                 self._reckoning.readings.add_rate(reading.time, reading.rates[2])
         else:
             pose = as_reading(reading.pose) if math.isfinite(reading.time) else None
             if pose and self._reckoning.readings.add_pose(reading.time, pose):
-                self._findings.wheels_jumped(reading.time)
+                self._checks.findings.wheels_jumped(reading.time)
 
     def update(self, scan: Scan, pose: Pose | None = None) -> ScanMotion:
         """The motion to `scan` from the last. `pose` is the odometry at its stamp, unless that was added."""
@@ -72,41 +64,40 @@ class Odometry:
         corrected = lidar.corrected(scan)
         beams, deviations = self._deskew(corrected, lidar, start, end, trusted is not None)
         stale = 0.0
-        if self._checks and beams.returns:
+        if self._checking and beams.returns:
             expected = trusted.step if trusted else fusion.coast(start, end)
             stale = lidar.repeated_for(scan, compose_one(self._pose, expected.mean))
         beams, frozen = NO_BEAMS if stale > STALE else beams, stale > FROZEN and lidar.repeats > DUPLICATES
-        downsampled = downsample(beams) if beams.returns and (self._checks or not reckoned) else None
+        downsampled = downsample(beams) if beams.returns and (self._checking or not reckoned) else None
         points = downsampled and points_to_match(downsampled, beams)
-        fused = self._step(start, end, reckoned, beams, points, scan.lidar)
+        fused = fusion.update(start, end, reckoned, beams, points, scan.lidar)
+        if points is None and beams.returns:  # kept in case the wheels are absent at the next scan
+            fusion.key = KeyScan(beams, end, scan.lidar)
         self._pose = compose_one(self._pose, fused.step.mean)
         motion = ScanMotion(
             scan.time,
-            fused.step,
+            fused.step if reckoned or start != end else NO_STEP,
             beams,
             scan,
             downsampled,
             fused.by_wheels,
-            "broken" if self._mended else fused.continuity,
+            "broken" if self._checks.corrected else fused.continuity,
             fused.alternatives,
             deviations,
-            None,
-            "scans" if frozen else "mount" if self._mount.suspect or self._findings.doubt else "",
-            fused.sources,
+            fault="scans" if frozen else "mount" if self._checks.mount_in_doubt else "",
+            sources=fused.sources,
             reckoned=fused.reckoned,
         )
         motion = self._stamping.at_stamp(motion, reckoning, fusion, end, scan.lidar == self._first_lidar)
-        self._mended = False
         if beams.returns:
             self._learn_lidar(scan, corrected, lidar, end)
-        if self._checks:
-            self._check(motion, start, end)
+        if self._checking and self._first:
+            self._checks.by_map = self.map_calibrates
+            self._checks.observe(motion, start, end, self._first, self._lidars.get(self._first.lidar, lidar))
         return motion
 
     def step(self, start: float, end: float) -> PoseStep | None:
-        """The base's step between two recent times, by the wheels and the gyro, or None if they cannot
-        tell.
-        """
+        """The base's step between two recent times, by the wheels and the gyro, if they can tell."""
         return self._stamping.between(self._reckoning, start, end)
 
     def expected(self, start: float, end: float) -> tuple[PoseStep, bool]:
@@ -146,11 +137,11 @@ class Odometry:
 
     def restarted(self) -> "Odometry":
         """One that begins with all that this one has learned, and with none of its readings or events."""
-        fresh = Odometry(self._checks)
+        fresh = Odometry(self._checking)
         fresh._reckoning.calibration, fresh._first = deepcopy(self._reckoning.calibration), self._first
         fresh._reckoning.never_revise()
         fresh._lidars = {name: lidar.restarted() for name, lidar in self._lidars.items()}
-        fresh._findings = self._findings.restarted()
+        fresh._checks.findings = self._checks.findings.restarted()
         return fresh
 
     def trust(self, pose: Pose | None, covariance: Array = OPEN) -> None:
@@ -158,34 +149,23 @@ class Odometry:
 
         Such poses calibrate the wheels where the scans are too far apart to be matched to each other.
         """
-        if pose is None or self._time is None or not self._checks:
-            self._anchor = None
-            return
-        pose = self._stamping.in_lidar_frame(pose)
-        if self._anchor is not None:
-            time, before, its_covariance = self._anchor
-            step = between_one(before, pose)
-            if new_evidence(step) < INTERVAL:
-                return
-            shift, _, turn = (its_covariance + covariance).diagonal().tolist()
-            shift = (shift + its_covariance[1, 1] + covariance[1, 1]) / 2
-            self._reckoning.observe(time, self._time, step, np.diag((shift, shift, turn)) + KEY_ERROR)
-        self._anchor = self._time, pose, covariance
+        if self._checking and self._time is not None:
+            self._checks.trust(self._time, pose and self._stamping.in_lidar_frame(pose), covariance)
 
     @property
     def events(self) -> list[Event]:
         """What the checks have found, in order."""
-        return self._findings.log.events
+        return self._checks.findings.log.events
 
     @property
     def event_count(self) -> int:
         """How many have begun."""
-        return self._findings.log.count
+        return self._checks.findings.log.count
 
     @property
     def current_events(self) -> list[Event]:
         """Those that still last."""
-        return self._findings.log.current
+        return self._checks.findings.log.current
 
     @property
     def learned(self) -> dict[str, float | None]:
@@ -224,56 +204,8 @@ class Odometry:
         start, self._time = end if self._time is None else self._time, end
         return start, end
 
-    def _deskew(
-        self, scan: Scan, lidar: LidarState, start: float, end: float, by_wheels: bool
-    ) -> tuple[Beams, Array | None]:
-        """The beams, and the deviations of the step that they were de-skewed by."""
-        fusion, (span, backward) = self._fusion, lidar.span(scan)
-        given = scan.sweep if lidar.sweep.seconds is None and not self.delay else None
-        if not span:
-            fusion.sweep = IDENTITY
-            return (scan if given else scan.altered(sweep=None)).beams(), None
-        reckoned = self._reckoning.step(end, end + span) if by_wheels else None
-        step = reckoned.step if reckoned else fusion.coast(end, end + span)
-        old_x, old_y, old_yaw = fusion.sweep
-        fusion.sweep = x, y, yaw = given if given and by_wheels else step.mean
-        scan = scan.altered(sweep=None, time_increment=span / max(len(scan.ranges) - 1, 1))
-        beams = scan.beams(fusion.sweep, backward)
-        abrupt = self._checks and new_evidence((x - old_x, y - old_y, yaw - old_yaw)) > ABRUPT
-        if not reckoned or abrupt:  # the wheels may have failed in this very sweep
-            fit, velocity = fusion.probe(start, end, points_to_match(downsample(beams), beams), scan.lidar)
-            turn = self._reckoning.gyro_turn(end, end + span)
-            own = (velocity[0] * span, velocity[1] * span, turn or velocity[2] * span)
-            other = scan.beams(own, backward)
-            if (
-                not reckoned
-                or fusion.probe(start, end, points_to_match(downsample(other), other), scan.lidar)[0]
-                > fit + BETTER
-            ):
-                fusion.sweep, (x, y, yaw), beams = own, own, other
-        # The sweep has the step's noise, and takes the velocity as steady, which it is not if it just
-        # changed.
-        slide = (x - old_x) ** 2 + (y - old_y) ** 2
-        noise = step.covariance.diagonal() if reckoned else KEY_ERROR.diagonal() * 4
-        return beams, np.sqrt(np.add(noise, (slide, slide, (yaw - old_yaw) ** 2)))
-
-    def _step(
-        self,
-        start: float,
-        end: float,
-        reckoned: Reckoning | None,
-        beams: Beams,
-        points: Array | None,
-        lidar: str,
-    ) -> FusedStep:
-        fusion = self._fusion
-        fused = fusion.update(start, end, reckoned, beams, points, lidar)
-        if points is None and beams.returns:  # kept in case the wheels are absent at the next scan
-            fusion.key = KeyScan(beams, end, lidar)
-        return fused._replace(step=NO_STEP) if start == end and not reckoned else fused
-
     def _learn_lidar(self, scan: Scan, corrected: Scan, lidar: LidarState, time: float) -> None:
-        if self._checks:
+        if self._checking:
             lidar.body.observe(scan, self._pose)
         deskewed = scan.sweep == IDENTITY and not scan.time_increment  # as one made from a cloud is
         if not (lidar.sweep.settled or deskewed):
@@ -281,74 +213,7 @@ class Odometry:
             lidar.sweep.observe(corrected, time, self._pose)
             span, backward = lidar.span(scan)
             if abs(span - before[0]) > abs(span) / 8 or backward != before[1]:
-                self._read_anew()
-                if scan.lidar == self._first_lidar and self._checks:
+                self._checks.forget_scans()
+                if scan.lidar == self._first_lidar and self._checking:
                     self._reckoning.lengthen_sweep(span - before[0])
         lidar.time = time
-
-    def _check(self, motion: ScanMotion, start: float, end: float) -> None:
-        reckoning, fusion = self._reckoning, self._fusion
-        if not fusion.wheels_aside:
-            reckoning.observe_rest(start, end)
-        elif self._findings.wheels_failed and reckoning.readings.wheels.interval < DENSE:
-            reckoning.forget_intervals()
-        reckoning.learn(end)
-        if not motion.beams.returns:
-            fusion.pass_blind(end, motion.scan.lidar)
-        if fusion.ended is not None:
-            self._calibrate(fusion.ended)
-        self._findings.observe(motion, fusion.wheels_aside, reckoning.gyro_aside)
-        if fusion.ended is not None and self._first:
-            self._findings.calibrated(motion.time, reckoning.calibration, self._sweep_fault())
-
-    def _sweep_fault(self) -> tuple[Scan, float] | None:
-        """A scan of the first lidar and the time that it takes, once that is settled and not as stated."""
-        sweep = self._lidars[self._first_lidar].sweep if self._first else None
-        return (
-            (self._first, sweep.seconds)
-            if self._first and sweep and sweep.settled and sweep.seconds is not None
-            else None
-        )
-
-    def _calibrate(self, interval: KeyInterval) -> None:
-        start, end, lidar, wheels, match, close, sweep = interval
-        if wheels is None:
-            return
-        sound = match is not None and lidar == self._first_lidar and (match.fused or match.fit >= GOOD_FIT)
-        if match is None or not sound:
-            self._reckoning.check_gyro(wheels, None, end)
-            self._reckoning.observe(start, end, None)
-            return
-        covariance = combined(OPEN, match.information) + KEY_ERROR
-        self._reckoning.check_gyro(wheels, match.own[2] if covariance[2, 2] < 0.02**2 else None, end)
-        if close:
-            self._mount.observe(match.own, wheels.by_wheels)
-            if not (self._findings.wheels_failed or self.map_calibrates):
-                # A match fixes the middle of each sweep, however badly the two were de-skewed.
-                first, last = ((x / 2, y / 2, yaw / 2) for x, y, yaw in (sweep, self._fusion.sweep))
-                half = self.sweep_time(self._first) / 2 if self._first else 0.0
-                step = between_one(first, compose_one(match.own, last))
-                self._reckoning.observe(start + half, end + half, step, covariance)
-                self._anchor = None
-            self._mend_mount(end, wheels)
-
-    def _mend_mount(self, time: float, wheels: Reckoning) -> None:
-        """Correct a gross fault. It stays a doubt where the wheels may as well be to blame."""
-        calibration, lidar = self._reckoning.calibration, self._lidars[self._first_lidar]
-        if self._mount.mirrored:
-            lidar.mirrored, lidar.sweep = not lidar.mirrored, LidarState().sweep
-            certain = wheels.gyro_turn * wheels.wheel_turn > 0 and not self._reckoning.gyro_aside
-            self._findings.mirrored(lidar.mirrored, certain)
-            self._reckoning.turn_mount(0.0)
-        elif angle := self._mount.turned:
-            self._reckoning.turn_mount(angle)
-            self._findings.turned(is_backward(calibration.errors[-1]))
-        else:
-            return
-        self._mount, self._fusion.wheels_aside, self._mended = MountCheck(), False, True
-        self._read_anew()
-
-    def _read_anew(self) -> None:
-        """The lidar's beams mean something else from now on, so earlier ones are not compared with them."""
-        self._fusion.key = self._anchor = None
-        self._reckoning.forget_intervals()

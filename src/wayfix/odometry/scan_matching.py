@@ -18,6 +18,8 @@ from wayfix.lidar.surfaces import Surfaces, principal_axes
 from wayfix.poses.algebra import PoseStep, invert
 
 ERRORS = RangeErrors(noise=0.015, shared=0.004)
+KEY_ERROR = np.diag([0.003, 0.003, 0.001]) ** 2
+"""What a match between two scans is off by, however many points they have."""
 SCALES = np.array([0.15, 0.07, 0.03, 0.0, 0.0])
 LEAST_POINTS = 10
 NEW_IN_RANGE = 0.7

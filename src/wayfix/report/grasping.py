@@ -42,7 +42,7 @@ def trial_sections(shown: Mapping[int, Trial], rows: Sequence[Mapping[str, Any]]
     )
     lines = [_line(row) for row in sorted(rows, key=lambda row: row["grasped"])[:MAX_ROWS]]
     sections = [Section("Trial 0", story, video=FILM), Section("All trials", legend, table=lines)]
-    for number, trial in reversed(shown.items()):
+    for number, trial in reversed(list(shown.items())):
         truth = {now.time: (now.fingers, now.target) for now in trial.robot.truth}
         paths = np.reshape([truth[tick.time] for tick in trial.attempt.ticks], (-1, 2, 3))
         title = f"Trial {number}" + ("" if trial.score.grasped else ", the first that failed")

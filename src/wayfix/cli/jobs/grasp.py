@@ -104,7 +104,7 @@ def simulate(
     series = TrialSeries(
         controller or choice.controller(workcell.station.arm), conditions, workcell, choice.seed, saved
     )
-    rows, shown = [], {}
+    rows, shown = [], dict[int, Trial]()
     for number in progress(range(count), "Grasping"):
         trial = series.run(number)
         rows.append(_row(number, trial))

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from wayfix.poses.estimate import Estimate
     from wayfix.report.notebook import draw
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Cloud",
     "CloudMap",

@@ -11,11 +11,11 @@ from wayfix.arrays import Array, floats
 from wayfix.errors import InputError
 from wayfix.filters.consistency import chi_square_bounds
 from wayfix.filters.gaussian import Belief, Gaussian
-from wayfix.report.curves import ellipse, peaks
+from wayfix.report.curves import ellipse, peaks, titled_axis
 from wayfix.report.page import thinned
 
 Figure = dict[str, Any]
-BLUE, ORANGE, GREEN, DARK, GRID = "#2563eb", "#c2410c", "#15803d", "#1f2933", "#e5e9ef"
+BLUE, ORANGE, GREEN, DARK = "#2563eb", "#c2410c", "#15803d", "#1f2933"
 SHADE = "rgba(37, 99, 235, 0.18)"
 SIGMAS = 1.96
 """Half the width of a 95% band."""
@@ -105,10 +105,10 @@ def transformed(
     layout = {
         "height": 460,
         "margin": {"l": 50, "r": 10, "t": 10, "b": 45},
-        "xaxis": _axis("x") | {"domain": [0.36, 1], "anchor": "y2"},
-        "yaxis": _axis("y") | {"domain": [0.3, 1], "anchor": "x2", "range": [levels[0], levels[-1]]},
-        "xaxis2": _axis("p(y)") | {"domain": [0, 0.32], "anchor": "y"},
-        "yaxis2": _axis("p(x)") | {"domain": [0, 0.25], "anchor": "x"},
+        "xaxis": titled_axis("x") | {"domain": [0.36, 1], "anchor": "y2"},
+        "yaxis": titled_axis("y") | {"domain": [0.3, 1], "anchor": "x2", "range": [levels[0], levels[-1]]},
+        "xaxis2": titled_axis("p(y)") | {"domain": [0, 0.32], "anchor": "y"},
+        "yaxis2": titled_axis("p(x)") | {"domain": [0, 0.25], "anchor": "x"},
     }
     return {"data": traces, "layout": layout}
 
@@ -139,22 +139,18 @@ def _band(x: Array, middle: Array, half: Array) -> list[Figure]:
     return [high | {"fill": "none", "showlegend": False}, low | {"fill": "tonexty", "fillcolor": SHADE}]
 
 
-def _axis(title: str) -> Figure:
-    return {"title": {"text": title}, "gridcolor": GRID, "zeroline": False}
-
-
 def _panels(panels: list[list[Figure]], titles: list[str], across: str, height: int = 160) -> Figure:
     """Panels one above the other. Traces of one name share an entry in the legend."""
     layout: Figure = {
         "height": 60 + height * len(panels),
         "margin": {"l": 70, "r": 10, "t": 10, "b": 45},
         "grid": {"rows": len(panels), "columns": 1, "ygap": 0.12},
-        "xaxis": _axis(across),
+        "xaxis": titled_axis(across),
     }
     traces, listed = [], set()
     for index, (panel, title) in enumerate(zip(panels, titles)):
         axis = str(index + 1) if index else ""
-        layout[f"yaxis{axis}"] = _axis(title)
+        layout[f"yaxis{axis}"] = titled_axis(title)
         for trace in panel:
             name = trace.get("name")
             shown = trace.get("showlegend", name is not None and name not in listed)

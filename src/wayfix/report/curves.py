@@ -1,4 +1,4 @@
-"""Quantities over time, for runs of any length, and the ellipse of a covariance."""
+"""What figures share: an axis, quantities over time for runs of any length, and a covariance's ellipse."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,8 +10,13 @@ from wayfix.report.page import MAX_POINTS
 
 _COLOURS = ("#2563eb", "#c2410c", "#0f9d78")
 _HOVER = "%{y:.3g} at %{x:.1f} s"
-_GRID = "#e5e9ef"
+GRID = "#e5e9ef"
 _CIRCLE = np.exp(1j * np.linspace(0, 2 * np.pi, 49)).view(float).reshape(-1, 2)
+
+
+def titled_axis(title: str) -> dict[str, Any]:
+    """An axis of a figure, with its title clear of the tick labels however wide they are."""
+    return {"title": {"text": title, "standoff": 6}, "automargin": True, "gridcolor": GRID, "zeroline": False}
 
 
 def ellipse(mean: Array, covariance: Array, probability: float = 0.95) -> Array:
@@ -46,7 +51,7 @@ def over_time(
         "showlegend": bool(names),
         "legend": {"orientation": "h", "x": 0, "y": 1, "yref": "container", "yanchor": "top"},
         "grid": {"rows": len(curves), "columns": 1, "ygap": 0.15},
-        "xaxis": {"title": {"text": "time (s)"}, "gridcolor": _GRID, "zeroline": False},
+        "xaxis": titled_axis("time (s)"),
     }
     if np.ptp(known := elapsed[np.isfinite(elapsed)] if len(elapsed) else np.zeros(1)) > 0:
         layout["xaxis"]["range"] = [float(known.min()), float(known.max())]
@@ -54,7 +59,7 @@ def over_time(
     traces: list[dict[str, Any]] = []
     for panel, (title, panel_curves) in enumerate(curves.items()):
         axis = str(panel + 1) if panel else ""
-        layout[f"yaxis{axis}"] = {"title": {"text": title}, "gridcolor": _GRID, "zeroline": False, **scale}
+        layout[f"yaxis{axis}"] = titled_axis(title) | scale
         for name, values in (
             panel_curves if isinstance(panel_curves, Mapping) else {title: panel_curves}
         ).items():

@@ -8,7 +8,7 @@ from wayfix.arrays import Array
 from wayfix.evaluation.landmark_error import LandmarkErrors
 from wayfix.landmarks.sightings import UNKNOWN
 from wayfix.landmarks.solver import Solution
-from wayfix.report.curves import over_time
+from wayfix.report.curves import over_time, titled_axis
 from wayfix.report.page import STATUS_COLOURS, Section, thinned
 
 TRUTH, INK = "#94a3b8", "#1e293b"
@@ -88,7 +88,11 @@ def _map(solution: Solution, score: LandmarkErrors) -> dict[str, Any]:
     traces.append(
         _trace("landmarks", landmarks.positions, mode, marker=star, text=labels, textposition="top center")
     )
-    layout = {"height": 680, "xaxis": _axis("x (m)"), "yaxis": _axis("y (m)") | {"scaleanchor": "x"}}
+    layout = {
+        "height": 680,
+        "xaxis": titled_axis("x (m)"),
+        "yaxis": titled_axis("y (m)") | {"scaleanchor": "x"},
+    }
     return _figure([trace for trace in traces if len(trace["x"])], layout | {"legend": {"orientation": "h"}})
 
 
@@ -104,7 +108,7 @@ def _residuals(solution: Solution) -> dict[str, Any]:
     traces, dot = [], {"color": "#2563eb", "size": 3, "opacity": 0.4}
     for column, (cause, x) in zip(("", "2"), causes.items()):
         for row, (effect, y) in zip(("", "2"), effects.items()):
-            layout |= {f"xaxis{column}": _axis(cause), f"yaxis{row}": _axis(effect)}
+            layout |= {f"xaxis{column}": titled_axis(cause), f"yaxis{row}": titled_axis(effect)}
             axes = {"xaxis": f"x{column}", "yaxis": f"y{row}"}
             traces.append(_trace(effect, np.column_stack([x, y]), "markers", marker=dot, **axes))
     return _figure(traces, layout)
@@ -113,10 +117,6 @@ def _residuals(solution: Solution) -> dict[str, Any]:
 def _trace(name: str, points: Array, mode: str, **style: Any) -> dict[str, Any]:
     x, y = points[thinned(len(points)), :2].T.copy()
     return {"name": name, "x": x, "y": y, "mode": mode, **style}
-
-
-def _axis(title: str) -> dict[str, Any]:
-    return {"title": {"text": title}, "gridcolor": "#e5e9ef", "zeroline": False}
 
 
 def _figure(traces: list[dict[str, Any]], layout: dict[str, Any]) -> dict[str, Any]:

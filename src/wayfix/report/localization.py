@@ -129,7 +129,7 @@ def _moment(result: LocalizedLog, row: int) -> Moment:
         if run.tracking[row]:
             layers.append(
                 Layer(
-                    "95% ellipse", "#0ea5e9", ellipse(pose[:2], run.covariances[row, :2, :2])[::2], size=1.5
+                    "95% ellipse", "#1e3a8a", ellipse(pose[:2], run.covariances[row, :2, :2])[::2], size=1.5
                 )
             )
     if run.recorded is not None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.poses.events import Event
-from wayfix.report.curves import ellipse
+from wayfix.report.curves import ellipse, titled_axis
 from wayfix.report.page import Section, thinned
 from wayfix.report.timeline import lasting
 from wayfix.tracking import Landing, Track
@@ -22,7 +22,6 @@ MOST_TRACKS = 24
 FEWEST_ROWS = 4
 """With fewer, a track's speed is still mostly its prior's, and is not shown."""
 PANNED = "The camera turned, so tracks were withheld. With a lens given, they stay so until it turns back."
-GRID = {"gridcolor": "#e5e9ef", "zeroline": False}
 
 
 def colour_of(track: int) -> str:
@@ -175,8 +174,8 @@ def _paths(tracks: dict[int, Array], unit: str, landings: dict[int, Landing]) ->
     layout = {
         "height": 520,
         "margin": {"l": 70, "r": 10, "t": 10, "b": 45},
-        "xaxis": {"title": {"text": f"x ({unit})"}, **GRID},
-        "yaxis": {"title": {"text": f"y ({unit})"}, "scaleanchor": "x", "autorange": upward, **GRID},
+        "xaxis": titled_axis(f"x ({unit})"),
+        "yaxis": titled_axis(f"y ({unit})") | {"scaleanchor": "x", "autorange": upward},
     }
     return {"data": traces, "layout": layout}
 
@@ -190,12 +189,12 @@ def _motion(tracks: dict[int, Array], unit: str, accelerations: bool) -> dict[st
         "height": max(60 + 150 * len(panels), 520) if len(panels) < 5 else 900,
         "margin": {"l": 70, "r": 10, "t": 10, "b": 45},
         "grid": {"rows": len(panels), "columns": 1, "ygap": 0.12},
-        "xaxis": {"title": {"text": "time (s)"}, **GRID},
+        "xaxis": titled_axis("time (s)"),
     }
     traces = []
     for panel, name in enumerate(panels):
         axis = str(panel + 1) if panel else ""
-        layout[f"yaxis{axis}"] = {"title": {"text": name}, **GRID}
+        layout[f"yaxis{axis}"] = titled_axis(name)
         for id, rows in tracks.items():
             times, values = rows[:, [0, 3 + panel]].astype(np.float32).T
             traces.append(_trace(id, times, values, yaxis=f"y{axis}", showlegend=not panel))

@@ -119,8 +119,8 @@ def track_sections(log: TrackLog, unit: str, video: str, accelerations: bool = T
     sections = []
     if video:
         legend = (
-            "Each track has a coloured trail, and a white line to its predicted place. White outlines are "
-            "what moved. A white ellipse holds that place 95% of the time, and a coloured one the landing."
+            "Each track has a coloured trail, and a white line to its predicted place. A white ellipse holds "
+            "that place 95% of the time, and a coloured one the landing. White outlines are what moved."
         )
         sections.append(Section("Video", legend, video=video))
     if not (tracks := log.longest()):

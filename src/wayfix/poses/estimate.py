@@ -33,6 +33,8 @@ class Estimate:
     """On a 3-D map: x, y, yaw, z, pitch and roll, and their 6 x 6 covariance."""
 
     def __post_init__(self) -> None:
+        if self.status == "tracking" and not self.followed:
+            object.__setattr__(self, "followed", True)
         object.__setattr__(self, "pose", frozen(np.array(self.pose, np.float64)))
         object.__setattr__(self, "covariance", frozen(np.array(self.covariance, np.float64)))
 

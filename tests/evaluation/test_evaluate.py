@@ -272,4 +272,4 @@ def test_the_plot_and_the_verdict_claim_no_more_than_the_table():
     assert [trace["error_y"] for trace in section.figure["data"]] == [
         {"array": [margin], "thickness": 1, "width": 0} for margin in (1, 50)
     ]
-    assert "a leads, but not clearly ahead of b" in report.verdict({"track": [leader, rival]})
+    assert "cm of error and leads, but not clearly ahead of b" in report.verdict({"track": [leader, rival]})

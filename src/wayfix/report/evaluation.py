@@ -70,11 +70,9 @@ def verdict(ranking: Mapping[str, Sequence[Standing]]) -> str:
     for task, (leader, *others) in ranking.items():
         level = [each.variant for each in others if not each.behind.mean > each.behind.margin]
         rivals = " or ".join(level) if len(level) < 3 else f"{len(level)} others"
-        standing = f"leads, but not clearly ahead of {rivals}" if level else "leads clearly"
-        error = f"{100 * leader.capped_error.mean:.1f} cm"
-        findings.append(
-            f"{task}, {leader.variant} " + (f"{standing} ({error})" if others else f"has {error} of error")
-        )
+        standing = f" and leads, but not clearly ahead of {rivals}" if level else " and leads clearly"
+        error = f"{task}, {leader.variant} has {100 * leader.capped_error.mean:.1f} cm of error"
+        findings.append(error + standing if others else error)
     return f"At {'; at '.join(findings)}." if findings else ""
 
 

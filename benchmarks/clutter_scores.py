@@ -2,7 +2,7 @@
 
 For scans of six sites, a multinomial logistic regression picks the true pose from among a search's
 wrong candidates and "none of them", which scores 0 and is the right answer on another building's map.
-Leaving each building out in turn shows how little the scores owe to any one of them.
+It also prints the scores with each building left out in turn, which `benchmarks.held_out` tries.
 """
 
 import tempfile

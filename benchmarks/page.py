@@ -7,7 +7,8 @@ from benchmarks.harness import table
 
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 TOPICS = {
-    "Localization": "localization sensors localization_speed long_localizer node_speed long_node long_bag",
+    "Localization": "localization held_out sensors localization_speed long_localizer "
+    "node_speed long_node long_bag",
     "Other localizers": "methods monte_carlo_speed evaluate_speed",
     "Mapping": "mapping mapping_speed map_updates map_updates_speed survey landmarks landmarks_speed",
     "3-D lidars": "clouds clouds_speed",

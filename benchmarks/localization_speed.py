@@ -68,7 +68,7 @@ def measure() -> str:
     mean = {"wayfix": seconds["track"] / len(run), "yardstick": unit}
     return figures(
         [
-            speedup("Mean update on fr079, searches included", mean, 25),
+            speedup("Mean update on fr079, searches included", mean, 30),
             within("Preparing a 4,000 x 4,000 map", seconds["prepare"], 25),
             within("A whole search of campus", seconds["search"] / 5, 10),
             within("Slowest later update on campus", slowest, 3),

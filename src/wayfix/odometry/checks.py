@@ -14,7 +14,7 @@ from wayfix.odometry.model import MOUNT_YAW
 from wayfix.odometry.motion import ScanMotion
 from wayfix.odometry.mount import MountCheck, is_backward
 from wayfix.odometry.reckoning import DeadReckoning
-from wayfix.odometry.scan_matching import GOOD_FIT, KEY_ERROR
+from wayfix.odometry.scan_matching import FAIR_FIT, GOOD_FIT, KEY_ERROR
 from wayfix.odometry.sweep import SweepTime
 from wayfix.poses.algebra import between_one, combined, compose_one, new_evidence
 
@@ -80,7 +80,7 @@ class SensorChecks:
             return
         covariance = combined(OPEN, match.information) + KEY_ERROR
         reckoning.check_gyro(wheels, match.own[2] if covariance[2, 2] < KNOWN_TURN**2 else None, end)
-        if not close:
+        if not close or match.fit < FAIR_FIT:
             return
         if not (self.findings.wheels_failed or self.by_map):
             # A match fixes the middle of each sweep, however badly the two were de-skewed.

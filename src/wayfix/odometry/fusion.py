@@ -11,7 +11,7 @@ from wayfix.lidar.scan import Beams
 from wayfix.odometry.calibration import Reckoning
 from wayfix.odometry.motion import NO_BEAMS, Continuity, Sources
 from wayfix.odometry.reckoning import DeadReckoning
-from wayfix.odometry.scan_matching import GOOD_FIT, KeyScan, ScanMatch, is_thin
+from wayfix.odometry.scan_matching import FAIR_FIT, GOOD_FIT, LEAST_FIT, KeyScan, ScanMatch, is_thin
 from wayfix.poses.algebra import PoseStep, between_one, combined, compose_one, new_evidence
 
 INTERVAL, LONGEST_INTERVAL = 0.5, 2.0
@@ -119,7 +119,7 @@ class Fusion:
             fused = FusedStep(
                 self._distrusted(prior) if self.wheels_aside and usable else prior,
                 usable and not self.wheels_aside,
-                "broken" if failed and close and self._fit > 0 else "unknown",
+                "broken" if failed and close and self._fit > LEAST_FIT + SUDDEN else "unknown",
                 (),
                 sources._replace(lidar=None),
             )
@@ -202,7 +202,7 @@ class Fusion:
             gap = np.subtract(mean, wheels.mean) * (1, 1, just_failed)
             covariance, bias = covariance + np.outer(gap, gap), (math.hypot(gap[0], gap[1]) / 2, bias[1])
         sudden = close and match.fit < self._fit - SUDDEN
-        sure = match.fused is not None or match.fit >= GOOD_FIT
+        sure = match.fit >= (FAIR_FIT if match.fused else GOOD_FIT)
         return FusedStep(
             PoseStep(mean, covariance, bias),
             by_wheels,

@@ -27,6 +27,8 @@ NEW_IN_RANGE = 0.7
 GOOD_FIT, LEAST_FIT = 0.55, 0.3
 """Shares of a scan on the key scan. Under the first more starts are tried, and under the second none
 count."""
+FAIR_FIT = 0.45
+"""A match that fits less, as in a crowd, neither confirms the wheels nor refutes them."""
 OUTVOTED = 3.0
 """Points more that must fit at the lidar's own pose than at the wheels', for the two to disagree."""
 DISTINCT = 25.0
@@ -87,10 +89,14 @@ class KeyScan:
         if max(own_fit, fused_fit) < LEAST_FIT:
             return None
         gained = (own_fit - fused_fit) * len(points)
-        outvoted = gained > OUTVOTED and _nis(poses[0] - poses[-1], information[0]) > DISTINCT
+        outvoted = (
+            gained > OUTVOTED and own_fit > FAIR_FIT and _nis(poses[0] - poses[-1], information[0]) > DISTINCT
+        )
         was, self.outvoted = self.outvoted, outvoted
         if outvoted and not was and is_thin(information[0]) and fused_fit > LEAST_FIT:
             outvoted, own = False, fused  # a few points may have met the wrong wall: see if it lasts
+        if wheels is not None and not outvoted and fused_fit < LEAST_FIT:
+            return None
         if wheels is None or outvoted:
             return ScanMatch(tuple(own), information[0], own_fit, None)
         return ScanMatch(tuple(fused if gained < -OUTVOTED else own), information[1], fused_fit, tuple(fused))

@@ -17,8 +17,7 @@ MOST_PENDING = 200
 
 def is_drivable(estimate: Estimate, max_deviation: float) -> bool:
     """Whether one place is followed, no scan refutes it, and some direction is known to `max_deviation`."""
-    is_followed = estimate.followed or estimate.status == "tracking"
-    return is_followed and deviations(estimate.covariance)[0] < max_deviation
+    return estimate.followed and deviations(estimate.covariance)[0] < max_deviation
 
 
 class PostDating:

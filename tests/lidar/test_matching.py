@@ -75,7 +75,7 @@ def test_a_shared_offset_bounds_what_one_wall_can_tell():
 def test_the_search_finds_the_truth_first_whole_or_in_parts(monkeypatch, resolution):
     monkeypatch.setattr(search, "PART_BLOCKS", 8)
     grid = WORLD.grid(resolution)
-    tables = search.Search(grid)
+    tables = search.LatticeSearch(grid)
     assert tables.parts > 1
     for time in (3.0, 25.0, 50.0):
         pose = SCENE.route.at(time)

@@ -25,7 +25,7 @@ from wayfix.report import evaluation
 from wayfix.report.landmarks import landmark_sections
 from wayfix.report.mapping import mapping_sections
 from wayfix.report.page import write_page
-from wayfix.report.tracks import TrackLog, track_sections
+from wayfix.report.tracks import TrackedFrame, TrackLog, track_sections
 
 COUNT = 300_000
 rng = np.random.default_rng(0)
@@ -97,9 +97,9 @@ def landmarks():
 
 def tracking():
     log, belief = TrackLog(), Gaussian(rng.random(6), np.eye(6))
-    tracks = [SimpleNamespace(id=id, blob=True, belief=belief) for id in range(1, 31)]
-    for time in TIMES[:10_000]:
-        log.add(time, tracks, len(tracks), 0)
+    tracks = [SimpleNamespace(id=id, seen=True, belief=belief) for id in range(1, 31)]
+    for number, time in enumerate(TIMES[:10_000]):
+        log.add(TrackedFrame(number, time, tracks, None, len(tracks)))
     return track_sections(log, "m", "")
 
 

@@ -19,7 +19,7 @@ from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.surfaces import Surfaces, surfaces_of
 from wayfix.lidar.tracing import PATH, entry_at, is_known, trace
 
-# Rays are far from independent, so no noise model gives these. They are the rounded weights of a logistic
+# Rays are far from independent, so no noise model gives these. They follow the weights of a logistic
 # regression that picks the true pose from a search's candidates: see benchmarks/clutter_scores.py.
 OUTCOMES = {
     "on a wall": 0.05,  # a long outline fits in many places

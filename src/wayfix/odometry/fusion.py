@@ -69,6 +69,7 @@ class Fusion:
         self.key: KeyScan | None = None
         self.ended: KeyInterval | None = None
         """The interval that the latest scan ended."""
+        self._marked: tuple[float, float] | None = None
         self.sweep = self._last_sweep = IDENTITY
         """The step that the latest scan was de-skewed by."""
         self.velocity, self._seconds, self._fit, self._close = IDENTITY, 1.0, 0.0, True
@@ -202,7 +203,7 @@ class Fusion:
             gap = np.subtract(mean, wheels.mean) * (1, 1, just_failed)
             covariance, bias = covariance + np.outer(gap, gap), (math.hypot(gap[0], gap[1]) / 2, bias[1])
         sudden = close and match.fit < self._fit - SUDDEN
-        sure = match.fit >= (FAIR_FIT if match.fused else GOOD_FIT)
+        sure = match.fit >= GOOD_FIT or (match.fused and (match.fit >= FAIR_FIT or not close))
         return FusedStep(
             PoseStep(mean, covariance, bias),
             by_wheels,
@@ -226,6 +227,18 @@ class Fusion:
         length, turn = math.hypot(step.mean[0], step.mean[1]), abs(step.mean[2])
         doubt = np.diag((length / 2 + 0.03, length / 2 + 0.03, turn / 2 + 0.03)) ** 2
         return PoseStep(step.mean, step.covariance + doubt, (length / 2, step.bias[1]))
+
+    def _passes_mark(self, time: float, key: KeyScan) -> bool:
+        """Whether the wheels' own count of motion, or the clock, has passed a whole interval.
+
+        Neither depends on what has been learned, so a small change of the input leaves the same key scans.
+        """
+        last, driven = self._marked or (time, 0.0)
+        step = new_evidence(self._reckoning.readings.travel(last, time)[0].tolist())
+        driven += 0.0 if math.isnan(step) else step
+        self._marked = time, driven % INTERVAL
+        ticked = time // LONGEST_INTERVAL != last // LONGEST_INTERVAL
+        return driven >= INTERVAL or (ticked and abs(time - key.time) > LONGEST_INTERVAL / 2)
 
     def _advance(
         self,
@@ -253,7 +266,8 @@ class Fusion:
                 worn = self._fit <= min(GOOD_FIT, OVERLAP * key.first_fit)
                 if since is None:
                     due = worn or new_evidence(key.own) > INTERVAL / 2
-                due = due or worn or (since is not None and new_evidence(since.step.mean) >= INTERVAL)
+                else:
+                    due = self._passes_mark(end, key) or worn or new_evidence(key.own) >= 1.5 * INTERVAL
             if not due or beams is None or (key.lidar != lidar and end - key.time < LONGEST_INTERVAL):
                 return
             self.ended = KeyInterval(key.time, end, key.lidar, since, match, self._close, key.sweep)

@@ -200,7 +200,8 @@ class HypothesisTracker:
         if not belief.leads:
             monitor.reset()
         status = monitor.judge(belief.probability, belief.fits, covariance, fault)
-        unrefuted = belief.leads and belief.fits and belief.probability > 0.5 and motion.fault != "mount"
+        likely = belief.probability > 0.5 or off_map  # there, the rivals are modes of the one path
+        unrefuted = belief.leads and belief.fits and likely and motion.fault != "mount"
         self._tracked = status == "tracking" or (self._tracked and unrefuted)
         self._followed = status == "tracking" or (self._followed and unrefuted)
         return (

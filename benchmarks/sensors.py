@@ -98,4 +98,6 @@ def measure() -> str:
     with ProcessPoolExecutor() as pool:
         runs = {name: [pool.submit(judged, name, seed) for seed in SEEDS] for name in TARGETS}
         rows = [row(name, [run.result() for run in results]) for name, results in runs.items()]
-    return f"Targets are in brackets.\n\n{table(rows)}\n\n{table([shifted(bag) for bag in BAGS])}"
+    fast, slow = (float(row["RMSE, cm"].split()[0]) for row in rows[-2:])
+    rate = f"The race is no worse at 40 Hz than at 10: {'yes' if fast <= slow else '**no**'}."
+    return f"Targets are in brackets. {rate}\n\n{table(rows)}\n\n{table([shifted(bag) for bag in BAGS])}"

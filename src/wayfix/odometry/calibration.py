@@ -26,6 +26,8 @@ SPARSE = 6.0
 the lidar's own pose as often as the base's, and holds no motion from between its scans."""
 FAULTY = 0.03
 """The prior odds that any one of those four is not as stated, but anywhere in its `PRIOR`."""
+SURE = 0.9
+"""The probability of such a fault past which it is corrected."""
 BENT = 3.0
 """And those for each entry of a mount that is wrong in another."""
 SURE_CHANGE = 0.3
@@ -154,9 +156,10 @@ class Calibration:
         against = [
             math.exp(-(m * m) / v / 2) * wide / math.sqrt(v) for m, v, wide in zip(means, spikes, _SLABS)
         ]
-        bent = FAULTY + BENT * FAULTY / (FAULTY + min(against[1:]))
+        is_bent = FAULTY / (FAULTY + min(against[1:])) > SURE
+        bent = BENT if is_bent else FAULTY
         faulty = [odds / (odds + ratio) for odds, ratio in zip((FAULTY, bent, bent, bent), against)]
-        shown = [p * m * (p > 0.5) for p, m in zip(faulty, means)]
+        shown = [p * m * sure for p, m, sure in zip(faulty, means, (faulty[0] > SURE, *[is_bent] * 3))]
         self.applied, self.delay = (shown[0], shown[1], shown[2], shown[3]) if any(shown) else None, shown[0]
         if self.applied:
             self.applied_variances = np.array(

@@ -59,7 +59,7 @@ def without_stray_rays(grid: OccupancyGrid, path: Array) -> OccupancyGrid:
 def driven_cells(grid: OccupancyGrid, path: Array) -> Array:
     """The cells that hold a pose of the (n, 3) `path`."""
     (columns, rows, _), driven = np.array(grid.to_cells(path.T), int), np.zeros(grid.cells.shape, bool)
-    driven[rows.clip(0, len(driven) - 1), columns.clip(0, driven.shape[1] - 1)] = True
+    driven[rows.clip(0, len(driven) - 1), columns.clip(0, grid.cells.shape[1] - 1)] = True
     return driven
 
 
@@ -67,7 +67,7 @@ def _unreached(mask: Array, seeds: Array, least: float = 0) -> Array:
     """The connected pieces of `mask` that hold none of the `seeds`, and have more than `least` cells."""
     pieces, count = ndimage.label(mask)
     bands = np.array_split(pieces, 64)  # NumPy widens indices to 64 bits, so take a few rows at a time
-    chosen = sum(np.bincount(band.ravel(), minlength=count + 1) for band in bands) > np.float64(least)
+    chosen: Array = np.sum([np.bincount(band.ravel(), minlength=count + 1) for band in bands], axis=0) > least
     chosen[0] = chosen[pieces[seeds & mask]] = False
     return np.vstack([chosen[band] for band in bands])
 

@@ -36,7 +36,7 @@ def map_along(
             f"no pose has the time of a scan, which run from {times.min():.3f} to {times.max():.3f} s: "
             "give poses on the log's clock"
         )
-    odometry, placed = Odometry(), np.isfinite(poses).all(axis=1)
+    odometry, placed = Odometry(), np.asarray(np.isfinite(poses).all(axis=1))
     pairs = compress(zip(scans_in(log, progress, "Calibrating"), poses), placed)
     motions = motions_of(measurements_of(pairs), odometry)
     durations = {each.motion.scan.lidar: each.duration for each in motions}

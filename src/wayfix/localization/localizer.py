@@ -187,11 +187,6 @@ class Localizer:
         return sorted(self._events.log.events + self.odometry.events)
 
     @property
-    def event_count(self) -> int:
-        """How many have begun, which is quick to ask at every scan."""
-        return self._events.log.count + self.odometry.event_count
-
-    @property
     def current_events(self) -> list[Event]:
         """Those that still last."""
         return self._events.log.current + self.odometry.current_events

@@ -158,11 +158,6 @@ class Odometry:
         return self._checks.findings.log.events
 
     @property
-    def event_count(self) -> int:
-        """How many have begun."""
-        return self._checks.findings.log.count
-
-    @property
     def current_events(self) -> list[Event]:
         """Those that still last."""
         return self._checks.findings.log.current

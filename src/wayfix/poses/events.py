@@ -28,8 +28,6 @@ class EventLog:
         self._ended: deque[Event] = deque(maxlen=MOST)
         self._open: dict[str, Event] = {}
         self._paused: dict[str, Event] = {}
-        self.count = 0
-        """How many have begun."""
 
     def report(self, name: str, time: float, kind: Kind, message: str, since: float | None = None) -> None:
         """The condition `name` holds at `time`, perhaps `since` earlier. With no `message`, it ended."""
@@ -41,14 +39,12 @@ class EventLog:
         if earlier and name not in self._open and not 0 <= time - earlier.until < PAUSE:
             self._ended.append(earlier)
             earlier = None
-        self.count += earlier is None
         self._open[name] = Event(
             earlier.time if earlier else time if since is None else since, time, kind, message
         )
 
     def add(self, time: float, kind: Kind, message: str) -> None:
         """Something that took no time."""
-        self.count += 1
         self._ended.append(Event(time, time, kind, message))
 
     @property

@@ -1,4 +1,13 @@
-"""The particle filter and its parts. docs/particles.md lists them with their papers."""
+"""The particle filter and its parts. docs/particles.md says what each part is for.
+
+Each part's own docstring names the paper that its idea is from. The default proposal is that of Gordon,
+Salmond and Smith (1993). For `systematic` and `stratified` see Kitagawa (1996), and for `residual` Liu and
+Chen (1998).
+
+A proposal improves only the first update after a `predict`. Moves follow each resampling, in order. `KLD` and
+the two fits resample at every step, and the kidnapping moves whenever they replace particles; they ignore a
+missing reading.
+"""
 
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.diagnostics import compare_runs

@@ -1,4 +1,10 @@
-"""Victoria Park (Guivant and Nebot 2001): the car's own logs, iSAM's sightings of trees, or both."""
+"""Victoria Park (Guivant and Nebot 2001): the car's own logs, iSAM's sightings of trees, or both.
+
+Estimates are of the rear axle, and are scored at the laser, 3.78 m ahead. iSAM's file has no clock, so each
+sighting is timed by when the car had come as far. Without the car's log, its steps are taken to be 0.2135 s
+apart. In the laser's scans, a tree is anything within 30 m and under 1.2 m across that stands clear of its
+background.
+"""
 
 import math
 import zlib

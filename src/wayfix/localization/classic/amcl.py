@@ -1,4 +1,18 @@
-"""Adaptive Monte Carlo localization, as Nav2 runs it."""
+"""Adaptive Monte Carlo localization, as Nav2 runs it.
+
+With no settings it uses `UNTUNED`, with the recovery of the method `injection`. Nav2's own rule averages a
+whole scan's likelihood, and with `likelihood_field_prob` one good scan then holds off recovery for dozens.
+
+Given settings, it differs from Nav2 in these ways:
+
+- Scans are de-skewed, invalid readings are dropped before beams are chosen, and the map's yaw is applied.
+- Resampling is systematic, and the covariance is that of the strongest mode.
+- The beam model's rays pass through unknown cells.
+- `update_min_d` is tested along the axes of the first odometry pose.
+- A belief within one bin gets `min_particles`, where Nav2 draws `max_particles`.
+- Particles are injected only if 0 < `recovery_alpha_slow` < `recovery_alpha_fast`.
+- The two models that add cubes leave a wide cloud, so "tracking" needs only 70% of the weight within 1 m.
+"""
 
 import math
 from typing import Any

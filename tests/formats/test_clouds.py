@@ -71,7 +71,7 @@ def test_a_bag_gives_its_lidars_clouds_and_leaves_other_clouds_out(tmp_path):
     for topic, frame in ("/points", "laser"), ("/registered", "map"), ("/depth", "camera_optical_frame"):
         bag.messages.append((BEGINS, topic, message(frame=frame)))
     ((cloud, odometry),) = log = read_log(path := bag.save(tmp_path / "run"))
-    assert cloud.mount.upness() == pytest.approx(np.cos(1.0)) and odometry == pytest.approx(Transform())
+    assert cloud.mount.cos_tilt() == pytest.approx(np.cos(1.0)) and odometry == pytest.approx(Transform())
     assert "/depth, /registered" in log.notes[0]
     assert inspect_log(path).tables["Lidars"][0]["Returns"] == "100%"
 

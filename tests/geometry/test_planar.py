@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from wayfix import InputError
 from wayfix.geometry.angles import wrap
-from wayfix.geometry.planar import IDENTITY, as_pose, between, compose, invert
+from wayfix.geometry.planar import IDENTITY, as_pose, axes, between, compose, invert
 
 poses = st.tuples(st.floats(-100, 100), st.floats(-100, 100), st.floats(-10, 10))
 
@@ -23,6 +23,11 @@ def test_poses_form_a_group(a, b, c):
     assert_same(compose(compose(a, b), c), compose(a, compose(b, c)))
     assert_same(compose(a, invert(a)), IDENTITY)
     assert_same(compose(a, between(a, b)), b)
+
+
+@given(poses, poses)
+def test_axes_turn_a_step_as_composing_does(pose, step):
+    assert_same(pose + axes(pose[2]) @ step, compose(pose, step))
 
 
 @given(st.floats(-1e3, 1e3))

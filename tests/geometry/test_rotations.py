@@ -79,22 +79,17 @@ def test_poses_are_a_group_that_acts_on_points(a, b, point):
 
 
 @given(POSES)
-def test_a_twist_and_the_adjoint(pose):
+def test_a_twist_is_the_matrix_logarithm(pose):
     twist, generator = spatial.log(pose), np.zeros((4, 4))
     generator[:3, :3], generator[:3, 3] = rotations.skew(twist[3:]), twist[:3]
     close(expm(generator), spatial.to_matrix(pose))
     close(spatial.to_matrix(spatial.exp(twist)), spatial.to_matrix(pose))
 
-    def carried(d):
-        return spatial.log(spatial.compose(spatial.compose(pose, spatial.exp(d)), spatial.invert(pose)))
-
-    close(spatial.adjoint(pose), slopes(carried, 6), atol=1e-7)
-
 
 def test_a_kernel_gives_what_python_does():
     def work(pose):
         step = spatial.between(spatial.exp(spatial.log(pose)), spatial.invert(pose))
-        return spatial.adjoint(spatial.from_matrix(spatial.to_matrix(spatial.compose(pose, step))))
+        return spatial.from_matrix(spatial.to_matrix(spatial.compose(pose, step)))
 
     pose = np.array([1, 2, 3, *rotations.from_euler(3, -1, 2)])
     close(njit(work)(pose), work(pose))

@@ -27,7 +27,7 @@ def test_interpolation_turns_steadily_the_shorter_way(first, second, share):
     turn = Slerp([0, 1], Rotation.from_quat([first[3:], second[3:]]))(share)
     place = (1 - share) * np.array(first[:3]) + share * np.array(second[:3])
     np.testing.assert_allclose(
-        matrix(first.toward(second, share)), matrix([*place, *turn.as_quat()]), atol=1e-7
+        matrix(first.interpolate(second, share)), matrix([*place, *turn.as_quat()]), atol=1e-7
     )
 
 
@@ -35,7 +35,7 @@ def test_interpolation_turns_steadily_the_shorter_way(first, second, share):
 def test_the_view_from_above(pose):
     axes = matrix(pose)
     assert pose.planar() == pytest.approx((pose.x, pose.y, np.arctan2(axes[1, 0], axes[0, 0])))
-    assert pose.upness() == pytest.approx(axes[2, 2])
+    assert pose.cos_tilt() == pytest.approx(axes[2, 2])
     assert Transform.from_planar(pose.planar()).planar() == pytest.approx(pose.planar())
 
 

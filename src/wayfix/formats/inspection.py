@@ -211,4 +211,4 @@ def _planar(pose: Pose) -> str:
 
 
 def _spatial(pose: Transform) -> str:
-    return _planar(pose.planar()) + (", upside down" if pose.upness() < -0.5 else "")
+    return _planar(pose.planar()) + (", upside down" if pose.cos_tilt() < -0.5 else "")

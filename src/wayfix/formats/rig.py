@@ -22,7 +22,7 @@ ODOMETRY_SLACK = 0.05
 MAX_SPEED = 30.0
 """Metres or radians a second. Faster odometry was reset."""
 LEVEL = math.cos(math.radians(30))
-"""The least `upness` of a lidar that sees walls and not the floor."""
+"""The least `cos_tilt` of a lidar that sees walls and not the floor."""
 FIX_VARIANCES = (0.25, 0.25, math.radians(15) ** 2)
 """Of x, y and yaw, for a fix that states none: those of a pose that is set in RViz."""
 
@@ -59,9 +59,9 @@ class Rig:
         """A LaserScan, as the base sees it from above."""
         time, lidar = stamp_of(message), frame_of(message)
         mount = self.mount(lidar, time)
-        if abs(upness := mount.upness()) < LEVEL:
+        if abs(cos_tilt := mount.cos_tilt()) < LEVEL:
             raise InputError(f"the lidar {lidar!r} is tilted too far to see the walls")
-        side = math.copysign(1, upness)
+        side = math.copysign(1, cos_tilt)
         return Scan(
             message.ranges,
             angle_min=side * message.angle_min,

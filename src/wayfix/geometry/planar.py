@@ -1,6 +1,6 @@
 """Planar poses: x, y and yaw.
 
-Each function runs in Python and in a kernel alike, and returns a tuple. A pose may be a tuple or an
+The algebra runs in Python and in a kernel alike, and returns tuples. A pose may be a tuple or an
 array. In Python its three entries may be arrays too: pass `poses.T` for many poses at once.
 """
 
@@ -11,7 +11,7 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import ArrayLike
 
-from wayfix.arrays import floats
+from wayfix.arrays import Array, floats
 from wayfix.errors import InputError
 from wayfix.geometry.angles import wrap
 
@@ -25,6 +25,12 @@ def as_pose(value: ArrayLike, name: str) -> Pose:
     if len(pose) != 3 or not all(map(math.isfinite, pose)):
         raise InputError(f"{name} must be three finite numbers (x, y, yaw), not {value!r:.80}")
     return pose[0], pose[1], math.remainder(pose[2], math.tau)
+
+
+def axes(yaw: float) -> Array:
+    """The 3 x 3 rotation of an error in x, y and yaw, out of a frame with this yaw."""
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
 
 
 @register_jitable

@@ -1,7 +1,7 @@
 """Spatial poses: x, y, z and a unit quaternion, in plain floats.
 
 Each function runs in Python and in a kernel alike, takes tuples or arrays, and returns tuples. A twist is
-a translation and then a rotation vector, and so are the rows and columns of a Jacobian.
+a translation and then a rotation vector.
 """
 
 import math
@@ -76,21 +76,6 @@ def log(pose: Any) -> Twist:
 
 
 @inlined
-def adjoint(pose: Any) -> Array:
-    """The 6 x 6 matrix A with `compose(pose, exp(d)) = compose(exp(A d), pose)`.
-
-    With errors on the right, `compose(a, b)` has the Jacobians `adjoint(invert(b))` and I.
-    """
-    A, columns = np.zeros((6, 6)), rotations.to_matrix(rotations.invert(rotation_of(pose)))
-    for j in range(3):
-        moment = rotations.cross(pose, columns[j])
-        for i in range(3):
-            A[i, j] = A[3 + i, 3 + j] = columns[j][i]
-            A[i, 3 + j] = moment[i]
-    return A
-
-
-@inlined
 def to_matrix(pose: Any) -> Array:
     """The 4 x 4 matrix."""
     matrix, R = np.zeros((4, 4)), rotations.to_matrix(rotation_of(pose))
@@ -130,7 +115,7 @@ def as_transform(value: ArrayLike, name: str) -> "Transform":
     return pose
 
 
-def whole(pose: Any) -> "Transform":
+def to_spatial(pose: Any) -> "Transform":
     """A `Transform` as it is, and a planar pose as a level one."""
     return pose if isinstance(pose, Transform) else Transform.from_planar(pose)
 
@@ -173,7 +158,7 @@ class Transform(NamedTuple):
             return None
         return Transform(x, y, z, a / norm, b / norm, c / norm, w / norm)
 
-    def toward(self, other: "Transform", share: float) -> "Transform":
+    def interpolate(self, other: "Transform", share: float) -> "Transform":
         """The pose this share of the way to `other`: along a line, turning steadily the shorter way."""
         x, y, z, a, b, c, w = self
         to_x, to_y, to_z, i, j, k, r = other
@@ -193,6 +178,6 @@ class Transform(NamedTuple):
         x, y, _, a, b, c, w = self
         return x, y, math.atan2(2 * (w * c + a * b), w * w + a * a - b * b - c * c)
 
-    def upness(self) -> float:
+    def cos_tilt(self) -> float:
         """The cosine of the angle between the two z axes: 1 if upright, -1 if upside down."""
         return 1 - 2 * (self.qx * self.qx + self.qy * self.qy)

@@ -48,12 +48,12 @@ class _Link:
             return poses[-1]
         after = bisect_left(times, time)
         if 0 < after < len(times) and (gap := times[after] - times[after - 1]) <= MAX_GAP:
-            return poses[after - 1].toward(poses[after], (time - times[after - 1]) / gap)
+            return poses[after - 1].interpolate(poses[after], (time - times[after - 1]) / gap)
         nearest = min(max(after - 1, 0), min(after, len(times) - 1), key=lambda at: abs(times[at] - time))
         if abs(times[nearest] - time) > slack:
             return None
         if after == len(times) > 1:  # just past the end, the last step goes on, for at most its own length
-            return poses[-2].toward(poses[-1], min((time - times[-2]) / (times[-1] - times[-2]), 2))
+            return poses[-2].interpolate(poses[-1], min((time - times[-2]) / (times[-1] - times[-2]), 2))
         return poses[nearest]
 
 

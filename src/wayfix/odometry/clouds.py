@@ -163,7 +163,7 @@ class CloudOdometry:
         )
         start = transform_of((0.0, 0.0, 0.0, 0.0, first[1], first[2]))
         mean = row_of(start.inverse() @ transform_of((x, y, yaw, rise, last[1], last[2])))
-        covariance, leaning = np.zeros((6, 6)), 1 - start.upness() ** 2
+        covariance, leaning = np.zeros((6, 6)), 1 - start.cos_tilt() ** 2
         covariance[:3, :3] = step.covariance
         covariance[3, 3] = JOLT**2 + (SLOPE * math.hypot(x, y)) ** 2 + (not by_wheels) * covariance[1, 1] / 4
         tilting = SENSED_TILT**2 if sensed else ROCKING**2 * min(seconds, 1.0)

@@ -14,7 +14,7 @@ from wayfix.errors import InputError
 from wayfix.formats.parameters import Parameters
 from wayfix.formats.saved_pose import LastPose
 from wayfix.geometry.planar import Pose, between, compose, invert
-from wayfix.geometry.spatial import Transform, planar, whole
+from wayfix.geometry.spatial import Transform, planar, to_spatial
 from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.scan import Scan
 from wayfix.localization.localizer import Localizer
@@ -143,7 +143,7 @@ class LiveLocalizer:
             return Report(estimate, odometry, False, None, given)
         correction: Pose | Transform = compose(now.pose, invert(odometry))
         if estimate.spatial:
-            correction = map_to_odometry(estimate.spatial[0], whole(base))
+            correction = map_to_odometry(estimate.spatial[0], to_spatial(base))
         return Report(estimate, odometry, drivable, correction, estimate if self._has_changed(now) else None)
 
     def _build(self, grid: OccupancyGrid | CloudMap, keep_calibration: bool = True) -> Localizer:

@@ -13,7 +13,7 @@ from std_msgs.msg import Header, String
 from tf2_msgs.msg import TFMessage
 
 from wayfix.formats.messages import spatial_covariance, split_stamp
-from wayfix.geometry.spatial import whole
+from wayfix.geometry.spatial import to_spatial
 from wayfix.poses.algebra import transform_of
 from wayfix.poses.estimate import Estimate, PoseBelief
 from wayfix.ros.health import Health
@@ -92,4 +92,4 @@ def _stamp(header: Header, frame: str, time: float) -> None:
 
 
 def _fill(place: Any, turn: Any, pose: Any) -> None:
-    place.x, place.y, place.z, turn.x, turn.y, turn.z, turn.w = whole(pose)
+    place.x, place.y, place.z, turn.x, turn.y, turn.z, turn.w = to_spatial(pose)

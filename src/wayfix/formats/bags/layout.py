@@ -228,7 +228,7 @@ class _Finder:
             )
         if sum(bool(_ODOM.search(frame)) for frame in self.tree.chain(base, lidar) or ()) > 1:
             return f"the lidar {lidar!r} is on another robot than {base!r}"
-        if abs(mount.upness()) < LEVEL and not is_cloud:
+        if abs(mount.cos_tilt()) < LEVEL and not is_cloud:
             return f"the lidar {lidar!r} is tilted too far to see the walls"
         return None
 

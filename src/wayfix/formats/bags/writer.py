@@ -89,14 +89,14 @@ class BagWriter:
         if self._grid is not None:
             self.add_map(self._grid, scan.time)
             self._grid = None
-        lidar, mount = scan.lidar or "laser", spatial.whole(scan.mount)
+        lidar, mount = scan.lidar or "laser", spatial.to_spatial(scan.mount)
         if lidar == "base_link" and mount != Transform():  # it was mounted on a base of another name
             lidar = "laser"
         used = len(scan.points if isinstance(scan, Cloud) else scan.ranges)
         if lidar != "base_link" and (used or ("base_link", lidar) not in self._mounts):
             self._add_mount(("base_link", lidar), scan.time, mount)
         if odometry is not None:
-            self._odometry = spatial.whole(odometry)
+            self._odometry = spatial.to_spatial(odometry)
         if odometry is not None or estimate is not None:
             self.add_odometry(scan.time, self._odometry)
         if isinstance(scan, Cloud):
@@ -177,7 +177,7 @@ class BagWriter:
         return self._new("geometry_msgs/msg/TransformStamped", self._header(parent, time), child, transform)
 
     def _pose(self, pose: Any, kind: str = "Pose", place: str = "Point") -> Any:
-        numbers = spatial.whole(pose)
+        numbers = spatial.to_spatial(pose)
         position = self._new(f"geometry_msgs/msg/{place}", *numbers[:3])
         turn = self._new("geometry_msgs/msg/Quaternion", *numbers[3:])
         return self._new(f"geometry_msgs/msg/{kind}", position, turn)

@@ -23,6 +23,15 @@ def printable(message: str) -> str:
 
 
 @contextmanager
+def errors_in(place: object) -> Iterator[None]:
+    """Begin the message of any `InputError` in the block with its place, such as a file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+@contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wrap the import of an optional dependency, so that its absence names the extra that has it."""
     try:

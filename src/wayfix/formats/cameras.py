@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from wayfix.arrays import Array
-from wayfix.errors import InputError, needs_extra
+from wayfix.errors import InputError, errors_in, needs_extra
 from wayfix.formats.bags.recording import Recording, is_bag
 from wayfix.formats.video.bags import INFO, infos_beside
-from wayfix.formats.yaml_files import MAX_BYTES, number, read_yaml
+from wayfix.formats.yaml_files import MAX_BYTES, number, read_yaml, write_yaml
 from wayfix.vision import Camera
 
 with needs_extra("vision"):
@@ -37,10 +36,8 @@ def read_camera(path: Path | str, size: tuple[int, int] | None = None, topic: st
     path = Path(path)
     found = _from_bag(path, topic) if is_bag(path) else _from_file(path)
     values = {re.sub(r"[\W_]", "", str(key).lower()): value for key, value in found.items()}
-    try:
+    with errors_in(path):
         return _camera(values, size, rectified="_rect" in topic)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def write_camera(path: Path, camera: Camera) -> None:
@@ -57,7 +54,7 @@ def write_camera(path: Path, camera: Camera) -> None:
     content |= {"camera_name": path.stem, "distortion_model": model}
     for name, matrix in matrices.items():
         content[name] = {"rows": len(matrix), "cols": matrix.shape[1], "data": matrix.ravel().tolist()}
-    path.write_text(yaml.safe_dump(content, sort_keys=False, default_flow_style=None), encoding="utf-8")
+    write_yaml(path, content)
 
 
 def _camera(values: dict[str, Any], size: tuple[int, int] | None, rectified: bool) -> Camera:

@@ -10,7 +10,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.clouds.map import CloudMap, check_count
-from wayfix.errors import InputError
+from wayfix.errors import InputError, errors_in
 
 HEADER = 65_536
 """Bytes within which a header ends."""
@@ -27,10 +27,8 @@ def read_cloud_map(path: Path) -> CloudMap:
     """The map in a PCD file (text, binary or compressed) or a PLY file."""
     if not is_cloud_map(path):
         raise InputError(f"{path} is not named as a point-cloud map: give a .pcd or .ply file")
-    try:
+    with errors_in(path):
         return CloudMap(_read_points(path))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def write_pcd(path: Path, points: Array) -> None:

@@ -3,12 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-import yaml
 from PIL import Image
 
 from wayfix.formats.bags.recording import is_bag
 from wayfix.formats.maps import UNKNOWN_GREY, grey_of, map_files, occupancy_of_grey, read_grid, write_map
-from wayfix.formats.yaml_files import read_yaml
+from wayfix.formats.yaml_files import read_yaml, write_yaml
 from wayfix.lidar.grid import FREE, OCCUPIED, UNKNOWN, OccupancyGrid
 
 
@@ -56,7 +55,7 @@ class SavedMap:
         )
         moved = {"origin": [*updated.origin[:2], self._fields["origin"][2]]} if left or bottom else {}
         fields = self._fields | {"image": image.name} | moved
-        path.write_text(yaml.safe_dump(fields, sort_keys=False, default_flow_style=None), encoding="utf-8")
+        write_yaml(path, fields)
 
     def _grey_for(self, state: int, usual: int) -> int:
         """The `usual` grey if it reads as `state`, or else the middle one of those that do."""

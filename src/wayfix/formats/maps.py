@@ -4,16 +4,15 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
-import yaml
 from PIL import Image
 
 from wayfix.arrays import Array
 from wayfix.clouds.map import CloudMap
-from wayfix.errors import InputError
+from wayfix.errors import InputError, errors_in
 from wayfix.formats.bags.maps import read_recorded_map
 from wayfix.formats.bags.recording import Recording, is_bag
 from wayfix.formats.cloud_maps import is_cloud_map, read_cloud_map
-from wayfix.formats.yaml_files import number, read_yaml
+from wayfix.formats.yaml_files import number, read_yaml, write_yaml
 from wayfix.lidar.grid import FREE, OCCUPIED, UNKNOWN, OccupancyGrid, check_size
 
 _KEYS = ("image", "resolution", "origin", "negate", "occupied_thresh", "free_thresh")
@@ -43,10 +42,8 @@ def read_grid(path: Path | str, topic: str | None = None) -> OccupancyGrid:
     resolution = number(fields["resolution"], f"{path}: resolution")
     occupancy = occupancy_of_grey(fields, path)
     image = _image_path(fields, path)
-    try:
+    with errors_in(path):
         return OccupancyGrid(_read_cells(image, occupancy), resolution, (x, y, yaw))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def map_files(path: Path | str) -> list[Path]:
@@ -76,7 +73,7 @@ def _write(path: Path, grid: OccupancyGrid, grey: Array, mode: str) -> None:
     # Grey 205 stands for 0.19608: under the 0.25 that some savers write, unknown space would load as free.
     fields = {"image": image.name, "mode": mode, "resolution": grid.resolution, "origin": [*grid.origin]}
     fields |= {"negate": 0, "occupied_thresh": 0.65, "free_thresh": 0.196}
-    path.write_text(yaml.safe_dump(fields, sort_keys=False, default_flow_style=None), encoding="utf-8")
+    write_yaml(path, fields)
 
 
 def _read_fields(path: Path) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.errors import InputError
+from wayfix.errors import InputError, errors_in
 from wayfix.formats import spelling
 
 MAX_BYTES = 200_000_000
@@ -84,10 +84,8 @@ class Table:
 
     def unit(self, column: int) -> float:
         """The factor from the unit in a column's heading to metres, radians and seconds."""
-        try:
+        with errors_in(self.path):
             return spelling.unit_in(self.header[column]) if column < len(self.header) else 1.0
-        except InputError as error:
-            raise InputError(f"{self.path}: {error}") from None
 
     def place(self, row: int) -> str:
         """The file and line of a row, to start an error message with."""

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 
 from wayfix.arm.kinematics import Arm, chain
 from wayfix.arm.skeleton import Joint, Mimic, Vector
-from wayfix.errors import InputError
+from wayfix.errors import InputError, errors_in
 
 USUAL_HANDS = ("tool0", "ee_link", "end_effector_link", "tcp", "flange", "r_gripper")
 """What ROS-Industrial, MoveIt, Kinova and Aldebaran call the hand, in order of preference."""
@@ -28,7 +28,7 @@ def read_arm(path: str | PathLike[str], hand: str | None = None, base: str | Non
     `base` is the root unless given. `hand` is the one link named `..._tcp`, a link with a usual name for a
     hand, the link that carries two sliding fingers, or else the only tip.
     """
-    try:
+    with errors_in(path):
         robot = _robot(Path(path))
         joints = [_joint(element) for element in robot.findall("joint")]
         links = [link.get("name", "") for link in robot.findall("link")]
@@ -38,8 +38,6 @@ def read_arm(path: str | PathLike[str], hand: str | None = None, base: str | Non
         if len(chain(joints, base, hand)) > MAX_CHAIN:
             raise InputError(f"over {MAX_CHAIN} joints lead to {hand!r}: choose a nearer link with --base")
         return Arm(joints, base, hand)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _robot(path: Path) -> Element:

@@ -1,4 +1,4 @@
-"""The one YAML loader. It builds plain values only, and refuses a file past the limits before it does."""
+"""The one YAML reader and writer. Only plain values are built, and only once the limits are checked."""
 
 import math
 import re
@@ -44,6 +44,17 @@ def read_yaml(path: Path | str) -> dict[Any, Any]:
     if not isinstance(content, dict):
         raise InputError(f"{path} holds no `key: value` lines (each colon needs a space after it)")
     return content
+
+
+def write_yaml(path: Path | str, content: dict[Any, Any]) -> None:
+    """Write the keys in their order, with each list of numbers in brackets, as ROS's files have them."""
+    Path(path).write_text(yaml.safe_dump(content, sort_keys=False, default_flow_style=None), encoding="utf-8")
+
+
+def check_version(content: dict[Any, Any], known: int) -> None:
+    """Refuse a file whose `format_version`, which is 1 if it is left out, is not the `known` one."""
+    if (version := number(content.get("format_version", 1), "format_version")) != known:
+        raise InputError(f"it has format version {version:g}, and this wayfix reads {known}: upgrade it")
 
 
 def number(value: Any, place: str) -> float:

@@ -13,7 +13,7 @@ from wayfix.arm.network import ACTIVATIONS
 from wayfix.arm.reaching import check_fit
 from wayfix.cli.jobs.outcome import Outcome, conclude
 from wayfix.cli.terminal import note, progress, working
-from wayfix.errors import InputError
+from wayfix.errors import InputError, errors_in
 from wayfix.formats.calibrations import read_calibration, write_calibration
 from wayfix.formats.cameras import read_camera
 from wayfix.formats.controllers import read_controller
@@ -54,10 +54,8 @@ class Choice:
     def controller(self, arm: Arm) -> Controller:
         if self.path:
             saved = read_controller(self.path)
-            try:
+            with errors_in(self.path):
                 check_fit(arm, saved)
-            except InputError as error:
-                raise InputError(f"{self.path}: {error}") from None
             return saved
         if self.method == "dls":
             return DampedLeastSquares(arm)
@@ -82,10 +80,8 @@ class Hardware(NamedTuple):
 
 def read_workcell(urdf: Path, hand: str | None, base: str | None) -> Workcell:
     arm = read_arm(urdf, hand, base)
-    try:
+    with errors_in(urdf):
         return Workcell.around(arm)
-    except InputError as error:
-        raise InputError(f"{urdf}: {error}") from None
 
 
 def simulate(

@@ -10,7 +10,7 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.cli.start import parse_numbers
 from wayfix.cli.terminal import note
-from wayfix.errors import InputError
+from wayfix.errors import InputError, errors_in
 from wayfix.formats.cameras import read_camera
 from wayfix.vision import Camera, body_pose
 from wayfix.vision.camera import OPTICAL
@@ -117,10 +117,8 @@ def _calibrated(path: Path, size: tuple[int, int] | None, topic: str) -> Camera:
     camera = read_camera(path, size, topic)
     if size is None:
         return camera
-    try:
+    with errors_in(path):
         scaled = camera.resized(size)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     if camera.size != size:
         note("The calibration is for {} x {}, and was scaled to {} x {}.".format(*camera.size, *size))
     return scaled

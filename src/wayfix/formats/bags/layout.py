@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from wayfix.errors import InputError
+from wayfix.errors import InputError, errors_in
 from wayfix.formats.bags.clocks import MAX_DELAY, check_clocks
 from wayfix.formats.bags.inventory import Inventory, Series
 from wayfix.formats.bags.links import Link
@@ -49,10 +49,8 @@ class BagLayout:
 
 def find_layout(recording: Recording, inventory: Inventory, choices: Choices) -> BagLayout:
     """Follow the user's choices and find the rest. Where that takes a guess, raise the candidates."""
-    try:
+    with errors_in(recording.path):
         return _Finder(recording, inventory, choices).layout()
-    except InputError as error:
-        raise InputError(f"{recording.path}: {error}") from None
 
 
 class _Finder:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from wayfix.errors import InputError
+from wayfix.errors import InputError, errors_in
 from wayfix.formats.bags.layout import BASE, MAP, pick_topic
 from wayfix.formats.bags.links import Link, link_decoder
 from wayfix.formats.bags.recording import Recording
@@ -82,7 +82,7 @@ def read_recorded_path(path: Path, topic: str | None) -> tuple[str, list[tuple[f
     They are on `topic`, else on /tf, else on the one topic of poses in a map or world frame.
     """
     recording, types = Recording(path), FIX_TYPES[:3]
-    try:
+    with errors_in(path):
         if topic is None and (rows := list(_path_on_transforms(recording))):
             return "its map frame on /tf", rows
         topics = (
@@ -100,8 +100,6 @@ def read_recorded_path(path: Path, topic: str | None) -> tuple[str, list[tuple[f
         if len(topics) != 1:
             candidates = ", ".join(topics or recording.of_type(*types)) or "none"
             raise InputError(f"it has no map frame on /tf: give --reference-topic, from {candidates:.600}")
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     poses = ((stamp_of(message), pose_of(message)) for *_, message in recording.messages(topics))
     return topics[0], [(time, *pose.planar()) for time, pose in poses if pose]
 

@@ -5,10 +5,8 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from wayfix.errors import InputError
-from wayfix.formats.yaml_files import number, read_yaml
+from wayfix.errors import InputError, errors_in
+from wayfix.formats.yaml_files import check_version, number, read_yaml, write_yaml
 from wayfix.landmarks.sensor import RangeBearing
 from wayfix.wheels.steering import Steering
 from wayfix.wheels.velocity import VelocityModel
@@ -28,12 +26,8 @@ class RobotModels:
 def read_robot(path: Path | str) -> RobotModels:
     """Read `robot.yaml`. What it leaves out keeps its default."""
     content = read_yaml(path)
-    try:
-        version = number(content.get("format_version", FORMAT_VERSION), "format_version")
-        if version != FORMAT_VERSION:
-            raise InputError(
-                f"format_version is {version:g}, and this wayfix reads {FORMAT_VERSION}: upgrade it"
-            )
+    with errors_in(path):
+        check_version(content, FORMAT_VERSION)
         _check_keys(content, "the file", ("format_version", "steering", "wheels", "sensor"))
         steering = None
         if "steering" in content:
@@ -42,8 +36,6 @@ def read_robot(path: Path | str) -> RobotModels:
         return RobotModels(
             _model(content, "wheels", VelocityModel()), _model(content, "sensor", RangeBearing()), steering
         )
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def describe(robot: RobotModels) -> dict[str, Any]:
@@ -57,8 +49,7 @@ def describe(robot: RobotModels) -> dict[str, Any]:
 
 def write_robot(path: Path, robot: RobotModels) -> None:
     """Write `robot.yaml`."""
-    content = {"format_version": FORMAT_VERSION, **describe(robot)}
-    path.write_text(yaml.safe_dump(content, sort_keys=False, default_flow_style=None), encoding="utf-8")
+    write_yaml(path, {"format_version": FORMAT_VERSION, **describe(robot)})
 
 
 def _model(content: dict[Any, Any], name: str, default: Any) -> Any:
@@ -75,6 +66,6 @@ def _numbers(section: Any, name: str, keys: Collection[str]) -> dict[str, float]
 
 
 def _check_keys(section: Any, name: str, keys: Collection[str]) -> None:
-    strangers = [key for key in section if key not in keys] if isinstance(section, dict) else [section]
-    if strangers:
-        raise InputError(f"{name} takes the keys {', '.join(keys)}, and not {strangers[0]!r:.60}")
+    unknown = [key for key in section if key not in keys] if isinstance(section, dict) else [section]
+    if unknown:
+        raise InputError(f"{name} takes the keys {', '.join(keys)}, and not {unknown[0]!r:.60}")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.errors import InputError
+from wayfix.errors import InputError, errors_in
 from wayfix.formats.landmarks.robot import RobotModels
 from wayfix.formats.tables import Table
 from wayfix.formats.trajectories import Trajectory
@@ -42,10 +42,8 @@ def required(folder: Path, files: dict[str, Path], name: str) -> Path:
 
 def odometry_of(path: Path, rows: Array) -> tuple[Array, list[str]]:
     """The usable rows of time, speed and turn rate, and a note on the others. An error names the file."""
-    try:
+    with errors_in(path):
         odometry = checked_odometry(rows)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     return odometry, left_out(len(rows) - len(odometry), "of odometry with no possible speed", "row")
 
 
@@ -59,10 +57,8 @@ def sightings_of(table: Table, rows: Array, odometry: Array) -> tuple[Sightings,
             f"{table.place(row)}: a bearing of {bearings[row]:g} is over a turn. "
             'Give radians, or head the column "bearing (deg)"'
         )
-    try:
+    with errors_in(table.path):
         sightings = within_span(Sightings(times[usable], *rows[usable, 1:].T), odometry)
-    except InputError as error:
-        raise InputError(f"{table.path}: {error}") from None
     notes = left_out((~usable).sum(), "with no range or bearing")
     return sightings, notes + left_out(usable.sum() - len(sightings), "from before or after the odometry")
 
@@ -71,10 +67,8 @@ def landmarks_of(table: Table, positions: Array, identities: Array | None) -> La
     """A table's landmarks, checked. An error names the file."""
     if not len(positions):
         raise InputError(f"{table.path} lists no landmarks: remove the file to have them mapped")
-    try:
+    with errors_in(table.path):
         return LandmarkMap(positions, identities)
-    except InputError as error:
-        raise InputError(f"{table.path}: {error}") from None
 
 
 def left_out(count: int, which: str, thing: str = "sighting") -> list[str]:

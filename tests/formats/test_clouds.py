@@ -156,3 +156,25 @@ def test_a_compressed_map_cannot_claim_gigabytes(tmp_path):
     path.write_bytes(head + mark + data[:4] + struct.pack("<I", 4 * 10**9) + data[8:])
     with pytest.raises(InputError, match="damaged"):
         read_cloud_map(path)
+
+
+TEXT_HEADERS = {
+    "map.pcd": "VERSION 0.7\nFIELDS x y z i\nSIZE 4 4 4 4\nTYPE F F F F\nCOUNT 1 1 1 1\nWIDTH 400\nHEIGHT 1\n"
+    "POINTS 400\nDATA ascii\n",
+    "map.ply": "ply\nformat ascii 1.0\nelement camera 1\nproperty float x\nelement vertex 400\n"
+    + "".join(f"property float {name}\n" for name in "xyzi")
+    + "element face 1\nproperty list uchar int vertex_indices\nend_header\n7\n",
+}
+
+
+@pytest.mark.parametrize("name", TEXT_HEADERS)
+def test_a_map_in_text_keeps_every_digit_and_has_no_short_row(tmp_path, name):
+    points, path = POINTS + np.array([500_000.0, 5_400_000, 0]), tmp_path / name
+    rows = [f"{x} {y}\t{z}  9\n" for x, y, z in points.tolist()]
+    faces = "3 0 1 2\n" if name == "map.ply" else ""
+    path.write_text(TEXT_HEADERS[name] + "".join(rows) + faces)
+    assert np.abs(np.sort(read_cloud_map(path).points(), axis=0) - np.sort(points, axis=0)).max() < 1e-4
+    rows[5] = rows[5].partition(" ")[2]
+    path.write_text(TEXT_HEADERS[name] + "".join(rows) + faces)
+    with pytest.raises(InputError, match=r"damaged.*row 6"):
+        read_cloud_map(path)

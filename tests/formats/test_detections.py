@@ -66,3 +66,27 @@ def test_points_bring_their_covariances(read):
 def test_a_fault_is_named(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "timestamp,x,y,sd|1700000000500,1,2,1|1700000000600,1,2,1",
+        "time,x1,y1,x2,y2|0,10,20,40,80|0,50,20,90,80|33.3,12,20,42,80",
+    ],
+)
+def test_milliseconds_are_not_taken_for_seconds(read, text):
+    with pytest.raises(InputError, match=r"in seconds.*ms"):
+        read(text)
+    assert np.ptp(read(text.replace(",", "_ms,", 1)).times) < 0.11
+
+
+def test_slow_times_are_read_where_they_are_plausible_or_stated(read):
+    assert read("time,x,y,sd|0,1,2,1|12,1,2,1").times.tolist() == [0, 12]
+    assert read("time (s),x1,y1,x2,y2|0,10,20,40,80|12,12,20,42,80").times.tolist() == [0, 12]
+    assert read("frame,time,x1,y1,x2,y2|1,0,10,20,40,80|2,40,12,20,42,80", rate=25).times[1] == 0.04
+
+
+@pytest.mark.parametrize("units", ["-,px,px,px,px,-", ",[px],[px],[px],[px],", "-,-,-,-,-,-"])
+def test_a_row_of_units_may_stand_under_the_headings(read, units):
+    assert read(f"frame,x1,y1,x2,y2,score|{units}|1,10,20,40,80,0.9").values.tolist() == BOXES[0]

@@ -4,6 +4,7 @@ import yaml
 from PIL import Image
 
 from wayfix import InputError, OccupancyGrid, read_map
+from wayfix.formats.edited_maps import SavedMap
 from wayfix.formats.maps import map_files, write_map
 
 GREYS = np.array([[0, 89, 90, 128, 205, 206, 255]], np.uint8)
@@ -88,3 +89,10 @@ def test_a_written_map_reads_back_whole(tmp_path):
     back = read_map(tmp_path / "a: b.yaml")
     assert (back.cells.tolist(), back.resolution, back.origin) == (grid.cells.tolist(), 1e-5, grid.origin)
     assert sorted(map_files(tmp_path / "a: b.yaml")) == sorted(tmp_path.iterdir())
+
+
+def test_a_map_past_pillows_own_limit_can_be_updated(tmp_path, monkeypatch):
+    grid = OccupancyGrid(np.zeros((8, 8), np.int8), 0.05)
+    write_map(tmp_path / "map.yaml", grid)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    np.testing.assert_array_equal(SavedMap(tmp_path / "map.yaml").grid.cells, grid.cells)

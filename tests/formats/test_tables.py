@@ -76,8 +76,9 @@ def test_a_first_row_with_gaps_is_not_taken_for_the_headings(read):
     assert table.numbers("c")[:, 0].tolist() == [1, 4, 4]
 
 
-def test_a_row_of_units_belongs_to_the_headings(read):
-    table = read("time,x,id\n[ms],cm,\n1,2,3\n")
+@pytest.mark.parametrize("none", ["", "-", "[-]"])
+def test_a_row_of_units_belongs_to_the_headings(read, none):
+    table = read(f"time,x,id\n[ms],cm,{none}\n1,2,3\n")
     assert [table.unit(table.find(name)) for name in ("time", "x", "id")] == [1e-3, 1e-2, 1]
 
 

@@ -1,8 +1,11 @@
 """Point-cloud maps in PCD and PLY files."""
 
+import os
 import re
 import struct
 import warnings
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -53,9 +56,9 @@ def _read_points(path: Path) -> Array:
         if not count:
             raise InputError("it has no points")
         try:
-            points = (
-                _read_ply(file) if kind == "PLY" else _read_pcd(file, end.end(), count, path.stat().st_size)
-            )
+            file.seek(0)
+            header = file.read(end.end()).decode("utf-8-sig", "replace")
+            points = (_read_ply if kind == "PLY" else _read_pcd)(file, header, count)
         except InputError:
             raise
         except Exception as error:  # the libraries fail in many ways on bad bytes
@@ -68,24 +71,22 @@ def _read_points(path: Path) -> Array:
     return points
 
 
-def _read_pcd(file: BinaryIO, start: int, count: int, size: int) -> Array:
+def _read_pcd(file: BinaryIO, header: str, count: int) -> Array:
+    """`file` stands just past its `header`."""
     from pypcd4 import Encoding, MetaData, PointCloud
 
-    file.seek(0)
-    header = MetaData.parse_header(file.read(start).decode("utf-8-sig", "replace").splitlines())
-    if not set(header.fields) >= set("xyz"):
-        raise InputError(f"it has no fields x, y and z, only {', '.join(header.fields):.200}")
-    if sum(header.count) > HEADER:
+    layout = MetaData.parse_header(header.splitlines())
+    _check_axes(layout.fields)
+    if sum(layout.count) > HEADER:
         raise ValueError("COUNT is too large")
-    kind = header.build_dtype()
-    if header.data == Encoding.ASCII:  # pypcd4 would allow only single spaces between the numbers
-        columns = [list(kind.names or ()).index(name) for name in "xyz"]
-        return np.loadtxt(file, usecols=columns, ndmin=2)
-    stored = size - start
-    if header.data != Encoding.BINARY:
-        (_, unpacked), stored = struct.unpack("<II", file.read(8)), stored * LZF_RATIO
-        stored *= unpacked == count * kind.itemsize
-    if stored < count * kind.itemsize:
+    row = layout.build_dtype()
+    if layout.data == Encoding.ASCII:
+        return _read_text(file, row.names or ())
+    stored = os.fstat(file.fileno()).st_size - file.tell()
+    if layout.data != Encoding.BINARY:
+        _, unpacked = struct.unpack("<II", file.read(8))
+        stored = stored * LZF_RATIO if unpacked == count * row.itemsize else 0
+    if stored < count * row.itemsize:
         raise InputError(
             f"it is cut off or damaged: it cannot hold the {count:,} points that its header states"
         )
@@ -94,8 +95,28 @@ def _read_pcd(file: BinaryIO, start: int, count: int, size: int) -> Array:
     return np.column_stack([rows[name] for name in "xyz"])
 
 
-def _read_ply(file: BinaryIO) -> Array:
+def _read_ply(file: BinaryIO, header: str, count: int) -> Array:
+    """`file` stands just past its `header`."""
+    if re.search(r"^format\s+ascii", header, re.M):
+        before, vertex = re.split(r"^element vertex", header, maxsplit=1, flags=re.M)
+        skipped = sum(map(int, re.findall(r"^element\s+\S+\s+(\d+)", before, re.M)))
+        scalars = re.split(r"^(?:element|property\s+list)\s", vertex, maxsplit=1, flags=re.M)[0]
+        _check_axes(names := re.findall(r"^property\s+\S+\s+(\S+)", scalars, re.M))
+        return _read_text(islice(filter(bytes.strip, file), skipped, skipped + count), names)
     from trimesh.exchange.ply import load_ply
 
     file.seek(0)
     return load_ply(file, fix_texture=False, skip_materials=True)["vertices"]
+
+
+def _check_axes(names: Sequence[str]) -> None:
+    if not set(names) >= set("xyz"):
+        raise InputError(f"it has no fields x, y and z, only {', '.join(names):.200}")
+
+
+def _read_text(lines: Iterable[bytes], names: Sequence[str]) -> Array:
+    """Every digit of x, y and z. The last column is read too, so that a row which lacks a number is refused.
+
+    pypcd4 allows only single spaces between numbers, and trimesh rounds them to the header's type.
+    """
+    return np.loadtxt(lines, usecols=[*map(names.index, "xyz"), len(names) - 1], ndmin=2)[:, :3]

@@ -66,10 +66,8 @@ def decode_livox(data: bytes, cdr: bool = True) -> Any:
     at = 16 + length + ((4 - length) % 8 if cdr else 0) + 20
     (count,), step = struct.unpack_from(f"{order}I", data, at - 4), 20 if cdr else 19
     layout = {"offset_time": (0, 6), "x": (4, 7), "y": (8, 7), "z": (12, 7)}
-    stamp, frame = (
-        SimpleNamespace(sec=sec, nanosec=nanosec),
-        bytes(data[16 : 16 + length]).decode().rstrip("\0"),
-    )
+    stamp = SimpleNamespace(sec=sec, nanosec=nanosec)
+    frame = bytes(data[16 : 16 + length]).decode().rstrip("\0")
     return SimpleNamespace(
         header=SimpleNamespace(stamp=stamp, frame_id=frame),
         fields=[SimpleNamespace(name=name, offset=at, datatype=kind) for name, (at, kind) in layout.items()],
@@ -83,11 +81,8 @@ def _column(message: Any, field: Any) -> Array:
     if field.datatype not in DATATYPES:
         raise InputError(f"the cloud's field {field.name!r} has the unknown datatype {field.datatype}")
     kind = np.dtype("<>"[bool(message.is_bigendian)] + DATATYPES[field.datatype])
-    data, shape, step = (
-        np.frombuffer(message.data, np.uint8),
-        (message.height, message.width),
-        message.point_step,
-    )
+    data = np.frombuffer(message.data, np.uint8)
+    shape, step = (message.height, message.width), message.point_step
     if field.offset + kind.itemsize > step:
         raise InputError(f"the cloud's field {field.name!r} does not lie within its points of {step} bytes")
     row = message.row_step if shape[1] * step < message.row_step <= len(data) / shape[0] else shape[1] * step

@@ -1,9 +1,9 @@
 """A detector's boxes, in MOTChallenge's layout or as a table, and points with their covariances."""
 
 import configparser
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,9 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.errors import InputError
+from wayfix.formats.frame_times import USUAL_RATE, check_rate, check_time_unit
 from wayfix.formats.tables import TIME_HEADINGS, Table, read_table
 
-USUAL_RATE = 30.0
 MOST_FRAMES = 5_000_000
 """From the first frame number to the last: two days of video."""
 HEADINGS = {
@@ -64,24 +64,20 @@ class DetectionFile:
         return len(self.frames)
 
     def __iter__(self) -> Iterator[tuple[int, float, Array]]:
-        for at in range(len(self)):
-            yield (
-                int(self.frames[at]),
-                float(self.times[at]),
-                self.values[self.starts[at] : self.starts[at + 1]],
-            )
+        for frame, time, (start, end) in zip(self.frames, self.times, pairwise(self.starts)):
+            yield int(frame), float(time), self.values[start:end]
 
 
 def read_detections(path: Path | str, rate: float | None = None) -> DetectionFile:
     """Read boxes or points. `rate`, in frames per second, gives numbered frames their times."""
-    if rate is not None and not 0 < rate < math.inf:
-        raise InputError(f"a frame rate must be a positive number, not {rate}")
+    check_rate(rate)
     table, notes = read_table(path), list[str]()
     columns = _columns(table)
     axes = 0 if {"left", "cx"} & columns.keys() else 2 + ("z" in columns)
     values = _points(table, columns, axes) if axes else _boxes(table, columns, notes)
     files, own_rate, size = _sequence_info(table.path)
-    stamps = table.numbers(columns["time"])[:, 0] * table.unit(columns["time"]) if "time" in columns else None
+    timed = "time" in columns and not (rate and "frame" in columns)
+    stamps = _stamps(table, columns, axes) if timed else None
 
     if "frame" in columns:
         keys = table.numbers(columns["frame"])[:, 0]
@@ -92,7 +88,7 @@ def read_detections(path: Path | str, rate: float | None = None) -> DetectionFil
         step = int(np.gcd.reduce(np.diff(listed))) if len(listed) > 2 else 1
         looked = np.arange(listed[0], listed[-1] + 1, step)
         frames, times = looked - first, (looked - first) / (rate or own_rate or USUAL_RATE)
-        if stamps is not None and not rate:
+        if stamps is not None:
             early = np.diff(stamps[rows], prepend=-np.inf) <= 0
             table.refuse(np.isin(np.arange(len(keys)), rows[early]), "a later frame must have a later time")
             times = np.interp(looked, listed, stamps[rows])
@@ -110,6 +106,7 @@ def read_detections(path: Path | str, rate: float | None = None) -> DetectionFil
 
 
 def _columns(table: Table) -> dict[str, int]:
+    """The index of each column, by our name for it. A box's four come in order, and before its score."""
     if not table.texts:
         raise InputError(f"{table.path} holds no detections")
     if not table.header:
@@ -141,6 +138,15 @@ def _columns(table: Table) -> dict[str, int]:
     return columns
 
 
+def _stamps(table: Table, columns: dict[str, int], axes: int) -> Array:
+    """Each row's time in seconds. Boxes come at a camera's rate, but points may come at a slow radar's."""
+    stamps = table.numbers(columns["time"])[:, 0] * table.unit(columns["time"])
+    table.check_seconds(stamps)
+    if not axes:
+        check_time_unit(table, columns["time"], np.diff(np.unique(stamps)))
+    return stamps
+
+
 def _measured(table: Table, columns: list[int]) -> Array:
     """A row with none of these cells marks a frame with no detection, and is NaN."""
     values = table.numbers(*columns, missing=True)
@@ -150,14 +156,8 @@ def _measured(table: Table, columns: list[int]) -> Array:
 
 
 def _boxes(table: Table, columns: dict[str, int], notes: list[str]) -> Array:
-    names = [
-        name
-        for name in ("left", "top", "cx", "cy", "right", "bottom", "width", "height", "score")
-        if name in columns
-    ]
-    boxes = np.column_stack([_measured(table, [columns[name] for name in names]), np.ones(len(table.texts))])[
-        :, :5
-    ]
+    measured = _measured(table, [at for name, at in columns.items() if name not in ("frame", "time")])
+    boxes = measured if "score" in columns else np.column_stack([measured, np.ones(len(measured))])
     if "cx" in columns:
         boxes[:, :2] -= boxes[:, 2:4] / 2
     if "width" in columns:
@@ -184,32 +184,32 @@ def _points(table: Table, columns: dict[str, int], axes: int) -> Array:
     names, (rows, others) = "xyz"[:axes], np.triu_indices(axes)
     entries = [table.find(f"cov_{names[row]}_{names[other]}") for row, other in zip(rows, others)]
     spread = [at for at in entries if at is not None]
-    if len(spread) < len(entries) and "sd" not in columns:
+    position = [columns[name] for name in names]
+    units, covariances = (
+        np.array([table.unit(at) for at in position]),
+        np.zeros((len(table.texts), axes, axes)),
+    )
+    if len(spread) == len(entries):
+        values = _measured(table, position + spread)
+        upper = values[:, axes:] * units[rows] * units[others]
+        covariances[:, rows, others] = covariances[:, others, rows] = upper
+    elif "sd" in columns:
+        values = _measured(table, [*position, columns["sd"]])
+        deviations = values[:, axes:] * table.unit(columns["sd"])
+        covariances[:, range(axes), range(axes)] = deviations * np.abs(deviations)  # a sign is refused below
+    else:
         raise InputError(
             f"{table.path}: points need a standard deviation headed sd, or cov_x_x, cov_x_y and so on"
         )
-    wanted = [columns[name] for name in names] + ([columns["sd"]] if None in entries else [])
-    values = _measured(table, wanted + ([] if None in entries else spread))
-    values[:, : len(wanted)] *= [table.unit(at) for at in wanted]
-    covariances = np.zeros((len(values), axes, axes))
-    if None in entries:
-        covariances[:, range(axes), range(axes)] = values[:, axes:] * np.abs(values[:, axes:])
-    else:
-        units = np.array([table.unit(at) for at in wanted])
-        covariances[:, rows, others] = covariances[:, others, rows] = (
-            values[:, axes:] * units[rows] * units[others]
-        )
     least = np.linalg.eigvalsh(np.nan_to_num(covariances))[:, 0]
     table.refuse((least <= 0) & ~np.isnan(values[:, 0]), "a point's sd or covariance must be positive")
-    return np.column_stack([values[:, :axes], covariances.reshape(len(values), -1)])
+    return np.column_stack([values[:, :axes] * units, covariances.reshape(len(values), -1)])
 
 
 def _sequence_info(path: Path) -> tuple[list[Path], float | None, tuple[int, int] | None]:
     """The files read, and the frame rate and picture size that MOTChallenge keeps beside or above `det`."""
-    folders = [
-        path.parent,
-        *([path.resolve().parent.parent] if path.resolve().parent.name in ("det", "gt") else []),
-    ]
+    parent = path.resolve().parent
+    folders = [path.parent, parent.parent] if parent.name in ("det", "gt") else [path.parent]
     found = next((each for folder in folders if (each := folder / "seqinfo.ini").is_file()), None)
     if found is None:
         return [path], None, None

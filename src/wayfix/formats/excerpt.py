@@ -21,6 +21,11 @@ SAMPLE = 50
 """Scans that give the rate, and that must come in a row past the end: one stamp may be wild."""
 
 
+def excerpt(log: "Log", since: str | float | None, until: str | float | None) -> "Log":
+    """An `Excerpt` or, if neither time is given, the log itself."""
+    return log if since is None and until is None else Excerpt(log, since, until)
+
+
 class Excerpt:
     """A `Log` of the scans between two times, as `LogClock.stamp` takes them. `count` is an estimate."""
 

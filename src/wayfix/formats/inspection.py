@@ -19,7 +19,7 @@ from wayfix.formats.carmen import CarmenLog
 from wayfix.formats.choices import Choices
 from wayfix.formats.clock import LogClock
 from wayfix.formats.cloud_messages import is_cloud
-from wayfix.formats.excerpt import Excerpt
+from wayfix.formats.excerpt import excerpt
 from wayfix.formats.logs import Log, clock_of
 from wayfix.formats.messages import MAX_SWEEP
 from wayfix.geometry.planar import Pose
@@ -51,10 +51,6 @@ class Inspection:
 def inspect_log(path: Path, since: str | None = None, until: str | None = None, **given: Any) -> Inspection:
     """Read a recording, as `read_log` would with these arguments. Topics and frames are of the whole."""
     found, choices = Inspection(), Choices(**given)
-
-    def excerpt(log: Log) -> Log:
-        return log if since is None and until is None else Excerpt(log, since, until)
-
     if not is_bag(path):
         log = CarmenLog(path, choices)
         found.tables["Messages"] = [
@@ -62,7 +58,7 @@ def inspect_log(path: Path, since: str | None = None, until: str | None = None, 
             for name, count in log.messages.most_common(20)
             if name.isalnum()
         ]
-        _replay(excerpt(log), found)
+        _replay(excerpt(log, since, until), found)
         return found
     recording = Recording(path)
     inventory = Inventory(recording, True, choices)
@@ -83,7 +79,7 @@ def inspect_log(path: Path, since: str | None = None, until: str | None = None, 
     except InputError as error:
         found.notes, found.fault = recording.notes, str(error)
     else:
-        _replay(excerpt(BagLog(recording, layout)), found)
+        _replay(excerpt(BagLog(recording, layout), since, until), found)
     return found
 
 
@@ -127,10 +123,8 @@ def _timing_notes(topic: str, scans: Series, odometry: Series | None) -> list[st
             f"Stamps on {topic} are {abs(skew):.2f} s {'older' if skew > 0 else 'newer'} than the "
             "odometry's, as they arrive. If two clocks differ by that, every scan is placed wrongly."
         )
-    if (
-        not is_cloud(first := scans.first)
-        and (sweep := abs(first.time_increment) * len(first.ranges)) >= MAX_SWEEP
-    ):
+    sweep = 0 if is_cloud(scans.first) else abs(scans.first.time_increment) * len(scans.first.ranges)
+    if sweep >= MAX_SWEEP:
         notes.append(
             f"The first scan on {topic} claims a sweep of {sweep:.1f} s. Such scans are not de-skewed."
         )
@@ -185,9 +179,8 @@ def _replay(log: Log, found: Inspection) -> None:
         elif isinstance(measurement, Scan | Cloud):
             first = first if lidars else measurement.time
             lidars[measurement.lidar].add(measurement)
-            fault = odometry.update(
-                measurement if isinstance(measurement, Scan) else clouds.scan(measurement)
-            ).fault
+            scan = measurement if isinstance(measurement, Scan) else clouds.scan(measurement)
+            fault = odometry.update(scan).fault
     found.clock, found.events, found.learned = clock_of(log, first), odometry.events, odometry.learned
     found.tables["Lidars"] = [lidar.row() for lidar in lidars.values()]
     found.notes += log.notes

@@ -9,7 +9,7 @@ from wayfix.formats.bags.recording import is_bag
 from wayfix.formats.carmen import CarmenLog
 from wayfix.formats.choices import Choices
 from wayfix.formats.clock import LogClock
-from wayfix.formats.excerpt import Excerpt
+from wayfix.formats.excerpt import Excerpt, excerpt
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.scan import Scan
 
@@ -45,8 +45,7 @@ def read_log(
     day such as "14:02".
     """
     path = Path(path)
-    log: Log = (open_bag_log if is_bag(path) else CarmenLog)(path, Choices(**choices))
-    return log if since is None and until is None else Excerpt(log, since, until)
+    return excerpt((open_bag_log if is_bag(path) else CarmenLog)(path, Choices(**choices)), since, until)
 
 
 def clock_of(log: Log, first_stamp: float) -> LogClock:

@@ -1,5 +1,7 @@
 """ROS map files: a YAML file and the image that it names, read as Nav2's map server reads them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -116,14 +118,21 @@ def occupancy_of_grey(fields: dict[str, Any], path: Path) -> Array:
 
 
 def _read_cells(path: Path, occupancy: Array) -> Array:
+    with open_image(path) as image:
+        cells = occupancy[grey_of(image)]
+        if image.has_transparency_data:
+            cells[np.asarray(image.convert("LA").getchannel("A")) < _OPAQUE] = UNKNOWN
+        return cells[::-1]
+
+
+@contextmanager
+def open_image(path: Path) -> Iterator[Image.Image]:
+    """A map's image, if it is within the limit of a map's size."""
     pillow_limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None  # it is below ours
     try:
         with Image.open(path, formats=_IMAGE_FORMATS) as image:
             check_size(*image.size)
-            cells = occupancy[grey_of(image)]
-            if image.has_transparency_data:
-                cells[np.asarray(image.convert("LA").getchannel("A")) < _OPAQUE] = UNKNOWN
-            return cells[::-1]
+            yield image
     except InputError:
         raise
     except (OSError, ValueError, SyntaxError) as error:

@@ -10,6 +10,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from wayfix.errors import InputError
 from wayfix.formats.scratch import temporary_folder
 
@@ -144,7 +146,7 @@ def write_summary(folder: Path, summary: Mapping[str, Any]) -> None:
 
 
 def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
+    if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}

@@ -24,6 +24,8 @@ MAX_BYTES = 200_000_000
 """Some six hours of poses at 100 Hz."""
 TIME_HEADINGS = ("time", "timestamp", "stamp", "t", "seconds", "sec")
 
+_LATEST = 1e11
+"""Seconds: the year 5000. A larger time since 1970 is in a smaller unit."""
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 _COMMENT = ("#", "%", "//")
 _END_COMMENT = re.compile(rf" (?!{spelling.SPREADSHEET_ERROR.pattern})#.*")
@@ -95,6 +97,10 @@ class Table:
         """Raise an error with the place of the first row that is `wrong`, if any is."""
         if wrong.any():
             raise InputError(f"{self.place(int(wrong.argmax()))}: {cause}")
+
+    def check_seconds(self, times: Array) -> None:
+        """Refuse rows whose times since 1970 are too large to be in seconds."""
+        self.refuse(times > _LATEST, "the time is not in seconds. Head it time_ms, time_us or time_ns")
 
     def _index(self, column: int | str) -> int:
         index = self.find(column) if isinstance(column, str) else column
@@ -239,10 +245,17 @@ def _top(texts: list[str], separator: str) -> tuple[list[str], int]:
     if not candidates:
         return [], len(above)
     at = candidates[-1]
-    if at - 1 in candidates and all(spelling.factor_of(cell) for cell in above[at] if cell.strip("[]()")):
-        units = [f" ({cell.strip('[]()')})" if cell else "" for cell in above[at]]
-        return [name + unit for name, unit in zip_longest(above[at - 1], units, fillvalue="")], at + 1
+    if at - 1 in candidates and _are_units(above[at]):
+        at -= 1
+    if at + 1 < len(texts) and _are_units(below := _split(texts[at + 1], separator)):
+        units = [f" ({unit})" if (unit := cell.strip("[]()-")) else "" for cell in below]
+        return [name + unit for name, unit in zip_longest(above[at], units, fillvalue="")], at + 2
     return above[at], at + 1
+
+
+def _are_units(cells: list[str]) -> bool:
+    """Whether a row holds only units. A dash stands for none."""
+    return all(cell.strip("[]()") in ("", "-", "px", "pixels") or spelling.factor_of(cell) for cell in cells)
 
 
 def _header_in_comment(texts: list[str], separator: str) -> list[str]:

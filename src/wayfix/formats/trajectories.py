@@ -21,8 +21,6 @@ _BLOCK = 4096
 _YAW = ("yaw", "theta", "heading", "orientation", "angle")
 _LEAP, _FASTEST_TURN = 1.1 * TURN, 2 * TURN
 """Radians from one row to the next, and radians a second, that no robot turns by."""
-_LATEST = 1e11
-"""Seconds: the year 5000. A larger time since 1970 is in a smaller unit."""
 
 
 class Trajectory(NamedTuple):
@@ -51,8 +49,7 @@ def read_trajectory(path: Path | str, notes: list[str] | None = None, topic: str
         notes.append(f"Rows left out for a missing value: {len(gaps):,}, first {table.place(gaps[0])}.")
     if not known.any():
         raise InputError(f"{path} holds no poses: each row needs a time, x, y and a heading")
-    too_late = known & (values[:, 0] > _LATEST)
-    table.refuse(too_late, "the time is not in seconds. Head it time_ms, time_us or time_ns")
+    table.check_seconds(np.where(known, values[:, 0], 0))
     yaws = values[:, 3] if len(columns) == 4 else _yaws(table, values[:, 3:], known)
     if len(columns) == 4 and table.unit(columns[3]) == 1:
         _check_radians(table, values[:, 0], yaws, known)
@@ -89,7 +86,7 @@ def write_estimates(
     """Write `estimates.csv` with every row, and `trajectory.tum` with those that are "tracking".
 
     `poses` has shape (n, 3), NaN where there is no guess, and `covariances` has shape (n, 3, 3). In space
-    they have six entries, and `spatial_columns` follow the others.
+    they have six entries, and z, pitch, roll and their covariances follow the other columns.
     """
     size = 6 if np.shape(poses)[1:] == (6,) else 3
     times, poses = np.asarray(times), np.reshape(poses, (-1, size))

@@ -13,7 +13,7 @@ from wayfix.cli.jobs.outcome import Outcome, conclude, error_summary
 from wayfix.cli.terminal import progress
 from wayfix.errors import InputError
 from wayfix.evaluation.pose_error import absolute_errors, align, associate
-from wayfix.formats.bags.recording import is_bag
+from wayfix.formats.bags.recording import NotOneRecordingError, is_bag
 from wayfix.formats.edited_maps import SavedMap
 from wayfix.formats.logs import Log, clock_of, read_log
 from wayfix.formats.maps import map_files, write_map
@@ -111,9 +111,7 @@ def _logs_at(path: Path, choices: dict[str, Any]) -> list[tuple[Path, Log]]:
     """The log at `path` or, if that is a folder of several recordings, each of them."""
     try:
         return [(path, read_log(path, **choices))]
-    except InputError as error:
-        if "not the folder of one recording" not in str(error):
-            raise
+    except NotOneRecordingError:
         inside = [
             each for each in sorted(path.glob("[!.]*")) if each.is_file() or any(each.glob("metadata.yaml"))
         ]

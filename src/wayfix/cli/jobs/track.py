@@ -13,7 +13,8 @@ from wayfix.cli.jobs.viewpoint import Viewpoint
 from wayfix.cli.terminal import progress
 from wayfix.errors import InputError
 from wayfix.formats.clock import LogClock
-from wayfix.formats.detections import USUAL_RATE, DetectionFile, read_detections
+from wayfix.formats.detections import DetectionFile, read_detections
+from wayfix.formats.frame_times import RATE_GUESSED
 from wayfix.formats.tables import write_table
 from wayfix.formats.tracks import mot_line, track_header, track_row
 from wayfix.formats.video import Footage, VideoWriter, read_video
@@ -205,7 +206,7 @@ def _summary(
 ) -> dict[str, Any]:
     notes = [*(footage.notes if footage else []), *(found.notes if found else [])]
     if found and found.rate_guessed and not footage:
-        notes.append(f"The frames have no times, so they are taken at {USUAL_RATE:g} a second: see --fps.")
+        notes.append(RATE_GUESSED)
     return {
         "source": footage.name
         if footage and footage.live

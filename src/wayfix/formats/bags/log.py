@@ -113,7 +113,7 @@ class BagLog:
             elif chosen.get(frame_of(message), topic) == topic:
                 needed = stamp_of(message) + sweep_of(message) + LONGEST_DELAY
                 waiting.append((needed, recorded + MAX_DELAY, topic, message))
-            while waiting and (odometry.until >= waiting[0][0] <= imu_until or recorded > waiting[0][1]):
+            while waiting and (waiting[0][0] <= min(odometry.until, imu_until) or recorded > waiting[0][1]):
                 yield from release()
         while waiting:
             yield from release()

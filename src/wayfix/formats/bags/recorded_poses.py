@@ -4,6 +4,7 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +58,8 @@ class RecordedLocalizer:
 
     def _base_in(self, frame: str, time: float, slack: float) -> Transform | None:
         odom = self._rig.odom
-        frame = (
-            odom
-            if odom and odom.startswith(f"{frame} (") and not self._rig.tree.chain(frame, odom)
-            else frame
-        )
+        if odom and odom.startswith(f"{frame} (") and not self._rig.tree.chain(frame, odom):
+            frame = odom  # odometry from a topic has the topic in its frame's name: see `Link`
         return self._rig.tree.lookup(frame, self._rig.base, time, slack)
 
 
@@ -85,23 +83,21 @@ def read_recorded_path(path: Path, topic: str | None) -> tuple[str, list[tuple[f
     with errors_in(path):
         if topic is None and (rows := list(_path_on_transforms(recording))):
             return "its map frame on /tf", rows
-        topics = (
-            [pick_topic(recording, topic, types, "--reference-topic")]
-            if topic
-            else [
-                name
-                for name in recording.of_type(*types)
-                if not re.search("initialpose|goal", name)
-                and any(
-                    _WORLD.search(frame_of(first)) for _, (*_, first) in zip([0], recording.messages([name]))
-                )
-            ]
-        )
+        if topic:
+            topics = [pick_topic(recording, topic, types, "--reference-topic")]
+        else:
+            topics = [name for name in recording.of_type(*types) if _is_path_in_world(recording, name)]
         if len(topics) != 1:
             candidates = ", ".join(topics or recording.of_type(*types)) or "none"
             raise InputError(f"it has no map frame on /tf: give --reference-topic, from {candidates:.600}")
     poses = ((stamp_of(message), pose_of(message)) for *_, message in recording.messages(topics))
     return topics[0], [(time, *pose.planar()) for time, pose in poses if pose]
+
+
+def _is_path_in_world(recording: Recording, topic: str) -> bool:
+    if re.search("initialpose|goal", topic):
+        return False
+    return any(_WORLD.search(frame_of(first)) for *_, first in islice(recording.messages([topic]), 1))
 
 
 def amcl_topic(recording: Recording, scans: str) -> str | None:

@@ -36,6 +36,10 @@ Message = tuple[str, float, Any]
 Decoders = Mapping[str, Callable[[bytes], Any]]
 
 
+class NotOneRecordingError(InputError):
+    """A folder holds several recordings, or none."""
+
+
 def is_bag(path: Path) -> bool:
     """Whether `path` is meant as a bag, by its name or its first bytes."""
     if path.is_dir() or path.name == _METADATA or _PART.fullmatch(path.name):
@@ -133,7 +137,7 @@ class Recording:
             inside = [str(parts[min(parts)]) for parts in runs.values()]
             inside += [str(file.parent) for file in sorted(self.path.glob(f"*/{_METADATA}"))]
             mend = f"give one of {', '.join(inside):.600}" if inside else "it has no .bag, .db3 or .mcap file"
-            raise InputError(f"{self.path} is not the folder of one recording: {mend}")
+            raise NotOneRecordingError(f"{self.path} is not the folder of one recording: {mend}")
         (parts,) = runs.values()
         if len(listed) > len(parts):
             self.note(f"{self.path} has only {len(parts)} of the {len(listed)} files that {_METADATA} lists.")

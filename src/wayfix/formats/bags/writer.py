@@ -112,11 +112,9 @@ class BagWriter:
     def add_map(self, grid: OccupancyGrid | CloudMap, time: float) -> None:
         """Write a map. Points go in a frame in their middle, since they are in float32."""
         if isinstance(grid, CloudMap):
-            rows = next(
-                (level for level in grid.levels if len(level.rows) < MAP_POINTS), grid.levels[-1]
-            ).rows
+            level = next((level for level in grid.levels if len(level.rows) < MAP_POINTS), grid.levels[-1])
             self._add_mount(("map", "level_map"), time, grid.origin)
-            self._write("/map_points", time, self._cloud("level_map", time, rows[:, :3]), latched=True)
+            self._write("/map_points", time, self._cloud("level_map", time, level.rows[:, :3]), latched=True)
             return
         header, (height, width) = self._header("map", time), grid.cells.shape
         shape = grid.resolution, width, height, self._pose(grid.origin)

@@ -1,14 +1,14 @@
 """Timed frames from a video file, a folder of pictures, a webcam or a bag."""
 
-import math
 from pathlib import Path
 
-from wayfix.errors import InputError, needs_extra
+from wayfix.errors import needs_extra
 
 with needs_extra("vision"):
     import cv2  # noqa: F401
 
 from wayfix.formats.bags.recording import is_bag
+from wayfix.formats.frame_times import check_rate
 from wayfix.formats.video.bags import BagFootage
 from wayfix.formats.video.captures import VideoFile, Webcam
 from wayfix.formats.video.folders import FrameFolder, holds_frames
@@ -23,8 +23,7 @@ def read_video(source: Path | str | int, *, rate: float | None = None, topic: st
 
     `rate`, in frames per second, replaces the source's own times. `topic` picks among a bag's images.
     """
-    if rate is not None and not 0 < rate < math.inf:
-        raise InputError(f"a frame rate must be a positive number, not {rate}")
+    check_rate(rate)
     path = Path(str(source))
     if isinstance(source, int) or (str(source).isdecimal() and not path.exists()):
         return Webcam(int(str(source)), rate)

@@ -8,7 +8,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.errors import InputError
-from wayfix.formats.spelling import without_unit
+from wayfix.formats.frame_times import RATE_GUESSED, check_time_unit
 from wayfix.formats.tables import TIME_HEADINGS, read_table
 from wayfix.formats.video.footage import Footage, VideoFrame, decode, read_ahead
 
@@ -19,8 +19,6 @@ UNIX_TIME = re.compile(r"(?<![\d.])(1\d{9})(?:[._](\d+)|(\d{3}|\d{6}|\d{9}))$")
 """A name that ends in a time since 1970, in seconds with a fraction or in whole ms, µs or ns."""
 SECONDS = re.compile(r"(\d+)\.(\d+)()")
 """A name that is only a decimal number, with the same three groups."""
-SLOWEST = 3.0
-"""Seconds between frames. Times that step by more, and name no unit, are more likely milliseconds."""
 LONGEST_GAP = 30
 """Frame numbers that leap further are not a count with some frames lost."""
 
@@ -48,9 +46,7 @@ class FrameFolder(Footage):
             self.rate = rate or self.rate
             times = _frame_numbers(pictures) / self.rate
             if not rate:
-                self.note(
-                    f"The frames have no times, so they are taken at {self.rate:g} a second: see --fps."
-                )
+                self.note(RATE_GUESSED)
         elif np.ptp(times) > 0:
             self.rate = (len(times) - 1) / np.ptp(times)
         self._timed = sorted(zip(times.tolist(), pictures), key=lambda pair: pair[0])
@@ -76,11 +72,7 @@ class FrameFolder(Footage):
                 f"{path} has {len(times):,} times for {self.count:,} pictures: it needs one for each"
             )
         table.refuse(np.diff(times, prepend=-np.inf) <= 0, "each time must be later than the one before")
-        heading = table.header[column] if column < len(table.header) else ""
-        if len(times) > 1 and np.diff(times).min() > SLOWEST and without_unit(heading) == heading:
-            raise InputError(
-                f"{path} may not be in seconds: head its times `time (s)`, `time (ms)` or `time (ns)`"
-            )
+        check_time_unit(table, column, np.diff(times))
         return times
 
 

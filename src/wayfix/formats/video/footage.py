@@ -13,8 +13,8 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.errors import InputError
+from wayfix.formats.frame_times import USUAL_RATE
 
-USUAL_RATE = 30.0
 Item = TypeVar("Item")
 
 

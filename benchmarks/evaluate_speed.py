@@ -2,7 +2,8 @@
 
 Time for each run of a suite: `bootstrap`, 10,000 particles, 450 scans of intel, 80 seeds. Dask shares the
 two cores, on loopback, with its defaults and then without its profiler and frequent self-checks, as in [the
-manual](evaluate.md). The clock starts at the 16th result, to leave out the workers' start.
+manual](methods.md#comparing-methods-on-your-logs). The clock starts at the 16th result, to leave out the
+workers' start.
 """
 
 import time

@@ -16,6 +16,12 @@ def name(page):
     return page.name
 
 
+def anchors(page):
+    """Those that GitHub gives the page's headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(), flags=re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if "```python\n" in page.read_text()], ids=name)
 def test_examples_run(page, tmp_path, monkeypatch, cli):
     """A page's examples run in order, in one namespace, after the demos whose files they read."""
@@ -29,8 +35,15 @@ def test_examples_run(page, tmp_path, monkeypatch, cli):
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_source_names_only_pages_that_exist():
+    sources = "\n".join(path.read_text() for path in (ROOT / "src").rglob("*.py"))
+    assert [path for path in re.findall(r"docs/[\w-]+\.md", sources) if not (ROOT / path).exists()] == []
 
 
 def test_every_headline_figure_has_its_row():

@@ -1,4 +1,4 @@
-"""A suite file, and the runs that it asks for. docs/evaluate.md describes the format."""
+"""A suite file, and the runs that it asks for. docs/methods.md describes the format."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields

@@ -9,7 +9,7 @@ from wayfix.cli.options import DEFAULT_OUT, Out
 
 
 def command(
-    suite: Annotated[Path, typer.Argument(metavar="SUITE", help="A YAML file: see docs/evaluate.md.")],
+    suite: Annotated[Path, typer.Argument(metavar="SUITE", help="A YAML file: see docs/methods.md.")],
     out: Out = DEFAULT_OUT,
     workers: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Local processes. Default: one for each core.")

@@ -1,4 +1,4 @@
-"""Every constant of the default method. None needs tuning; docs/localization.md has the equations.
+"""Every constant of the default method. None needs tuning; docs/contributing.md has the equations.
 
 Evidence is in nats, as natural logarithms of odds. Motion is in views: a metre of driving or a radian of
 turning brings a whole new one.

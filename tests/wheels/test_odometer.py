@@ -5,10 +5,9 @@ from wayfix.errors import InputError
 from wayfix.wheels.odometer import Odometer, as_reading
 
 
-def lengths(xs):
+def jumps(xs):
     odometer = Odometer()
-    steps = [odometer.step((float(x), 0.0, 0.0)) for x in xs]
-    return [step and round(step[0], 6) for step in steps[1:]]
+    return [row for row, x in enumerate(xs) if odometer.jumped((float(x), 0.0, 0.0))]
 
 
 @pytest.mark.parametrize(
@@ -26,14 +25,14 @@ def test_a_reading_of_the_wrong_shape_is_an_error():
 @pytest.mark.parametrize(
     ("xs", "expected"),
     [
-        ([9, 9.2, 0, 0.2], [0.2, None, 0.2]),
-        ([9, 9.2, 0.15, 0.35], [0.2, None, 0.2]),
-        ([9, 9.2, 0, 9.6, 9.8], [0.2, None, None, 0.2]),
-        ([9, 9.2, 4e6, 4e6 + 0.2], [0.2, None, 0.2]),
-        ([0, 0, 2, 4], [0, 2, 2]),
-        ([4.1, 2.1, 0.1, -1.9], [-2, -2, -2]),
+        ([9, 9.2, 0, 0.2], [2]),
+        ([9, 9.2, 0.15, 0.35], [2]),
+        ([9, 9.2, 0, 9.6, 9.8], [2, 3]),
+        ([9, 9.2, 4e6, 4e6 + 0.2], [2]),
+        ([0, 0, 2, 4], []),
+        ([4.1, 2.1, 0.1, -1.9], []),
     ],
     ids=["reset", "reset while driving", "stray zero", "new frame", "leaving zero", "passing zero"],
 )
 def test_only_faults_are_distrusted(xs, expected):
-    assert lengths(xs) == expected
+    assert jumps(xs) == expected

@@ -14,7 +14,7 @@ from wayfix.arrays import Array
 from wayfix.compiled import fast_kernel, inlined
 from wayfix.lidar.changes import BELIEVED, CHANGE_CELL, GONE, NEW, MapChanges
 from wayfix.lidar.correspondences import WORKSPACE, RangeErrors, find_correspondences, load_points
-from wayfix.lidar.downsampling import KIND, OPEN, SPACING, WALL, DownsampledScan
+from wayfix.lidar.downsampling import KIND, OPEN, SPACING, WALL, DownsampledScan, scan_of
 from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.surfaces import Surfaces, surfaces_of
 from wayfix.lidar.tracing import PATH, entry_at, is_known, trace
@@ -76,8 +76,7 @@ class ClutterModel:
         inside = (rows >= 0) & (rows < len(self._cells)) & (columns >= 0) & (columns < self._cells.shape[1])
         states = self._cells[rows * inside, columns * inside]
         known = inside & ((states == FREE) | (states == OCCUPIED))
-        rays = scan.rays[known | (on_surface > 0.02) | ~np.isnan(crossing)]
-        return DownsampledScan(rays, rays).thinned(len(rays))
+        return scan_of(scan.rays[known | (on_surface > 0.02) | ~np.isnan(crossing)])
 
     def learn(self, scan: DownsampledScan, pose: Array, errors: RangeErrors) -> None:
         """Count what `scan`, seen from a trusted pose, says has appeared and gone."""

@@ -43,12 +43,11 @@ class DownsampledScan(NamedTuple):
     @property
     def duration(self) -> float:
         """Seconds from the stamp to the last ray."""
-        return max(abs(self.rays[0, TIME]), abs(self.rays[-1, TIME]))
+        return max(abs(self.rays.item(0, TIME)), abs(self.rays.item(-1, TIME)))
 
     def thinned(self, most: int) -> "DownsampledScan":
         """With at most this many rays, evenly chosen."""
-        rays = evenly(self.rays, most)
-        return DownsampledScan(rays, _ends(rays, WALL, FOREGROUND, math.inf))
+        return scan_of(evenly(self.rays, most))
 
     def sparse(self, most: int, reach: float = math.inf) -> Array:
         """At most this many of the points, evenly chosen. If enough are left, none is in the foreground or
@@ -61,7 +60,12 @@ def downsample(beams: Beams, spacing: float = SPACING) -> DownsampledScan:
     """Thin `beams` to one ray for each `spacing` metres of outline."""
     rays = _thin(beams.rays, spacing, min(OPEN_RANGE, 0.9 * beams.range_max))
     _label(rays)
-    return DownsampledScan(rays, rays).thinned(MAX_RAYS)
+    return scan_of(evenly(rays, MAX_RAYS))
+
+
+def scan_of(rays: Array) -> DownsampledScan:
+    """From its rays alone."""
+    return DownsampledScan(rays, _ends(rays, WALL, FOREGROUND, math.inf))
 
 
 def outline_of(beams: Beams, spacing: float) -> Array:
@@ -94,7 +98,7 @@ def _ends(rays: Array, first_kind: int, last_kind: int, reach: float) -> Array:
 @kernel
 def _thin(rays: Array, spacing: float, open_range: float) -> Array:
     out, count, size, silent = np.empty((len(rays), 6)), 0, 0, 0
-    first_x = first_y = open_cos = open_sin = 0.0
+    first_x = first_y = sum_x = sum_y = sum_time = open_cos = open_sin = 0.0
     after_return = 0
     for beam in range(len(rays)):
         cos, sin, returned = rays[beam, 2], rays[beam, 3], rays[beam, RANGE] < math.inf
@@ -110,12 +114,13 @@ def _thin(rays: Array, spacing: float, open_range: float) -> Array:
             apart, silent = (x - first_x) ** 2 + (y - first_y) ** 2, 0
             count = after_return if size and apart < DROPOUT**2 else count
             if size and apart < spacing**2:
-                size += 1
-                out[count - 1, 2] += (x - out[count - 1, 2]) / size
-                out[count - 1, 3] += (y - out[count - 1, 3]) / size
-                out[count - 1, TIME] += (rays[beam, TIME] - out[count - 1, TIME]) / size
+                size, sum_x, sum_y, sum_time = size + 1, sum_x + x, sum_y + y, sum_time + rays[beam, TIME]
+                share = 1 / size
+                out[count - 1, 2], out[count - 1, 3] = share * sum_x, share * sum_y
+                out[count - 1, TIME] = share * sum_time
                 continue
             first_x, first_y, size, after_return = x, y, 1, count + 1
+            sum_x, sum_y, sum_time = x, y, rays[beam, TIME]
         out[count, 0], out[count, 1], out[count, 2], out[count, 3] = rays[beam, 0], rays[beam, 1], x, y
         out[count, KIND], out[count, TIME] = WALL if returned else OPEN, rays[beam, TIME]
         count += 1

@@ -11,7 +11,7 @@ import numpy as np
 
 from wayfix.arrays import Array, frozen
 from wayfix.errors import InputError
-from wayfix.geometry.planar import IDENTITY, Pose, as_pose, between, compose
+from wayfix.geometry.planar import IDENTITY, Pose, as_pose, axes, between, compose
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
 MAX_CELLS = 400_000_000
@@ -57,8 +57,7 @@ class OccupancyGrid:
     @property
     def axes(self) -> Array:
         """The 3 x 3 rotation of an x, y and yaw error from the origin's frame to the map frame."""
-        cos, sin = math.cos(self.origin[2]), math.sin(self.origin[2])
-        return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+        return axes(self.origin[2])
 
     def to_cells(self, pose: Any) -> Pose:
         """A map-frame pose as column, row and yaw. Cell (0, 0) spans 0 to 1 on both axes."""

@@ -74,8 +74,8 @@ class GridRegistration:
     def finish(
         self, scan: DownsampledScan, pose: Array, covariance: Array, motion: ScanMotion
     ) -> tuple[DownsampledScan, Array, Array]:
-        errors = self._calibration.errors
-        self._unchecked += new_evidence(motion.step.mean)
+        errors, moved = self._calibration.errors, new_evidence(motion.step.mean)
+        self._unchecked += moved
         if scan is not None and self._unchecked > RENEWED:
             self._unchecked = 0.0
             (information,) = match(
@@ -85,8 +85,7 @@ class GridRegistration:
             invert(gain)
             self._misdrawn = MISDRAWN * congruent(gain, information) + self._rounding
         covariance = covariance + self._misdrawn
-        moving = motion.sweep_deviations is not None and new_evidence(motion.step.mean) > AT_REST
-        if scan is None or motion.sweep_deviations is None or not moving or not took_time(scan):
+        if scan is None or motion.sweep_deviations is None or not moved > AT_REST or not took_time(scan):
             return scan, pose, covariance
         pose, added, points = deskew(self._surfaces, scan, pose, errors, motion.sweep_deviations)
         return DownsampledScan(scan.rays, points), pose, covariance + added

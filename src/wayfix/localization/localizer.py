@@ -29,9 +29,9 @@ from wayfix.localization.settings import (
 )
 from wayfix.localization.start import START_VARIANCES, as_covariance, as_start, fault_of_start, is_off_map
 from wayfix.localization.warm_up import compile_cloud_kernels, compile_kernels
-from wayfix.odometry import ImuReading, Odometry, OdometryReading, PoseFix, ScanMotion
+from wayfix.odometry import Odometry, PoseFix, ScanMotion
 from wayfix.odometry.clouds import FOR_MOTION, CloudOdometry, spatial_reading
-from wayfix.odometry.measurements import Measurement
+from wayfix.odometry.measurements import Measurement, Reading
 from wayfix.odometry.motion import NO_STEP
 from wayfix.poses.algebra import PoseStep, predict
 from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief
@@ -99,6 +99,8 @@ class Localizer:
         self._full = self.method if isinstance(self.method, FullMethod) else None
         self._amcl, self._events, self._fixes = amcl, StatusEvents(), FixQueue()
         self._compiled = method != "default"
+        self._has_clouds: bool | None = None
+        """None until the first scan. A planar lidar needs no tilt, so no readings are kept for that."""
         self.reset(start, start_covariance)
 
     def reset(self, start: ArrayLike | None = None, covariance: ArrayLike | None = None) -> None:
@@ -119,13 +121,11 @@ class Localizer:
         self._first = True
 
     def add(self, measurement: Measurement) -> Estimate | None:
-        """Take in any measurement.
-
-        A scan, which should follow the readings that reach past it, is answered.
-        """
-        if isinstance(measurement, OdometryReading | ImuReading):
+        """Take in any measurement. A scan is answered, and should follow the readings that reach past it."""
+        if isinstance(measurement, Reading):
             self.odometry.add(measurement)
-            self._clouds.add(measurement)
+            if self._has_clouds is not False:
+                self._clouds.add(measurement)
         elif isinstance(measurement, PoseFix):
             self._fixes.add(measurement)
         else:
@@ -203,6 +203,7 @@ class Localizer:
     def _motion(self, scan: Scan | Cloud, odometry: ArrayLike | None) -> ScanMotion:
         on_grid = isinstance(self.grid, OccupancyGrid)
         if isinstance(scan, Scan) and on_grid:
+            self._has_clouds = bool(self._has_clouds)
             return self.odometry.update(self._within_limits(scan), as_reading(odometry))
         if isinstance(scan, Scan):
             raise InputError(
@@ -210,6 +211,7 @@ class Localizer:
             )
         if not isinstance(scan, Cloud):
             raise InputError(f"scan must be a wayfix.Scan or a wayfix.Cloud, not {type(scan).__name__}")
+        self._has_clouds = True
         if reading := spatial_reading(scan.time, odometry):
             self.add(reading)
         return self._motion(self._clouds.scan(scan), None) if on_grid else self._clouds.update(scan)

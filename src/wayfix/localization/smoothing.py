@@ -21,9 +21,8 @@ from wayfix.odometry import ScanMotion
 from wayfix.odometry.measurements import Measurement
 from wayfix.poses.algebra import PoseStep, between_one, congruent, invert, linearize
 from wayfix.poses.estimate import Estimate, Reason, Status
+from wayfix.poses.integrity import GATE
 
-GATE = 16.3
-"""A squared error of a step past this (chi-square, 3 degrees, 99.9%) is a slip or a jump, not noise."""
 _smooth_back = back_smoother(3)
 
 
@@ -125,6 +124,6 @@ def _smooth(poses: Array, covariances: Array, steps: Array, noises: Array, track
             for i in range(3):
                 for j in range(3):
                     nis += residual[i] * information[i, j] * residual[j]
-            if nis < GATE:
+            if nis < GATE:  # else the step was a slip or a jump
                 _smooth_back(poses[row - 1], covariances[row - 1], by_pose, noise, residual, covariances[row])
                 poses[row - 1, 2] = wrap(poses[row - 1, 2])

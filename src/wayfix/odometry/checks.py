@@ -29,7 +29,9 @@ class SensorChecks:
 
     def __init__(self, reckoning: DeadReckoning, fusion: Fusion) -> None:
         self._reckoning, self._fusion, self._mount = reckoning, fusion, MountCheck()
-        self.findings, self.corrected, self.by_map = Findings(), False, False
+        self.findings, self.corrected = Findings(), False
+        self.by_map = False
+        """As `Odometry.calibrate_by_map` says."""
         self._anchor: tuple[float, Pose, Array] | None = None
 
     @property

@@ -18,7 +18,7 @@ from wayfix.geometry.spatial import MAX_DISTANCE, Transform, Twist, as_transform
 from wayfix.lidar.scan import Scan
 from wayfix.odometry.fusion import CLOSE
 from wayfix.odometry.history import DENSE, ROWS
-from wayfix.odometry.measurements import ImuReading, Measurement, OdometryReading
+from wayfix.odometry.measurements import Measurement, OdometryReading, Reading
 from wayfix.odometry.motion import ScanMotion
 from wayfix.odometry.odometry import Odometry
 from wayfix.odometry.tilt import Tilt
@@ -47,7 +47,7 @@ class CloudOdometry:
 
     def __init__(self, odometry: Odometry, level: Transform | None = None) -> None:
         self._odometry, self._tilt, self._to_level = odometry, Tilt(), (level or Transform()).inverse()
-        odometry.map_calibrates = level is not None
+        odometry.calibrate_by_map(level is not None)
         self.add = self._tilt.waiting.append
         self._time = math.nan
         self._twist: Any = AT_REST
@@ -189,10 +189,10 @@ def spatial_reading(time: float, odometry: ArrayLike | None) -> OdometryReading 
 
 def flattened(measurements: Iterable[Measurement]) -> Iterator[Measurement]:
     """The same with each cloud as a planar scan."""
-    odometry, waiting = Odometry(), deque[OdometryReading | ImuReading](maxlen=ROWS)
+    odometry, waiting = Odometry(), deque[Reading](maxlen=ROWS)
     clouds = CloudOdometry(odometry)
     for measurement in measurements:
-        if isinstance(measurement, OdometryReading | ImuReading):
+        if isinstance(measurement, Reading):
             waiting.append(measurement)
         while waiting and isinstance(measurement, Cloud):
             odometry.add(waiting[0])

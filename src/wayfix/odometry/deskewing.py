@@ -1,5 +1,7 @@
 """De-skewing a scan, by the wheels and the gyro or else by the lidar's own velocity."""
 
+import math
+
 import numpy as np
 
 from wayfix.arrays import Array
@@ -46,8 +48,11 @@ class Deskewing:
                 fusion.sweep, beams = own, other
         # Besides its noise, a sweep is off as far as the velocity has just changed: it is taken as steady.
         x, y, yaw = _change(last, fusion.sweep)
-        noise = step.covariance.diagonal() if reckoned else 4 * KEY_ERROR.diagonal()
-        return beams, np.sqrt(np.add(noise, (x * x + y * y, x * x + y * y, yaw * yaw)))
+        ahead, left, turn = (step.covariance if reckoned else 4 * KEY_ERROR).diagonal().tolist()
+        slide = x * x + y * y
+        return beams, np.array(
+            (math.sqrt(ahead + slide), math.sqrt(left + slide), math.sqrt(turn + yaw * yaw))
+        )
 
     def _probe(self, beams: Beams, lidar: str, start: float, end: float) -> tuple[float, Pose]:
         return self._fusion.probe(start, end, points_to_match(downsample(beams), beams), lidar)

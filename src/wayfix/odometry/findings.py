@@ -55,7 +55,10 @@ class Findings:
         wheels, _, lidar = motion.sources
         if not wheels_aside:
             self._since, self._scans, self._wheels, self._lidar, self._apart = time, 0, 0.0, 0.0, 0.0
-        elif wheels and lidar and motion.continuity == "confirmed":
+            self.wheels_failed = False
+            report("wheels", time, "odometry", "")
+            return
+        if wheels and lidar and motion.continuity == "confirmed":
             self._wheels, self._lidar = self._wheels + new_evidence(wheels), self._lidar + new_evidence(lidar)
             self._apart += new_evidence(tuple(a - b for a, b in zip(wheels, lidar)))
             self._scans += 1

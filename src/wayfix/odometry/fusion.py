@@ -7,11 +7,20 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.geometry.planar import IDENTITY, Pose
-from wayfix.lidar.scan import Beams
+from wayfix.lidar.downsampling import DownsampledScan
+from wayfix.lidar.scan import Beams, Scan
 from wayfix.odometry.calibration import Reckoning
-from wayfix.odometry.motion import NO_BEAMS, Continuity, Sources
+from wayfix.odometry.motion import NO_BEAMS, NO_STEP, Continuity, ScanMotion, Sources
 from wayfix.odometry.reckoning import DeadReckoning
-from wayfix.odometry.scan_matching import FAIR_FIT, GOOD_FIT, LEAST_FIT, KeyScan, ScanMatch, is_thin
+from wayfix.odometry.scan_matching import (
+    FAIR_FIT,
+    GOOD_FIT,
+    LEAST_FIT,
+    KeyScan,
+    ScanMatch,
+    is_thin,
+    points_to_match,
+)
 from wayfix.poses.algebra import PoseStep, between_one, combined, compose_one, new_evidence
 
 INTERVAL, LONGEST_INTERVAL = 0.5, 2.0
@@ -37,15 +46,29 @@ DRIFT = np.diag([0.005, 0.005, 0.0015]) ** 2
 """Of the lidar's own motion, for each metre or radian: key scans are a little bent."""
 
 
-class FusedStep(NamedTuple):
-    """As in `ScanMotion`."""
+class PreparedScan(NamedTuple):
+    """A scan whose stamp is at `end`, after one at `start`. The rest is as in `ScanMotion`."""
 
-    step: PoseStep
-    by_wheels: bool
-    continuity: Continuity
-    alternatives: tuple[PoseStep, ...]
-    sources: Sources
-    reckoned: PoseStep | None = None
+    start: float
+    end: float
+    scan: Scan
+    beams: Beams
+    sweep_deviations: Array | None
+    downsampled: DownsampledScan | None
+    """None for a scan that is not to be matched."""
+
+
+class _Steps(NamedTuple):
+    """What the sensors say of the way to one scan."""
+
+    wheels: PoseStep | None
+    prior: PoseStep
+    """The wheels' step or, where they are of no use, that of a steady velocity."""
+    since: Reckoning | None
+    """The wheels' step from the key scan, if that was matched to."""
+    match: ScanMatch | None
+    close: bool
+    """Whether the step is so short that the scan should fit the last."""
 
 
 class KeyInterval(NamedTuple):
@@ -77,58 +100,59 @@ class Fusion:
     def coast(self, start: float, end: float) -> PoseStep:
         """The step if the velocity holds, turning as the gyro says."""
         seconds = min(end - start, 3 * self._seconds)
-        x, y, yaw = (seconds * rate for rate in self.velocity)
+        x, y, yaw = self._steady(seconds)
         turn, length = self._reckoning.gyro_turn(start, end), math.hypot(x, y)
         change = CHANGE * math.sqrt(min(10 * abs(seconds), 1.0)) + 1e-3
         shift, turning = change + length / 2, change + abs(yaw) / 2 if turn is None else change / 20
         covariance = np.diag((shift**2, shift**2, turning**2))
         return PoseStep((x, y, yaw if turn is None else turn), covariance)
 
-    def update(
-        self,
-        start: float,
-        end: float,
-        reckoned: Reckoning | None,
-        beams: Beams,
-        points: Array | None,
-        lidar: str,
-    ) -> FusedStep:
-        """The step between two scans' stamps. Without `points`, the second is not matched."""
-        wheels, key, self.ended = reckoned and reckoned.step, self.key, None
+    def update(self, prepared: PreparedScan, reckoned: Reckoning | None) -> ScanMotion:
+        """The motion between two scans' stamps, given what the wheels and the gyro have `reckoned`."""
+        (start, end, scan, beams, deviations, downsampled), key, self.ended = prepared, self.key, None
+        wheels = reckoned and reckoned.step
         usable = wheels is not None and not (self.wheels_aside and new_evidence(wheels.mean) < 1e-3)
         prior = wheels if wheels and usable else self.coast(start, end)
-        since = match = None
-        if key is not None and points is not None and key.lidar == lidar:
+        since = match = own = None
+        expects_fit = False
+        if key is not None and downsampled is not None and key.lidar == scan.lidar:
             since = reckoned if start == key.time or not reckoned else self._reckoning.step(key.time, end)
-            match = self._match(key, points, prior, start, end, since)
-        own = between_one(key.own, match.own) if key and match else None
-        close = min(new_evidence(prior.mean), new_evidence(own) if own and end - start < SOON else 1) < CLOSE
-        sources = Sources(
-            reckoned.by_wheels if reckoned else None,
-            reckoned.gyro_turn if reckoned and not math.isnan(reckoned.gyro_turn) else None,
-            own,
+            match = self._match(key, points_to_match(downsampled, beams), prior, start, end, since)
+            own = match and between_one(key.own, match.own)
+            expects_fit = beams.returns > key.beams.returns / 4 and self._fit > LEAST_FIT + SUDDEN
+        close = new_evidence(prior.mean) < CLOSE or bool(
+            own and end - start < SOON and new_evidence(own) < CLOSE
         )
-        if (
-            key is None
-            or match is None
-            or own is None
-            or (close and self._carried(match, own, prior, end - start))
-        ):
-            failed = (
-                key and points is not None and key.lidar == lidar and beams.returns > key.beams.returns / 4
-            )
-            fused = FusedStep(
-                self._distrusted(prior) if self.wheels_aside and usable else prior,
-                usable and not self.wheels_aside,
-                "broken" if failed and close and self._fit > LEAST_FIT + SUDDEN else "unknown",
-                (),
-                sources._replace(lidar=None),
-            )
-            match = None
+        if match and own and close and self._carried(match, own, prior, end - start):
+            match = own = None
+        steps = _Steps(wheels, prior, since, match, close)
+        alternatives: tuple[PoseStep, ...] = ()
+        if key and match:
+            step, by_wheels = self._fuse(key, match, steps)
+            continuity = self._continuity(match, close)
+            alternatives = (wheels,) if wheels and not by_wheels else ()
         else:
-            fused = self._fuse(key, match, prior, wheels, since, start, end, close, sources)
-        self._advance(fused, match, since, beams if points is not None else None, start, end, lidar, close)
-        return fused
+            step = self._distrusted(prior) if self.wheels_aside and usable else prior
+            by_wheels = usable and not self.wheels_aside
+            continuity = "broken" if expects_fit and close else "unknown"
+        motion = ScanMotion(
+            scan.time,
+            step if reckoned or start != end else NO_STEP,
+            beams,
+            scan,
+            downsampled,
+            by_wheels,
+            continuity,
+            alternatives,
+            deviations,
+            sources=_sources(reckoned, own),
+            reckoned=wheels if match and (by_wheels or not close) else None,
+        )
+        self._advance(step.mean, own or step.mean, end - start, steps)
+        if downsampled is not None and (key is None or self._interval_ends(key, prepared, steps)):
+            self.key, self._close = KeyScan(beams, end, scan.lidar), True
+            self.key.sweep, self.key.outvoted = self.sweep, bool(key and key.outvoted)
+        return motion
 
     def probe(self, start: float, end: float, points: Array, lidar: str) -> tuple[float, Pose]:
         """How well a scan fits the key scan, and the velocity that this shows, to de-skew it better by."""
@@ -142,25 +166,24 @@ class Fusion:
         return match.fit, self._velocity_after(between_one(key.own, match.own), end - start, True)
 
     def _velocity_after(self, step: Pose, seconds: float, matched: bool) -> Pose:
-        """A match fixes the middle of a sweep, whatever that was de-skewed by, so it is taken between
-        those.
-        """
-        rate, seconds = (
-            min(seconds / SMOOTHING, 1.0) if self._fit > 0 and seconds > 0 else 1.0,
-            max(seconds, 1e-3),
-        )
-        x, y, yaw = (
-            (1 - rate) * old + rate * (part + matched * (now - last) / 2) / seconds
-            for old, part, now, last in zip(self.velocity, step, self.sweep, self._last_sweep)
-        )
-        return x, y, yaw
+        """A match fixes the middle of a sweep, however de-skewed, so the velocity is that between middles."""
+        rate = min(seconds / SMOOTHING, 1.0) if self._fit > 0 and seconds > 0 else 1.0
+        (x, y, yaw), now, last, old = step, self.sweep, self._last_sweep, self.velocity
+        if matched:
+            x, y, yaw = x + (now[0] - last[0]) / 2, y + (now[1] - last[1]) / 2, yaw + (now[2] - last[2]) / 2
+        kept, gain = 1 - rate, rate / max(seconds, 1e-3)
+        return kept * old[0] + gain * x, kept * old[1] + gain * y, kept * old[2] + gain * yaw
+
+    def _steady(self, seconds: float) -> Pose:
+        """The step in so many seconds at the latest velocity."""
+        return seconds * self.velocity[0], seconds * self.velocity[1], seconds * self.velocity[2]
 
     def _match(
         self, key: KeyScan, points: Array, prior: PoseStep, start: float, end: float, since: Reckoning | None
     ) -> ScanMatch | None:
         """The lidar's own match starts where its own velocity leads, lest wheels that jump mislead it."""
         expected = compose_one(key.own, prior.mean)
-        steady = tuple((end - start) * rate for rate in self.velocity)
+        steady = self._steady(end - start)
         holds = self._fit > 0 and new_evidence(steady) < CLOSE and end - start < 3 * self._seconds
         first = compose_one(key.own, steady) if holds else expected
         spread = self.coast(start, end).covariance if self.wheels_aside else prior.covariance
@@ -169,24 +192,13 @@ class Fusion:
 
     def _carried(self, match: ScanMatch, own: Pose, prior: PoseStep, seconds: float) -> bool:
         """Whether the scan fits only after a leap that neither the wheels nor the velocity allow."""
-        leap = min(
-            math.dist(own[:2], prior.mean[:2]), math.dist(own[:2], [seconds * v for v in self.velocity[:2]])
-        )
-        return match.fused is None and self._fit > 0 and seconds < SOON and leap > BUMP
+        if match.fused is not None or self._fit <= 0 or seconds >= SOON:
+            return False
+        return min(math.dist(own[:2], prior.mean[:2]), math.dist(own[:2], self._steady(seconds)[:2])) > BUMP
 
-    def _fuse(
-        self,
-        key: KeyScan,
-        match: ScanMatch,
-        prior: PoseStep,
-        wheels: PoseStep | None,
-        since: Reckoning | None,
-        start: float,
-        end: float,
-        close: bool,
-        sources: Sources,
-    ) -> FusedStep:
-        just_failed = not self.wheels_aside
+    def _fuse(self, key: KeyScan, match: ScanMatch, steps: _Steps) -> tuple[PoseStep, bool]:
+        """The step to a scan that matched, and whether the wheels had a part in it."""
+        (wheels, prior, since, _, close), just_failed = steps, not self.wheels_aside
         if since is not None and match.fused is None and close:
             self.wheels_aside = True
         by_wheels = match.fused is not None and not (self.wheels_aside and close)
@@ -196,22 +208,20 @@ class Fusion:
         covariance, bias = prior.covariance, prior.bias
         if close or wheels is None:  # else the scans overlap too little for a good fit to prove the match
             covariance = combined(prior.covariance, match.information)
-            shift = (covariance[0, 0] + covariance[1, 1]) / (prior.covariance[0, 0] + prior.covariance[1, 1])
-            bias = bias[0] * min(2 * shift, 1.0), bias[1] * covariance[2, 2] / prior.covariance[2, 2]
+            before, after = prior.covariance.diagonal().tolist(), covariance.diagonal().tolist()
+            shift = (after[0] + after[1]) / (before[0] + before[1])
+            bias = bias[0] * min(2 * shift, 1.0), bias[1] * after[2] / before[2]
             covariance += DRIFT * new_evidence(mean)
         if wheels is not None and not by_wheels and (just_failed or is_thin(match.information)):
             gap = np.subtract(mean, wheels.mean) * (1, 1, just_failed)
             covariance, bias = covariance + np.outer(gap, gap), (math.hypot(gap[0], gap[1]) / 2, bias[1])
-        sudden = close and match.fit < self._fit - SUDDEN
+        return PoseStep(mean, covariance, bias), by_wheels
+
+    def _continuity(self, match: ScanMatch, close: bool) -> Continuity:
+        if close and match.fit < self._fit - SUDDEN:
+            return "changed"
         sure = match.fit >= GOOD_FIT or (match.fused and (match.fit >= FAIR_FIT or not close))
-        return FusedStep(
-            PoseStep(mean, covariance, bias),
-            by_wheels,
-            "changed" if sudden else "confirmed" if sure else "unknown",
-            () if by_wheels or wheels is None else (wheels,),
-            sources,
-            wheels if by_wheels or not close else None,
-        )
+        return "confirmed" if sure else "unknown"
 
     def pass_blind(self, time: float, lidar: str) -> None:
         """End an interval in which the lidar has shown nothing, so that the wheels still check the gyro."""
@@ -240,45 +250,43 @@ class Fusion:
         ticked = time // LONGEST_INTERVAL != last // LONGEST_INTERVAL
         return driven >= INTERVAL or (ticked and abs(time - key.time) > LONGEST_INTERVAL / 2)
 
-    def _advance(
-        self,
-        fused: FusedStep,
-        match: ScanMatch | None,
-        since: Reckoning | None,
-        beams: Beams | None,
-        start: float,
-        end: float,
-        lidar: str,
-        close: bool,
-    ) -> None:
-        """Carry the poses on, and end the interval if this scan is to be the next key scan."""
-        key, seconds, own = self.key, end - start, fused.sources.lidar or fused.step.mean
-        if seconds > self._seconds / 10 or match:  # two lidars' scans can be too close in time for a velocity
-            self.velocity, self._seconds = self._velocity_after(own, seconds, bool(match)), max(seconds, 1e-3)
+    def _advance(self, step: Pose, own: Pose, seconds: float, steps: _Steps) -> None:
+        """Carry the velocity and the poses on, by the fused `step` and by the lidar's `own`."""
+        key, matched = self.key, steps.match is not None
+        if (
+            seconds > self._seconds / 10 or matched
+        ):  # two lidars' scans can be too close in time for a velocity
+            self.velocity, self._seconds = self._velocity_after(own, seconds, matched), max(seconds, 1e-3)
         self._last_sweep = self.sweep
         if key is not None:
-            key.pose, key.own = compose_one(key.pose, fused.step.mean), compose_one(key.own, own)
-            self._close &= close
-            due = new_evidence(key.own) >= INTERVAL or not 0 <= end - key.time < LONGEST_INTERVAL
-            if beams is not None and key.lidar == lidar:
-                self._fit = match.fit if match else 0.0
-                key.first_fit = key.first_fit or self._fit
-                worn = self._fit <= min(GOOD_FIT, OVERLAP * key.first_fit)
-                if since is None:
-                    due = worn or new_evidence(key.own) > INTERVAL / 2
-                else:
-                    due = self._passes_mark(end, key) or worn or new_evidence(key.own) >= 1.5 * INTERVAL
-            if not due or beams is None or (key.lidar != lidar and end - key.time < LONGEST_INTERVAL):
-                return
-            self.ended = KeyInterval(key.time, end, key.lidar, since, match, self._close, key.sweep)
-            # Wheels that stand agree with anything in a corridor, and so would any with a blind lidar.
+            key.pose, key.own = compose_one(key.pose, step), compose_one(key.own, own)
+            self._close &= steps.close
+
+    def _interval_ends(self, key: KeyScan, prepared: PreparedScan, steps: _Steps) -> bool:
+        """End the key scan's interval if this scan is to take its place, and say whether it is."""
+        end, since, match, moved = prepared.end, steps.since, steps.match, new_evidence(key.own)
+        if key.lidar != prepared.scan.lidar:
+            due = end - key.time >= LONGEST_INTERVAL
+        else:
+            self._fit = match.fit if match else 0.0
+            key.first_fit = key.first_fit or self._fit
+            worn = self._fit <= min(GOOD_FIT, OVERLAP * key.first_fit)
+            if since is None:
+                due = worn or moved > INTERVAL / 2
+            else:
+                due = self._passes_mark(end, key) or worn or moved >= 1.5 * INTERVAL
+        if not due:
+            return False
+        self.ended = KeyInterval(key.time, end, key.lidar, since, match, self._close, key.sweep)
+        if match is None:  # any wheels agree with a blind lidar
+            self.wheels_aside &= key.beams.returns > 0
+        elif match.fused:  # and wheels that stand agree with anything in a corridor
             moving = since is not None and new_evidence(since.step.mean) > STANDING
-            if (
-                (match.fused and (moving or not is_thin(match.information)))
-                if match
-                else not key.beams.returns
-            ):
-                self.wheels_aside = False
-        if beams is not None:
-            self.key, self._close = KeyScan(beams, end, lidar), True
-            self.key.sweep, self.key.outvoted = self.sweep, bool(key and key.outvoted)
+            self.wheels_aside &= not moving and is_thin(match.information)
+        return True
+
+
+def _sources(reckoned: Reckoning | None, own: Pose | None) -> Sources:
+    if reckoned is None:
+        return Sources(None, None, own)
+    return Sources(reckoned.by_wheels, None if math.isnan(reckoned.gyro_turn) else reckoned.gyro_turn, own)

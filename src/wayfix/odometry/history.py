@@ -63,7 +63,7 @@ class SensorHistories:
                 return False
             self.shift = wheels.latest + 1 - stamp
             time = stamp + self.shift
-        jumped = self._odometer.step(pose, time - wheels.latest) is None and wheels.count > 0
+        jumped = self._odometer.jumped(pose, time - wheels.latest)
         wheels.breaks += jumped
         self._pose, self._yaw = pose, self._yaw + math.remainder(pose[2] - self._yaw, TURN)
         wheels.add(time, pose[0], pose[1], self._yaw)

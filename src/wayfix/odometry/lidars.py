@@ -6,7 +6,7 @@ from collections import deque
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.scan import Scan
 from wayfix.odometry.body import Body
-from wayfix.odometry.sweep import SweepTime, stated_time
+from wayfix.odometry.sweep import SweepTime, span_of
 from wayfix.poses.algebra import between_one, new_evidence
 
 BUFFERS = 8
@@ -41,10 +41,7 @@ class LidarState:
 
     def span(self, scan: Scan) -> tuple[float, bool]:
         """Seconds from the stamp to the other end of the sweep, and whether the last range came first."""
-        seconds = self.sweep.seconds
-        if seconds is None:
-            return stated_time(scan), False
-        return math.copysign(seconds, scan.time_increment), seconds < 0
+        return span_of(scan, self.sweep.seconds)
 
     def repeated_for(self, scan: Scan, pose: Pose) -> float:
         """How far the robot has moved, in metres and radians, since these very ranges first came."""

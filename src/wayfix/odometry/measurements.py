@@ -39,4 +39,5 @@ class PoseFix(NamedTuple):
     covariance: Array
 
 
-Measurement = Scan | Cloud | OdometryReading | ImuReading | PoseFix
+Reading = OdometryReading | ImuReading
+Measurement = Scan | Cloud | Reading | PoseFix

@@ -24,17 +24,15 @@ class _Correlation:
 
     def __init__(self, memory: float) -> None:
         self._memory, self._sum, self.motion = memory, 0j, 0.0
+        self.angle = 0.0
+        """By which the lidar's steps are turned from the wheels', or 0 if by no one angle."""
 
     def add(self, lidar: complex, wheels: complex) -> None:
         if LEAST < abs(wheels) < 2 * abs(lidar) < 4 * abs(wheels):  # else a wheel is stuck or spinning
             kept = math.exp(-abs(wheels) / self._memory)
             self._sum = kept * self._sum + lidar * wheels.conjugate() / abs(lidar)
             self.motion = kept * self.motion + abs(wheels)
-
-    @property
-    def angle(self) -> float:
-        """By which the lidar's steps are turned from the wheels', or 0 if by no one angle."""
-        return cmath.phase(self._sum) if abs(self._sum) > COHERENT * self.motion else 0.0
+            self.angle = cmath.phase(self._sum) if abs(self._sum) > COHERENT * self.motion else 0.0
 
 
 class MountCheck:
@@ -42,6 +40,8 @@ class MountCheck:
 
     def __init__(self) -> None:
         self._recent, self._lifetime, self._turns = (_Correlation(m) for m in (RECENT, LIFETIME, LIFETIME))
+        self.suspect = False
+        """Whether the lidar is likely to be mirrored or turned, though that is not yet shown."""
 
     def observe(self, lidar: Pose, wheels: Pose) -> None:
         self._turns.add(lidar[2], wheels[2])
@@ -49,6 +49,8 @@ class MountCheck:
         self._lifetime.add(*steps)
         if abs(wheels[2]) < abs(steps[1]):  # in a tighter bend, a shifted lidar moves as a turned one does
             self._recent.add(*steps)
+        mirrored = self._turns.angle != 0 and self._turns.motion > SUSPECTED
+        self.suspect = mirrored or (self._sideways and self._recent.motion > SUSPECTED)
 
     @property
     def mirrored(self) -> bool:
@@ -61,12 +63,6 @@ class MountCheck:
         if is_backward(self._lifetime.angle) and self._lifetime.motion > BACKWARD:
             return -self._lifetime.angle
         return -self._recent.angle if self._sideways and self._recent.motion > SHOWN else 0.0
-
-    @property
-    def suspect(self) -> bool:
-        """Whether either fault is likely, though not yet shown."""
-        mirrored = self._turns.angle != 0 and self._turns.motion > SUSPECTED
-        return mirrored or (self._sideways and self._recent.motion > SUSPECTED)
 
     @property
     def _sideways(self) -> bool:

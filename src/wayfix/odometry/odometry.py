@@ -11,13 +11,14 @@ from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.scan import Beams, Scan
 from wayfix.odometry.checks import OPEN, SensorChecks
 from wayfix.odometry.deskewing import Deskewing
-from wayfix.odometry.fusion import Fusion
+from wayfix.odometry.fusion import Fusion, PreparedScan
 from wayfix.odometry.lidars import DUPLICATES, FROZEN, STALE, LidarState
-from wayfix.odometry.measurements import ImuReading, OdometryReading
-from wayfix.odometry.motion import NO_BEAMS, NO_STEP, ScanMotion
+from wayfix.odometry.measurements import ImuReading, OdometryReading, Reading
+from wayfix.odometry.motion import NO_BEAMS, ScanMotion
 from wayfix.odometry.reckoning import DeadReckoning
-from wayfix.odometry.scan_matching import KeyScan, points_to_match
+from wayfix.odometry.scan_matching import KeyScan
 from wayfix.odometry.stamping import Stamping
+from wayfix.odometry.sweep import span_of
 from wayfix.poses.algebra import PoseStep, compose_one
 from wayfix.poses.events import Event
 from wayfix.wheels.odometer import as_reading
@@ -38,12 +39,10 @@ class Odometry:
         self._checks = SensorChecks(self._reckoning, self._fusion)
         self._lidars: dict[str, LidarState] = {}
         self._first: Scan | None = None
-        self.map_calibrates = False
-        """Whether trusted poses calibrate even where the scans match each other, as the more exact."""
         self._time: float | None = None
         self._pose = IDENTITY
 
-    def add(self, reading: OdometryReading | ImuReading) -> None:
+    def add(self, reading: Reading) -> None:
         """Take in one reading. One that is NaN or absurd is left out."""
         if isinstance(reading, ImuReading):
             if self._checking and reading.rates and math.isfinite(reading.rates[2] + reading.time):
@@ -69,30 +68,18 @@ class Odometry:
             stale = lidar.repeated_for(scan, compose_one(self._pose, expected.mean))
         beams, frozen = NO_BEAMS if stale > STALE else beams, stale > FROZEN and lidar.repeats > DUPLICATES
         downsampled = downsample(beams) if beams.returns and (self._checking or not reckoned) else None
-        points = downsampled and points_to_match(downsampled, beams)
-        fused = fusion.update(start, end, reckoned, beams, points, scan.lidar)
-        if points is None and beams.returns:  # kept in case the wheels are absent at the next scan
+        motion = fusion.update(PreparedScan(start, end, scan, beams, deviations, downsampled), reckoned)
+        if downsampled is None and beams.returns:  # kept in case the wheels are absent at the next scan
             fusion.key = KeyScan(beams, end, scan.lidar)
-        self._pose = compose_one(self._pose, fused.step.mean)
-        motion = ScanMotion(
-            scan.time,
-            fused.step if reckoned or start != end else NO_STEP,
-            beams,
-            scan,
-            downsampled,
-            fused.by_wheels,
-            "broken" if self._checks.corrected else fused.continuity,
-            fused.alternatives,
-            deviations,
-            fault="scans" if frozen else "mount" if self._checks.mount_in_doubt else "",
-            sources=fused.sources,
-            reckoned=fused.reckoned,
-        )
+        self._pose = compose_one(self._pose, motion.step.mean)
+        if self._checks.corrected:
+            motion = motion._replace(continuity="broken")
+        if frozen or self._checks.mount_in_doubt:
+            motion = motion._replace(fault="scans" if frozen else "mount")
         motion = self._stamping.at_stamp(motion, reckoning, fusion, end, scan.lidar == self._first_lidar)
         if beams.returns:
             self._learn_lidar(scan, corrected, lidar, end)
         if self._checking and self._first:
-            self._checks.by_map = self.map_calibrates
             self._checks.observe(motion, start, end, self._first, self._lidars.get(self._first.lidar, lidar))
         return motion
 
@@ -143,6 +130,10 @@ class Odometry:
         fresh._lidars = {name: lidar.restarted() for name, lidar in self._lidars.items()}
         fresh._checks.findings = self._checks.findings.restarted()
         return fresh
+
+    def calibrate_by_map(self, always: bool) -> None:
+        """Say whether trusted poses calibrate even where the scans match each other, as the more exact."""
+        self._checks.by_map = always
 
     def trust(self, pose: Pose | None, covariance: Array = OPEN) -> None:
         """The base was surely at `pose` at the latest scan or, with None, its pose is in doubt.
@@ -203,12 +194,12 @@ class Odometry:
         if self._checking:
             lidar.body.observe(scan, self._pose)
         deskewed = scan.sweep == IDENTITY and not scan.time_increment  # as one made from a cloud is
+        seconds, lidar.time = lidar.sweep.seconds, time
         if not (lidar.sweep.settled or deskewed):
-            before = lidar.span(scan)
             lidar.sweep.observe(corrected, time, self._pose)
-            span, backward = lidar.span(scan)
-            if abs(span - before[0]) > abs(span) / 8 or backward != before[1]:
+        if lidar.sweep.seconds != seconds:
+            (before, was_backward), (span, backward) = span_of(scan, seconds), lidar.span(scan)
+            if abs(span - before) > abs(span) / 8 or backward != was_backward:
                 self._checks.forget_scans()
                 if scan.lidar == self._first_lidar and self._checking:
-                    self._reckoning.lengthen_sweep(span - before[0])
-        lidar.time = time
+                    self._reckoning.lengthen_sweep(span - before)

@@ -37,6 +37,7 @@ THIN = 0.15
 """Under this share of the information across it, a direction may rest on one thing that moves."""
 WEAK = np.eye(3) / 0.3**2
 """The information of a prior that only holds what the walls leave open."""
+_BOTH_WEAK = np.array([WEAK, WEAK])
 _STARTS = np.array(list(itertools.product((0, -2, 2), (0,), (0, -1.5, 1.5, -3, 3))))
 
 
@@ -78,14 +79,19 @@ class KeyScan:
         if wheels is None:
             starts, means, priors = np.array([start]), np.array([expected]), WEAK[None]
         else:
-            starts, means = np.array([start, wheels.mean]), np.array([expected, wheels.mean])
-            priors = np.array([WEAK, wheels.covariance])
+            starts, means = np.array((start, wheels.mean)), np.array((expected, wheels.mean))
+            priors = _BOTH_WEAK.copy()
+            priors[1] = wheels.covariance
             invert(priors[1])
         poses, information, fits = match(self.surfaces, points, starts, means, priors, ERRORS, SCALES)
-        if fits.max() < min(GOOD_FIT, self.first_fit or 1.0):
+        if max(fits.tolist()) < min(GOOD_FIT, self.first_fit or 1.0):
             starts[0] = self._best_start(points, starts[0], means[0], np.sqrt(spread.diagonal()))
             poses, information, fits = match(self.surfaces, points, starts, means, priors, ERRORS, SCALES)
-        own, fused, (own_fit, fused_fit) = poses[0].tolist(), poses[-1].tolist(), (fits[0], fits[-1])
+        own, fused, (own_fit, fused_fit) = (
+            poses[0].tolist(),
+            poses[-1].tolist(),
+            (fits.item(0), fits.item(-1)),
+        )
         if max(own_fit, fused_fit) < LEAST_FIT:
             return None
         gained = (own_fit - fused_fit) * len(points)
@@ -111,7 +117,9 @@ class KeyScan:
 
 def is_thin(information: Array) -> bool:
     """Whether a match says little along some direction."""
-    weak, strong, _, _ = principal_axes(information[0, 0], information[0, 1], information[1, 1])
+    weak, strong, _, _ = principal_axes(
+        information.item(0, 0), information.item(0, 1), information.item(1, 1)
+    )
     return weak < THIN * strong
 
 

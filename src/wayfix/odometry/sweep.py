@@ -12,6 +12,7 @@ from copy import copy
 
 import numpy as np
 
+from wayfix.clouds.cloud import LONGEST_SWEEP
 from wayfix.geometry.angles import TURN
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.downsampling import downsample
@@ -20,7 +21,6 @@ from wayfix.lidar.matcher import match
 from wayfix.lidar.scan import Beams, Scan
 from wayfix.odometry.scan_matching import ERRORS, LEAST_POINTS
 from wayfix.poses.algebra import between_one, new_evidence
-from wayfix.wheels.odometer import MAX_SWEEP_TIME
 
 SHARES = (0.0, 0.5, 1.0, -0.5, -1.0)
 """Of the time that a lidar takes to cross its view, if it turns once for each scan. Some turn twice."""
@@ -66,8 +66,8 @@ class SweepTime:
             return
         self._periods.append(time - middle)
         first, second, period = between_one(before, here), between_one(here, pose), (time - began) / 2
-        x, y, yaw = ((a + b) / 2 / period for a, b in zip(first, second))
-        unsteady = abs(first[2] - second[2])
+        x, y = (first[0] + second[0]) / 2 / period, (first[1] + second[1]) / 2 / period
+        yaw, unsteady = (first[2] + second[2]) / 2 / period, abs(first[2] - second[2])
         earlier, its_velocity, its_pose = self._reference or (scan, (x, y, yaw), here)
         step, skew = between_one(its_pose, here), abs(yaw - its_velocity[2]) * period
         if skew > max(SKEW, 3 * unsteady) and len(self._periods) > 2:
@@ -102,7 +102,14 @@ class SweepTime:
 def stated_time(scan: Scan) -> float:
     """The seconds from a scan's first beam to its last, by its driver, or 0 if that is absurd."""
     duration = scan.duration
-    return duration if abs(duration) < MAX_SWEEP_TIME else 0.0
+    return duration if abs(duration) < LONGEST_SWEEP else 0.0
+
+
+def span_of(scan: Scan, seconds: float | None) -> tuple[float, bool]:
+    """As `LidarState.span`, for a sweep of these `SweepTime.seconds`."""
+    if seconds is None:
+        return stated_time(scan), False
+    return math.copysign(seconds, scan.time_increment), seconds < 0
 
 
 def _fit(earlier: Scan, its_velocity: Pose, scan: Scan, velocity: Pose, step: Pose, seconds: float) -> float:
@@ -116,7 +123,6 @@ def _fit(earlier: Scan, its_velocity: Pose, scan: Scan, velocity: Pose, step: Po
 
 
 def _deskewed(scan: Scan, velocity: Pose, seconds: float) -> Beams:
-    span = math.copysign(seconds, scan.time_increment)
-    return scan.altered(sweep=None).beams(
-        (velocity[0] * span, velocity[1] * span, velocity[2] * span), seconds < 0
-    )
+    span, backward = span_of(scan, seconds)
+    sweep = velocity[0] * span, velocity[1] * span, velocity[2] * span
+    return scan.altered(sweep=None).beams(sweep, backward)

@@ -11,7 +11,8 @@ import numpy as np
 from wayfix.errors import InputError
 from wayfix.geometry import rotations
 from wayfix.odometry.history import ROWS, ReadingHistory
-from wayfix.odometry.measurements import ImuReading, OdometryReading
+from wayfix.odometry.measurements import OdometryReading, Reading
+from wayfix.poses.algebra import row_of
 
 LEVEL = 1e-6
 """Radians. Odometry that has never tilted more is planar, and knows nothing of slopes."""
@@ -23,12 +24,10 @@ IN_G = 3.0
 
 
 class Tilt:
-    """Readings wait until a cloud needs them, so that a robot with a planar lidar pays nothing for
-    this.
-    """
+    """Readings wait until a cloud needs them."""
 
     def __init__(self) -> None:
-        self.waiting: deque[OdometryReading | ImuReading] = deque(maxlen=ROWS)
+        self.waiting: deque[Reading] = deque(maxlen=ROWS)
         self.by_odometry = False
         self._odometry, self._imu = ReadingHistory(), ReadingHistory()
         self._samples: list[tuple[float, ...]] = []
@@ -48,9 +47,9 @@ class Tilt:
 
     def _add_pose(self, reading: OdometryReading) -> None:
         if reading.spatial is not None:
-            pitch, roll = _pitch_and_roll(reading.spatial[3:])
+            *_, height, pitch, roll = row_of(reading.spatial)
             self.by_odometry |= abs(pitch) + abs(roll) > LEVEL
-            _append(self._odometry, reading.time, reading.spatial.z, pitch, roll)
+            _append(self._odometry, reading.time, height, pitch, roll)
 
     def _add_sample(self, sample: tuple[float, ...]) -> None:
         self._samples.append(sample)
@@ -65,7 +64,7 @@ class Tilt:
         with suppress(InputError), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             self._attitude.update(time, mean[1:4], self._scale * mean[4:])
-            _append(self._imu, time, 0.0, *_pitch_and_roll(tuple(self._attitude.quaternion.tolist())))
+            _append(self._imu, time, *row_of((0.0, 0.0, 0.0, *self._attitude.quaternion.tolist()))[3:])
 
 
 def _append(history: ReadingHistory, time: float, height: float, pitch: float, roll: float) -> None:
@@ -75,8 +74,3 @@ def _append(history: ReadingHistory, time: float, height: float, pitch: float, r
     if time > history.latest:
         last = history.rows[history.count - 1, 3] if history.count else 0.0
         history.add(time, height, pitch, last + math.remainder(roll - last, math.tau))
-
-
-def _pitch_and_roll(quaternion: tuple[float, ...]) -> tuple[float, float]:
-    x, y, z = rotations.to_matrix(quaternion)[2]
-    return math.atan2(-x, math.hypot(y, z)), math.atan2(y, z)

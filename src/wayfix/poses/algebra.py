@@ -177,4 +177,5 @@ def combined(covariance: Array, information: Array) -> Array:
 
 def new_evidence(step: tuple[float, ...]) -> float:
     """The share of a scan that is new after `step`. It is all new after a metre, or after a radian."""
-    return min(math.hypot(step[0], step[1]) + abs(step[2]), 1.0)
+    motion = math.hypot(step[0], step[1]) + abs(step[2])
+    return 1.0 if motion > 1.0 else motion

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.geometry.planar import Pose, compose
+from wayfix.geometry.planar import Pose, axes, compose
 from wayfix.poses.algebra import (
     PoseStep,
     between_one,
@@ -24,8 +24,7 @@ class LocalFrame:
     """`origin` is its planar pose in the map frame."""
 
     def __init__(self, origin: Pose) -> None:
-        cos, sin = math.cos(origin[2]), math.sin(origin[2])
-        self._origin, self._axes = origin, np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+        self._origin, self._axes = origin, axes(origin[2])
 
     def to_local(self, pose: Any, covariance: Array, height: float = 0.0) -> tuple[Array, Array]:
         """From the map frame."""
@@ -40,7 +39,7 @@ class LocalFrame:
         self, pose: Array, covariance: Array, status: Status, time: float, reason: Reason, followed: bool
     ) -> Estimate:
         """In the map frame."""
-        planar = np.array(compose_one(self._origin, tuple(pose.tolist())))
+        planar: Any = compose_one(self._origin, tuple(pose.tolist()))  # which `Estimate` makes an array
         if self._origin[2]:
             covariance = congruent(self._axes, covariance)
         return Estimate(planar, covariance, status, time, reason, followed)

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from wayfix.arrays import Array
 from wayfix.poses.estimate import Reason, Status
 
+GATE = 16.3
+"""The chi-square, in three degrees of freedom, that one right planar pose or step in a thousand passes."""
+
 
 @dataclass(frozen=True)
 class IntegrityLimits:

@@ -9,10 +9,9 @@ from wayfix.localization.default.belief import MapBelief
 from wayfix.localization.default.laplace import posterior
 from wayfix.localization.default.proposal import ScanMatchedProposal
 from wayfix.localization.default.settings import TrackerSettings
+from wayfix.poses.integrity import GATE
 from wayfix.poses.mixture import Hypotheses, joined
 
-GATE = 16.3
-"""The chi-square, in three degrees of freedom, that one right fix in a thousand passes."""
 BLUR = np.diag([0.1, 0.1, 0.05]) ** 2
 """Metres and radians by which the frame of any outside source may be off against the map's."""
 MODES = 8

@@ -1,6 +1,7 @@
 """The default method: a mixture of Gaussian hypotheses, moved by odometry and matched to the map."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,13 @@ from wayfix.localization.contracts import (
 )
 from wayfix.localization.default.belief import MapBelief
 from wayfix.localization.default.fixes import take_fix
+from wayfix.localization.default.path import PathState
 from wayfix.localization.default.proposal import ScanMatchedProposal
 from wayfix.localization.default.settings import TrackerSettings
 from wayfix.localization.default.trigger import SearchTrigger
 from wayfix.odometry import Odometry, ScanMotion
 from wayfix.poses.algebra import new_evidence
-from wayfix.poses.estimate import Estimate, PoseBelief, Reason
+from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief, Reason
 from wayfix.poses.frames import frame_at
 from wayfix.poses.integrity import IntegrityMonitor
 from wayfix.poses.mixture import Hypotheses, hypotheses_at, joined
@@ -52,7 +54,7 @@ class HypothesisTracker:
         self._learners = [part for part in (parts.registration, parts.scorer) if isinstance(part, Learner)]
         self._partial = parts.scorer if isinstance(parts.scorer, PartialScorer) else None
         self._mirror = parts.search if isinstance(parts.search, MirrorSearch) else None
-        self._views, self._followed = 0.0, False
+        self._views, self._path = 0.0, PathState(followed=False)
         self.reset(None, np.zeros((3, 3)))
 
     def update(self, motion: ScanMotion) -> Estimate:
@@ -73,7 +75,9 @@ class HypothesisTracker:
             matched = perfect
         while self._fixes:
             fix = self._fixes.pop(0)
-            self._followed |= take_fix(self._belief, self._proposal, scan, fix, self._followed, self.settings)
+            self._path.followed |= take_fix(
+                self._belief, self._proposal, scan, fix, self._path.followed, self.settings
+            )
         estimate, scan, pose = self._judge(scan, motion)
         if matched is not None:
             self._learn(scan, pose, estimate, matched)
@@ -89,7 +93,7 @@ class HypothesisTracker:
             hypotheses = hypotheses_at(pose, covariance + SHARPEST * np.eye(len(pose)))
         self._belief, self._scan = MapBelief(hypotheses, self.settings), None
         self._fixes: list[tuple[Array, Array, float]] = []
-        self._followed, self._tracked, self._broken, self._unmapped = start is not None, False, False, 0.0
+        self._path = PathState(followed=start is not None)
         self._matched_at, self._views = math.nan, 0.0
         self._since_slip_check = self._since_learning = 1.0
         self._monitor.reset()
@@ -118,22 +122,22 @@ class HypothesisTracker:
         """Whether the map would say of this scan what it just said of one that the scan fits."""
         soon = 0 < motion.time - self._matched_at < self.settings.period
         sound = motion.continuity == "confirmed" and not motion.alternatives and not self._trigger.unsearched
-        return soon and sound and self._followed and self._views < 2 / self.settings.independent_scans
+        return soon and sound and self._path.followed and self._views < 2 / self.settings.independent_scans
 
     def _match(self, scan: Points, motion: ScanMotion, perfect: float) -> None:
         """Match every hypothesis, and ask whether the wheels slipped unless the lidar has ruled that out."""
         before, settings, views = self._belief.hypotheses, self.settings, self._views
         steps = (motion.step, *motion.alternatives)
-        if motion.reckoned and not self._unmapped:  # off the map, only the lidar's own motion is left
+        if motion.reckoned and not self._path.unmapped:  # off the map, only the lidar's own motion is left
             steps = (motion.reckoned,) if motion.by_wheels else (motion.reckoned, motion.step)
         new = self._proposal.follow(before.moved(steps[0]), scan, views, 2 + len(before.poses) * 3 // 2)
         # Any other place would pay for an ordinary step too, so that much is given back.
         refund = min(_most(before.log_priors) - _most(new.log_priors), settings.margin + settings.tie)
         allowance = self._allow_for_unmapped(new, scan, motion, perfect)
         unusual = self._trigger.unusual(perfect - _most(new.scores) - allowance)
-        self._broken = motion.continuity in ("changed", "broken") or (self._broken and unusual)
+        self._path.observe_fit(motion.continuity, unusual)
         self._since_slip_check += views * (motion.continuity != "confirmed" or len(steps) > 1)
-        if (unusual or self._since_slip_check >= settings.slip_interval) and not self._broken:
+        if (unusual or self._since_slip_check >= settings.slip_interval) and not self._path.broken:
             best = new.poses[new.log_weights.argmax()]
             others = self._proposal.slipped(before, steps, scan, views, best)
             if motion.continuity == "confirmed":  # a slip that fits no better is not even likely
@@ -145,12 +149,12 @@ class HypothesisTracker:
 
     def _allow_for_unmapped(self, new: Hypotheses, scan: Points, motion: ScanMotion, perfect: float) -> float:
         """The nats that a followed pose loses only because the map ends. Such rays do not refute a path."""
-        unbroken = motion.continuity == "confirmed" or (self._unmapped > 0 and motion.continuity != "broken")
-        shortfall, self._unmapped = perfect - _most(new.scores), 0.0
-        if not (self._partial and self._tracked and unbroken and self._trigger.unusual(shortfall)):
+        unbroken = self._path.continues(motion.continuity)
+        shortfall, self._path.unmapped = perfect - _most(new.scores), 0.0
+        if not (self._partial and unbroken and self._trigger.unusual(shortfall)):
             return 0.0
         share, mapped_shortfall = self._partial.mapped_part(scan, new.poses[new.log_weights.argmax()])
-        self._unmapped = 1 - share
+        self._path.unmapped = 1 - share
         return max(shortfall - max(mapped_shortfall, self._trigger.usual), 0.0) if share < 1 else 0.0
 
     def _search_if_in_doubt(self, scan: Points, perfect: float) -> None:
@@ -158,27 +162,29 @@ class HypothesisTracker:
         belief, trigger, margin = self._belief, self._trigger, self.settings.margin
         score = belief.hypotheses.scores.item(0) if len(belief.hypotheses.poses) else 0.0
         settled = belief.probability >= self.settings.integrity.sure
-        settled = settled or (self._followed and belief.leads and not trigger.unusual(perfect - score))
-        if not trigger.due(score, perfect - score, self._views, settled, self._broken):
+        settled = settled or (self._path.followed and belief.leads and not trigger.unusual(perfect - score))
+        if not trigger.due(score, perfect - score, self._views, settled, self._path.broken):
             return
         part = trigger.next_part()
-        found = self._proposal.search(scan, part, score <= 0 or not settled or self._broken)
+        found = self._proposal.search(scan, part, score <= 0 or not settled or self._path.broken)
         if not len(found.poses):
             return
         best = _most(found.scores)
-        if self._unmapped:  # the path is unbroken, and the few rays that the map covers say little against it
-            found = found._replace(log_priors=found.log_priors - self._unmapped * self.settings.kidnap)
         if (
-            self._broken
-            and self._unmapped < 0.5
+            self._path.unmapped
+        ):  # the path is unbroken, and the few rays that the map covers say little against it
+            found = found._replace(log_priors=found.log_priors - self._path.unmapped * self.settings.kidnap)
+        if (
+            self._path.broken
+            and self._path.unmapped < 0.5
             and best > score + margin
             and not trigger.unusual(perfect - best - margin)
         ):
             # The path is broken, and the scan fits elsewhere: where the robot was has no more say.
-            self._belief, self._broken = MapBelief(self._proposal.nothing, self.settings), False
+            self._belief, self._path.broken = MapBelief(self._proposal.nothing, self.settings), False
             self._monitor.reset()
         self._belief.add(found, finished=not trigger.unsearched)
-        newcomer = not self._followed or not self._belief.leads
+        newcomer = not self._path.followed or not self._belief.leads
         if newcomer and self._mirror and best > self.settings.fair[0] and perfect - best > margin:
             self._belief.doubt(self._mirror.mirrored_score(scan, part) - 2 * margin + self.settings.tie)
 
@@ -186,15 +192,10 @@ class HypothesisTracker:
         """The estimate; and the scan and the best pose, de-skewed."""
         belief, monitor = self._belief, self._monitor
         if not len(belief.hypotheses.poses):
-            nowhere = np.full(3, np.nan)
-            return (
-                Estimate(nowhere, np.diag(nowhere) * nowhere, "lost", motion.time, motion.fault or "no-fit"),
-                scan,
-                nowhere,
-            )
+            return replace(NO_GUESS, time=motion.time, reason=motion.fault or "no-fit"), scan, NO_GUESS.pose
         pose, covariance = belief.hypotheses.poses[0], belief.hypotheses.covariances[0]
         scan, pose, covariance = self.parts.registration.finish(scan, pose, covariance, motion)
-        off_map = self._unmapped > 1 - self.settings.least_mapped
+        off_map = self._path.unmapped > 1 - self.settings.least_mapped
         unchecked = scan is None and math.isnan(self._matched_at)
         fault: Reason = motion.fault or ("unchecked" if unchecked else "off-map" if off_map else "")
         if not belief.leads:
@@ -202,13 +203,11 @@ class HypothesisTracker:
         status = monitor.judge(belief.probability, belief.fits, covariance, fault)
         likely = belief.probability > 0.5 or off_map  # there, the rivals are modes of the one path
         unrefuted = belief.leads and belief.fits and likely and motion.fault != "mount"
-        self._tracked = status == "tracking" or (self._tracked and unrefuted)
-        self._followed = status == "tracking" or (self._followed and unrefuted)
-        return (
-            self._frame.estimate(pose, covariance, status, motion.time, monitor.reason, self._followed),
-            scan,
-            pose,
+        self._path.observe_status(status == "tracking", unrefuted)
+        estimate = self._frame.estimate(
+            pose, covariance, status, motion.time, monitor.reason, self._path.followed
         )
+        return estimate, scan, pose
 
     def _learn(self, scan: Any, pose: Array, estimate: Estimate, perfect: float) -> None:
         """Only a pose that was followed here, with no rival, may teach."""

@@ -135,6 +135,13 @@ def test_bad_boxes_are_named_and_change_nothing(boxes, message):
     assert tracker.update([box(100, score=1)], 0)
 
 
+def test_a_frame_with_a_bad_time_changes_nothing():
+    frames, disturbed = [[box(100 + 3 * i, score=0.6)] for i in range(20)], BoxTracker()
+    with pytest.raises(InputError, match="times must"):
+        disturbed.update([box(5000, score=1)] * 50, np.nan)
+    assert list(map(len, follow(frames, tracker=disturbed))) == list(map(len, follow(frames)))
+
+
 def test_the_sparse_assignment_gains_as_much_as_the_dense(monkeypatch):
     rng = np.random.default_rng(0)
     rows, columns = np.nonzero(rng.random((30, 25)) < 0.15)

@@ -147,6 +147,11 @@ def test_the_filter_is_consistent_without_being_told_the_process_noise(density):
     assert 0.5 < np.mean(values) < 2
 
 
+def test_a_pose_without_a_camera_is_refused():
+    with pytest.raises(InputError, match="a pose needs a camera"):
+        Tracker().update(np.zeros((24, 32), np.uint8), 0, pose=np.eye(4))
+
+
 def test_the_simulated_truth_is_its_own_derivative():
     ball = Ball((0.1, 0.2), 1.0, turn=0.3, weave=0.8)
     assert (ball.state(5.001) - ball.state(4.999))[:4] / 0.002 == pytest.approx(ball.state(5)[2:], abs=1e-6)

@@ -47,9 +47,9 @@ class BlobHistory:
     def restart(self, blob: Blob, time: float, ignore: Array | None) -> None:
         """Forget the target's size and shape, and take this blob's."""
         self.blob, self.area, self.last_seen, self.cuts = blob, blob.area, time, self._cuts(blob, ignore)
-        self._fullest, self.count, self._seen_whole = blob.area, 1, not any(self.cuts)
+        self._largest_area, self.count, self._seen_whole = blob.area, 1, not any(self.cuts)
         self._area_noise, self._deformation = AREA_NOISE, NEW_DEFORMATION
-        self._looming = 0.0
+        self._growth_rate = 0.0
         self._shift = FIRST_SHIFT if self._seen_whole else PARTIAL_SHIFT
 
     def is_cut_short(self, blob: Blob, ignore: Array | None) -> bool:
@@ -66,7 +66,7 @@ class BlobHistory:
         return math.dist(pixel, blob.centroid) < math.sqrt(self.area)
 
     def is_remnant(self, blob: Blob) -> bool:
-        return blob.area < REMNANT * self._fullest
+        return blob.area < REMNANT * self._largest_area
 
     def comes_clear(self, blob: Blob, ignore: Array | None) -> bool:
         """Whether a small target has just come into full view. Until then its centroid lagged."""
@@ -76,16 +76,16 @@ class BlobHistory:
         """Judge how far the centroid has shifted on the target, by the changes of size and shape."""
         now, then = blob.spread / blob.area, self.blob.spread / self.blob.area
         deformation = np.abs(now - then).max() / max((now + then).trace(), 1e-9) * 2  # 0.1 for a tenth wider
-        stride = math.dist(blob.centroid, self.blob.centroid) / math.sqrt(self._fullest)
-        self._fullest = max(self._fullest * math.exp(-stride / 2), self.area)  # it may be moving away
+        stride = math.dist(blob.centroid, self.blob.centroid) / math.sqrt(self._largest_area)
+        self._largest_area = max(self._largest_area * math.exp(-stride / 2), self.area)  # it may recede
         step = math.log(blob.area / self.blob.area)
         self._deformation += SIZE_RATE * (deformation - self._deformation)
         self.blob, self.last_seen, self.cuts = blob, time, self._cuts(blob, ignore)
         self.count += 1
         self._seen_whole |= not any(self.cuts)
-        if self._in_space:  # it looms or recedes, so only a change in that rate is a change of outline
-            self.area *= math.exp(self._looming)
-            self._looming += max(1 / (self.count - 1), SIZE_RATE) * (step - self._looming)
+        if self._in_space:  # it approaches or recedes, so only a change in that rate is a change of outline
+            self.area *= math.exp(self._growth_rate)
+            self._growth_rate += max(1 / (self.count - 1), SIZE_RATE) * (step - self._growth_rate)
         growth = math.log(blob.area / self.area)
         unexplained = max(growth, 0) if any(self.cuts) and self.is_small else abs(growth)
         resized = RIM * math.expm1(unexplained) if self._seen_whole else PARTIAL_SHIFT
@@ -118,7 +118,7 @@ class BlobHistory:
     @property
     def is_leaving(self) -> bool:
         """Whether it was last measured while shrinking at the picture's edge."""
-        return any(self.cuts) and not all(self.cuts) and self.blob.area < self._fullest / 2
+        return any(self.cuts) and not all(self.cuts) and self.blob.area < self._largest_area / 2
 
     @property
     def is_small(self) -> bool:

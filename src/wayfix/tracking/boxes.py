@@ -99,13 +99,14 @@ class BoxTracker(Smoothable):
         frame on.
         """
         targets, boxes = self._targets, _checked(boxes)
+        targets.check_time(time)
         *measured, rows, wrong = _measure(boxes, self._extent, self._logits)
         if wrong >= 0:
             raise InputError(
                 f"a box must be finite, with left <= right and top <= bottom, not {boxes[wrong].tolist()}"
             )
         if pose is not None:
-            self._aim(pose)
+            self._follow_camera(pose)
         targets.predict(time)
         found = Detections(*measured)
         targets.update(found, math.log(CLUTTER * max(len(rows), 1) / (self._extent[2] * self._extent[3])))
@@ -118,20 +119,17 @@ class BoxTracker(Smoothable):
             columns = targets.table["detection"]
             seen = np.flatnonzero(columns >= 0)
             self._smoother.add(time, self._placed(targets.tracks(seen, boxes[rows[columns[seen]], :4], rows)))
-        return oldest_first(
-            self._placed(targets.tracks(shown, frozen(filtered.take(shown, 0)), rows)).values()
-        )
+        tracks = targets.tracks(shown, frozen(filtered.take(shown, 0)), rows)
+        return oldest_first(self._placed(tracks).values())
 
     @property
     def pixels(self) -> Projection:
         """The function from tracks' positions to where they are in the last frame."""
-        return (
-            self._placement.projection
-            if self._placement
-            else lambda positions: np.reshape(positions, (-1, 2))
-        )
+        if self._placement:
+            return self._placement.projection
+        return lambda positions: np.reshape(positions, (-1, 2))
 
-    def _aim(self, pose: ArrayLike) -> None:
+    def _follow_camera(self, pose: ArrayLike) -> None:
         """Move the camera, and the boxes with it."""
         if self._placement is None:
             raise InputError("a pose needs a camera: give one to BoxTracker")
@@ -150,10 +148,8 @@ class BoxTracker(Smoothable):
             if estimator := before.get(serial):
                 estimator.predict(time)
             if column >= 0 and (observation := observations[column]):
-                estimator, extent = (
-                    estimator or self._placement.estimator(time),
-                    heights[column] ** 2 * np.diag([1.0, 1, 2]),
-                )
+                estimator = estimator or self._placement.estimator(time)
+                extent = heights[column] ** 2 * np.diag([1.0, 1, 2])
                 estimator.update(observation, EDGE_NOISE**2 * extent, EDGE_BIAS**2 * extent)
             if estimator:
                 self._estimators[serial] = estimator

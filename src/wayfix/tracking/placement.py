@@ -140,6 +140,5 @@ class ManoeuvreEstimator:
         if axes == 3:  # a depth that is off by some share scales the velocity and acceleration too
             share = self._bias.trace() / math.dist(mean[:3], self._origin) ** 2
             covariance[3:, 3:] += 2 * share * np.outer(mean[3:], mean[3:])
-        return Gaussian.from_arrays(mean, covariance), self._scales[0] ** 2 * weights[
-            0
-        ] @ self._motion.densities
+        densities = self._scales[0] ** 2 * weights[0] @ self._motion.densities
+        return Gaussian.from_arrays(mean, covariance), densities

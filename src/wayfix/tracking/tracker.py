@@ -121,9 +121,11 @@ class Tracker(Smoothable):
         """
         targets, self._ignore = self._targets, None if ignore is None else np.asarray(ignore)
         targets.check_time(time)
+        if pose is not None and not self._calibrated:
+            raise InputError("a pose needs a camera: give one to Tracker")
         self.mask = self._detector.apply(frame, ignore)
         self.blobs = find_blobs(self.mask, self._min_area)
-        self._aim((frame.shape[1], frame.shape[0]), pose)
+        self._follow_camera((frame.shape[1], frame.shape[0]), pose)
         self._predict(time)
 
         confirmed = targets.table["id"] > 0
@@ -140,12 +142,10 @@ class Tracker(Smoothable):
         targets.update(_detections(blobs, self.mask.size), math.log(clutter), hidden)
         alive = []
         for row, (serial, column) in enumerate(targets.table[["serial", "detection"]].tolist()):
-            if serial not in self._followed:
+            if (target := self._followed.get(serial)) is None:
                 parted = has_parted(blobs[column], boxes, areas)
                 self._followed[serial] = self._start(blobs[column], observations[column], parted)
-            elif column >= 0 and not self._correct(
-                self._followed[serial], blobs[column], observations[column]
-            ):
+            elif column >= 0 and not self._correct(target, blobs[column], observations[column]):
                 continue
             alive.append(row)
         self._keep(alive)
@@ -159,8 +159,8 @@ class Tracker(Smoothable):
             raise InputError("the tracker has seen no frame yet")
         return self._placement.projection
 
-    def _aim(self, size: tuple[int, int], pose: ArrayLike | None) -> None:
-        """Follow the camera. Only what the picture has moved since the last pose counts as shake."""
+    def _follow_camera(self, size: tuple[int, int], pose: ArrayLike | None) -> None:
+        """Only what the picture has moved since the last pose counts as shake."""
         camera = self._placement.camera
         if camera.size != size:
             camera = camera.resized(size) if self._calibrated else replace(camera, size=size)
@@ -188,7 +188,8 @@ class Tracker(Smoothable):
             pixels = targets.positions.copy()
             pixels[coasting] = self._placement.pixels([followed[row].estimator.position for row in coasting])
             targets.shift(np.nan_to_num(pixels - targets.positions))
-            self._keep(np.flatnonzero(self._in_view(targets.positions) | (targets.table["detection"] >= 0)))
+            in_view = self._placement.camera.contains(targets.positions)
+            self._keep(np.flatnonzero(in_view | (targets.table["detection"] >= 0)))
 
     def _observe(self, blobs: list[Blob]) -> tuple[list[Blob], list[ImageObservation]]:
         """The blobs that can be placed, and their observations."""
@@ -237,7 +238,7 @@ class Tracker(Smoothable):
         followed = self._followed.values()
         new = [each.history for each in followed if not each.history.confirmed]
         clutter = [*(history for history in new if history.count < STEADY_BLOBS), *self._dropped]
-        moving = [not each.history.confirmed and each.travel.outruns(clutter, blobs) for each in followed]
+        moving = [not each.history.confirmed and each.travel.exceeds(clutter, blobs) for each in followed]
         self._targets.confirm(np.array(moving, bool))
         for each, id in zip(followed, self._targets.table["id"].tolist()):
             each.history.confirmed = id > 0
@@ -263,7 +264,7 @@ class Tracker(Smoothable):
         """Whether to report a coasting track. If not, it still keeps its id until its patience runs out."""
         variances, axes = np.linalg.eigh(track.covariance[: track.axes, : track.axes])
         pixels = self._placement.pixels([track.position, *(track.position + (axes * np.sqrt(variances)).T)])
-        if not self._in_view(pixels)[0]:
+        if not self._placement.camera.contains(pixels[0]):
             return False
         if self._ignore is not None and (all(history.cuts) or self._ignored(pixels[:1])[0]):
             return True
@@ -273,9 +274,6 @@ class Tracker(Smoothable):
     def _boxes(self) -> Array:
         centres, halves = self._targets.positions, self._targets.table["size"] / 2
         return np.hstack([centres - halves, centres + halves])
-
-    def _in_view(self, pixels: Array) -> Array:
-        return np.asarray(((pixels >= 0) & (pixels < self._placement.camera.size)).all(axis=1))
 
     def _ignored(self, pixels: Array) -> Array:
         if self._ignore is None:

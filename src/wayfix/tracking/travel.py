@@ -20,7 +20,7 @@ STEADY_BLOBS = 15
 PARTED_SWAY = 0.25
 """Of SWAY: how far a blob that has parted from a confirmed target must go to show that it is no ghost."""
 WALK, WALK_FRAMES = 2.5, 30
-"""Standard deviations of a random walk that a target must outrun, and the frames that it is summed over."""
+"""Standard deviations of a random walk that a target must exceed, and the frames that it is summed over."""
 PARALLAX = 0.5
 """Of the picture's shift under a moving camera: how far perspective may move still things besides."""
 CLEARANCE, CLEARING_TIME = 3.5, 1.5
@@ -49,7 +49,7 @@ class Travel:
             self._walk = 0.0
         self._centroid, self._step = centroid, step
 
-    def outruns(self, clutter: Sequence[BlobHistory], blobs: list[Blob]) -> bool:
+    def exceeds(self, clutter: Sequence[BlobHistory], blobs: list[Blob]) -> bool:
         """Whether it has gone further than the `clutter` near it would, and is no part of other `blobs`."""
         history, distance = self._history, self._distance()
         if distance <= self._needed(0):

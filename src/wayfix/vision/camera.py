@@ -94,6 +94,10 @@ class Camera:
         seen = (local[..., 2:] > 0) & (off_axis < _fold(tuple(self.distortion), self.fisheye))
         return self._through_lens(local[..., :2] / np.where(seen, local[..., 2:], np.nan))
 
+    def contains(self, pixels: Array, margin: float = 0.0) -> Array:
+        """Whether each of the pixels (..., 2) is in the picture, by so many pixels. NaN is not."""
+        return np.asarray(((pixels >= margin) & (pixels + margin < self.size)).all(axis=-1))
+
     def undistort(self, pixels: ArrayLike) -> tuple[Array, Array]:
         """Where the rays of pixels (..., 2) cross z = 1 in the optical frame, and the derivative (..., 2, 2).
 

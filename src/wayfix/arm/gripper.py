@@ -7,9 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from wayfix.arm.kinematics import Arm, chain
-from wayfix.arm.skeleton import Capsule, Joint, Mimic, Skeleton, Vector
+from wayfix.arm.skeleton import ORIGIN, Capsule, Joint, Mimic, Skeleton
 from wayfix.arm.tool import Tool
 from wayfix.arrays import Array
+from wayfix.geometry.rotations import Vector
 
 STROKE, FINGER_SPEED, FINGER_FORCE = 0.04, 0.15, 10.0
 """Of each finger of the plain gripper: metres from closed to open, m/s and newtons."""
@@ -23,7 +24,8 @@ DENSITY = 600.0
 """Of the links, in kg/m^3: they are hollow."""
 GRIP = "gripper finger"
 """The joint that opens the fingers. No URDF's name has a space in it."""
-ORIGIN, TINY = (0.0, 0.0, 0.0), 1e-3
+TINY = 1e-3
+"""Metres: a vector that is shorter has no direction."""
 
 
 @dataclass(frozen=True, eq=False)

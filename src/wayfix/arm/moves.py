@@ -12,6 +12,7 @@ from wayfix.errors import InputError
 MOVE_SIZE = 0.05
 """The standard deviation of a joint's random move, in radians: small enough for the arm to be linear."""
 JOINTS_TO_ORIENT = 6
+"""With so many, an arm controls its hand's orientation as well as its position."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""NAO V5's head and right arm: the maker's dimensions and limits, dressed in plain shapes of our own.
+"""NAO V5's head and right arm: the maker's dimensions and limits, with plain shapes of our own.
 
 Poses are in the torso's frame: x ahead, y to the robot's left, z up.
 """
@@ -9,8 +9,9 @@ from functools import cache
 import numpy as np
 
 from wayfix.arm.kinematics import Arm
-from wayfix.arm.skeleton import Capsule, Joint, Mimic, Skeleton, Vector
+from wayfix.arm.skeleton import ORIGIN, Capsule, Joint, Mimic, Skeleton
 from wayfix.arrays import Array
+from wayfix.geometry.rotations import Vector
 
 BASE, HAND, GRIP = "torso", "r_gripper", "RHand"
 FIELD_OF_VIEW = (math.radians(60.9), math.radians(47.6))
@@ -20,7 +21,7 @@ CAMERA_DELAY = 0.06
 PHALANX = 0.01436
 """The length of each of the fingers' segments, in metres."""
 
-X, Y, Z, ORIGIN = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (0.0, 0.0, 0.0)
+X, Y, Z = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 
 
 def _motor(name: str, parent: str, child: str, xyz: Vector, axis: Vector, *limits: float) -> Joint:

@@ -9,6 +9,7 @@ import numpy as np
 
 from wayfix.arrays import Array, frozen
 from wayfix.errors import InputError, MissingExtraError, needs_extra
+from wayfix.geometry.rotations import Vector
 
 try:
     with needs_extra("servo"):
@@ -21,7 +22,7 @@ except (AttributeError, OSError, RuntimeError) as error:  # it loads the OpenGL 
         "On Debian or Ubuntu, egl is in libegl1 and libopengl0, and osmesa in libosmesa6"
     ) from None
 
-Vector = tuple[float, float, float]
+ORIGIN: Vector = (0.0, 0.0, 0.0)
 JOINT_TYPES = {"revolute": mujoco.mjtJoint.mjJNT_HINGE, "prismatic": mujoco.mjtJoint.mjJNT_SLIDE}
 
 
@@ -41,8 +42,8 @@ class Joint:
     name: str
     parent: str
     child: str
-    xyz: Vector = (0.0, 0.0, 0.0)
-    rpy: Vector = (0.0, 0.0, 0.0)
+    xyz: Vector = ORIGIN
+    rpy: Vector = ORIGIN
     axis: Vector = (1.0, 0.0, 0.0)
     lower: float = -math.inf
     upper: float = math.inf

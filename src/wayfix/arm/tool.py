@@ -9,9 +9,12 @@ from wayfix.arm.kinematics import Arm
 from wayfix.arm.limits import damped_inverse, null_projector
 from wayfix.arrays import Array
 from wayfix.geometry.angles import wrap
+from wayfix.geometry.rotations import skew
 
 POSITION_DAMPING, ROTATION_DAMPING = 0.005, 0.1
 """In metres and in radians, for a radian of the joints: a direction that yields less counts as singular."""
+YAW_WEIGHT = 0.3
+"""Of the fingers' yaw against their tilt, for an arm that cannot always give both."""
 IK_STEPS, IK_STEP, IK_SETTLED = 40, 0.5, 2e-3
 """Inverse kinematics takes at most so many steps, of at most so many radians, and ends at one this short."""
 
@@ -67,7 +70,7 @@ class Tool:
         pose, jacobian = self.arm.pose_and_jacobian(q)
         rotation = pose[:3, :3]
         offset, closing = rotation @ self.point, rotation @ self.closing
-        jacobian[:3] -= cross_matrix(offset) @ jacobian[3:]
+        jacobian[:3] -= np.array(skew(offset.tolist())) @ jacobian[3:]
         yaw = math.atan2(closing[1], closing[0])
         return ToolState(pose[:3, 3] + offset, offset, rotation @ self.approach, yaw, jacobian)
 
@@ -77,16 +80,10 @@ class Tool:
         for _ in range(IK_STEPS):
             turn = 0.0 if yaw is None else wrap(yaw - state.yaw)
             error = np.concatenate([position - state.position, state.rotation_error(turn)])
-            step = state.inverse(0.0 if yaw is None else 0.3) @ error
+            step = state.inverse(0.0 if yaw is None else YAW_WEIGHT) @ error
             step *= IK_STEP / max(IK_STEP, np.abs(step).max())
             before, q = q, np.minimum(np.maximum(q + step, self.arm.lower), self.arm.upper)
             state = self.at(q)
             if np.abs(q - before).max() < IK_SETTLED:
                 break
         return q, state
-
-
-def cross_matrix(vector: Array) -> Array:
-    """The matrix whose product with another vector is `vector` cross that one."""
-    x, y, z = vector.tolist()
-    return np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])

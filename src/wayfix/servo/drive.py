@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.servo.robot import Reading, Robot
+from wayfix.servo.robot import Reading, Robot, RobotError
 from wayfix.servo.station import Station
 
 SLACK = 0.05
@@ -24,7 +25,10 @@ class AbortError(Exception):
 
 
 class Drive:
-    """All commands to a robot go through one. `trained` (2 x n) is a controller's range, if it has one."""
+    """All commands to a robot go through one. `trained` (2 x n) is a controller's range, if it has one.
+
+    As a context, it leaves the arm stopped, and after an AbortError it brakes first.
+    """
 
     def __init__(self, robot: Robot, station: Station, trained: Array | None = None) -> None:
         self._robot, self._station, self._trained = robot, station, trained
@@ -32,16 +36,26 @@ class Drive:
         self.accelerations = station.accelerations
         self._last, self._closed = np.zeros(len(self.speeds)), False
 
+    def __enter__(self) -> "Drive":
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        try:
+            if isinstance(error, AbortError):
+                with suppress(RobotError):
+                    self._brake()
+        finally:
+            self._robot.stop()
+
     def read(self) -> Reading:
         """The robot's next reading, if it is fit to act on."""
         reading = self._robot.read()
         if not np.isfinite([reading.time, *reading.q, *(() if reading.hand is None else reading.hand)]).all():
             raise AbortError("the robot gave a reading that is not a finite number")
-        limits, whose = (
-            (self._robot.limits, "its") if self._trained is None else (self._trained, "the trained")
-        )
+        limits = self._robot.limits if self._trained is None else self._trained
         for name, angle, lower, upper in zip(self._station.arm.names, reading.q, *limits):
             if not lower - SLACK <= angle <= upper + SLACK:
+                whose = "its" if self._trained is None else "the trained"
                 raise AbortError(
                     f"{name} is at {angle:.2f}, outside {whose} range of {lower:.2f} to {upper:.2f}"
                 )
@@ -64,7 +78,7 @@ class Drive:
         self._robot.move(self._last, closed)
         return self._last
 
-    def brake(self) -> None:
+    def _brake(self) -> None:
         """Slow to a halt, with no need of the encoders."""
         most = self.accelerations * self._robot.period
         for _ in range(math.ceil(np.max(np.abs(self._last) / most))):
@@ -84,7 +98,7 @@ class Drive:
         """Go straight from one posture to another, from rest to rest, and yield each reading on the way."""
         period = self._robot.period
         steps = math.ceil(self.duration(start, end, speeds) / period)
-        shares = minimum_jerk(np.arange(steps + 1) / max(steps, 1))
+        shares = _minimum_jerk(np.arange(steps + 1) / max(steps, 1))
         for share, gain in zip(shares, np.diff(shares)):
             reading = self.read()
             error = start + share * (end - start) - reading.q
@@ -106,6 +120,6 @@ class Drive:
         return reading
 
 
-def minimum_jerk(share: Array) -> Array:
+def _minimum_jerk(share: Array) -> Array:
     """The smoothest curve from rest at 0 to rest at 1, at these shares of its time."""
     return share**3 * (10 - 15 * share + 6 * share**2)

@@ -6,9 +6,10 @@ import numpy as np
 
 from wayfix.arm.controller import Controller
 from wayfix.arm.moves import JOINTS_TO_ORIENT
-from wayfix.arm.tool import ToolState, cross_matrix
+from wayfix.arm.tool import YAW_WEIGHT, ToolState
 from wayfix.arrays import Array
 from wayfix.geometry.angles import wrap
+from wayfix.geometry.rotations import skew
 from wayfix.servo.drive import AbortError, Drive
 from wayfix.servo.interception import Goal
 from wayfix.servo.station import Station
@@ -18,8 +19,6 @@ GAIN, ROTATION_GAIN, POSTURE_GAIN = 10.0, 8.0, 1.0
 redundant arm's posture. They are low enough for motors that lag."""
 WRIST_SHARE = 0.6
 """Of the last three joints' speed and acceleration, what turning the hand may use."""
-YAW_WEIGHT = 0.3
-"""Of the fingers' yaw against their tilt, for an arm that cannot always give both."""
 ITERATIONS = 3
 """A damped or learned inverse falls short of the step asked for, so it is asked again for what is left."""
 
@@ -40,10 +39,8 @@ class HandControl:
             raise AbortError("the hand's goal is not a finite number")
         turning = yaw is not None and self._station.closing is not None
         turn = wrap(4 * (yaw - tool.yaw)) / 4 if yaw is not None and turning else 0.0
-        wanted = (
-            np.concatenate([linear, self._angular_velocity(tool.rotation_error(turn, goal.tilt))])
-            * self._period
-        )
+        angular = self._angular_velocity(tool.rotation_error(turn, goal.tilt))
+        wanted = np.concatenate([linear, angular]) * self._period
         weight = 1.0 if len(q) >= JOINTS_TO_ORIENT else YAW_WEIGHT * turning
         return self._step(q, tool, wanted, weight) / self._period
 
@@ -59,7 +56,8 @@ class HandControl:
         """A controller that knows only position leaves the orientation to the Jacobian's null space."""
         controller, step = self._controller, np.zeros_like(q)
         if controller.axes == 6:
-            drift, lever = POSTURE_GAIN * self._period * (self._station.ready - q), cross_matrix(tool.offset)
+            drift = POSTURE_GAIN * self._period * (self._station.ready - q)
+            lever = np.array(skew(tool.offset.tolist()))
             for iteration in range(ITERATIONS):
                 rest = wanted - tool.jacobian @ step
                 rest[:3] += lever @ rest[3:]  # the controller moves the hand's origin

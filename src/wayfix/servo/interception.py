@@ -7,9 +7,9 @@ import numpy as np
 from wayfix.arm.tool import ToolState
 from wayfix.arrays import Array, frozen
 from wayfix.servo.drive import Drive
-from wayfix.servo.observer import TargetObserver
 from wayfix.servo.station import Station
 from wayfix.servo.target_filter import TargetState
+from wayfix.vision import Camera
 
 APPROACH_SHARES = frozen(np.array([0.75, 0.75, 1.0]))
 """The shares of an approach in which x, y and z arrive: the hand is over the target before it is down."""
@@ -91,8 +91,8 @@ class MeetingOptions:
 class Interception:
     """Tries each of DURATIONS on the arm as linearized at its present posture."""
 
-    def __init__(self, station: Station, observer: TargetObserver, drive: Drive) -> None:
-        self._station, self._observer, self._drive = station, observer, drive
+    def __init__(self, station: Station, camera: Camera, drive: Drive) -> None:
+        self._station, self._camera, self._drive = station, camera, drive
         powers = np.minimum(np.linspace(0, 1, 13)[:, None] / APPROACH_SHARES, 1)[..., None] ** _POWERS
         self._speed, self._acceleration = powers @ _RATE @ _QUINTIC, powers @ _RATE @ _RATE @ _QUINTIC
         self._lengths = DURATIONS[:, None] * APPROACH_SHARES
@@ -113,11 +113,8 @@ class Interception:
                 True, DURATIONS[last] if loads[0, last] < MOST_LOAD else None, last_chance=True
             )
         waiting, best = None, np.argmax(room)
-        if (
-            last < len(room) - 1
-            and inside.sum() * STEP < BRIEF_CROSSING
-            and DURATIONS[best] > 3 * DURATIONS[0]
-        ):
+        brief = last < len(room) - 1 and inside.sum() * STEP < BRIEF_CROSSING
+        if brief and DURATIONS[best] > 3 * DURATIONS[0]:
             point = np.append((positions[best] - velocities[best] * DURATIONS[0] / 2)[:2], here.position[2])
             waiting = Goal(point, np.zeros(3)), DURATIONS[best] / 2
         if not inside[now]:
@@ -131,7 +128,8 @@ class Interception:
         """How far inside the reach each meeting stays until the fingers have closed, if it can be seen."""
         room = np.array([self._station.room(position) for position in meetings])
         closed = np.minimum(np.arange(len(room)) + round(self._station.close_time / STEP), len(room) - 1)
-        return np.where(self._observer.in_view(last_seen), np.minimum(room, room[closed]), -np.inf)
+        in_view = self._camera.contains(self._camera.project(last_seen))
+        return np.where(in_view, np.minimum(room, room[closed]), -np.inf)
 
     def _load(self, tool: ToolState, here: Goal, positions: Array, velocities: Array) -> Array:
         """For each duration, the highest share of its speed or acceleration that any joint would need."""

@@ -1,7 +1,6 @@
 """The position-based visual servo: observe, predict, plan the hand's velocity, and ask for joint speeds."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,11 +22,11 @@ from wayfix.vision import Detector
 
 STALE = 0.3
 """Seconds: the newest frame may be this old. A healthy one is 0.06 to 0.1 s old."""
-SHIFT_MEMORY = 0.4
+SHIFT_RATE = 0.4
 """The weight of one outside observation in the hand's shift from its URDF."""
 EMPTY_GRIP = 0.05
 """Fingers that are less than this share open hold nothing."""
-CLOSED_ON_NOTHING = "the hand closed on nothing"
+CLOSED_ON_NOTHING, PASSED_BY = "the hand closed on nothing", "the target was out of reach, or too fast"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,32 +70,21 @@ def grasp(
     camera = robot.camera.at(calibration.camera_pose) if calibration else robot.camera
     station = calibration.corrected(station) if calibration else station
     warm_up(controller, station, camera, detector)
-    drive, observer = (
-        Drive(robot, station, controller.limits),
-        TargetObserver(station, camera, detector, predict),
-    )
+    drive = Drive(robot, station, controller.limits)
+    observer = TargetObserver(station, camera, detector, predict)
     servo = Servo(robot, drive, controller, station, observer, calibration.delay if calibration else 0.0)
     ticks: list[Tick] = []
     try:
-        deadline = drive.go_to_ready().time + wait
-        while servo.plan.phase != "done":
-            ticks.append(servo.tick(reading := drive.read()))
-            if servo.plan.choosing and reading.time > deadline:
-                raise AbortError(
-                    "the target was out of reach, or too fast"
-                    if servo.plan.passed_by
-                    else "no target was seen"
-                )
-        holding = None if reading.grip is None else reading.grip > EMPTY_GRIP
-        return Attempt(tuple(ticks), CLOSED_ON_NOTHING if holding is False else "", holding)
-    except AbortError as reason:
-        with suppress(RobotError):
-            drive.brake()
+        with drive:
+            deadline = drive.go_to_ready().time + wait
+            while servo.plan.phase != "done":
+                ticks.append(servo.tick(reading := drive.read()))
+                if servo.plan.choosing and reading.time > deadline:
+                    raise AbortError(PASSED_BY if servo.plan.passed_by else "no target was seen")
+    except (AbortError, RobotError) as reason:
         return Attempt(tuple(ticks), str(reason))
-    except RobotError as reason:
-        return Attempt(tuple(ticks), str(reason))
-    finally:
-        robot.stop()
+    holding = None if reading.grip is None else reading.grip > EMPTY_GRIP
+    return Attempt(tuple(ticks), CLOSED_ON_NOTHING if holding is False else "", holding)
 
 
 class Servo:
@@ -122,9 +110,8 @@ class Servo:
         """From the encoders and the newest frame to one command."""
         time, q, tool = reading.time, reading.q, self._station.tool.at(reading.q)
         if reading.hand is not None:
-            self._shift = self._shift + SHIFT_MEMORY * (
-                reading.hand + tool.offset - tool.position - self._shift
-            )
+            observed = reading.hand + tool.offset - tool.position
+            self._shift = self._shift + SHIFT_RATE * (observed - self._shift)
             tool = replace(tool, position=tool.position + self._shift)
         target = np.full(3, np.nan)
         if self.plan.choosing or self.plan.phase == "approach":

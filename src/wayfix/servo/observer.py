@@ -37,7 +37,7 @@ class TargetObserver:
     def __init__(
         self, station: Station, camera: Camera, detector: Detector | None = None, predict: bool = True
     ) -> None:
-        self._station, self._camera, self._predict = station, camera, predict
+        self._station, self.camera, self._predict = station, camera, predict
         self._tracker = Tracker(camera, station.target_height, detector=detector)
         self._silhouette, self._segmenter = Silhouette(station, camera), TableSegmenter(station, camera)
         self._times: deque[float] = deque(maxlen=READINGS_KEPT)
@@ -69,23 +69,14 @@ class TargetObserver:
         then = np.array([np.interp(frame.time, self._times, joint) for joint in np.transpose(self._postures)])
         arm = self._silhouette.draw(then, self._shift)
         tracks, mask = self._tracker.update(frame.image, frame.time, arm), self._tracker.mask
+        assert mask is not None
         for track in tracks:
             wanted = choosing if self._track is None else track.id == self._track
-            if (
-                wanted
-                and track.blob
-                and mask is not None
-                and self._whole(track.blob, track.position, mask, arm)
-            ):
+            if wanted and track.blob and self._whole(track.blob, track.position, mask, arm):
                 self._measured(frame.time, track.blob, mask if choosing else None, track.id)
                 return
         if self._track is not None or not self._find_at_rest(frame, arm, choosing):
             self._not_measured(frame.time, arm)
-
-    def in_view(self, points: Array, margin: float = 0.0) -> Array:
-        """Whether each of the points (..., 3) is in the picture, by so many pixels."""
-        pixels = self._camera.project(points)
-        return np.asarray(((pixels >= margin) & (pixels + margin < self._camera.size)).all(axis=-1))
 
     def _find_at_rest(self, frame: Frame, arm: Array, choosing: bool) -> bool:
         """Measure the target at rest or, every REST_TIME, look for something that has stayed where it was."""
@@ -96,7 +87,7 @@ class TargetObserver:
         within = REST_SPEED * REST_TIME if self.target is None else self._station.target_size / 2
         self._searched, self._lying = frame.time, []
         for blob in blobs:
-            point = self._camera.on_plane(blob.centroid, self._station.target_height)[0]
+            point = self.camera.on_plane(blob.centroid, self._station.target_height)[0]
             if self._whole(blob, point, mask, arm) and self._station.room(self._on_table(point)) > 0:
                 self._lying.append(point)
                 if any(math.dist(point, earlier) < within for earlier in before):
@@ -108,14 +99,14 @@ class TargetObserver:
         """With a `mask`, the blob's outline is taken in too."""
         if self._filter is None or track != self._track:
             resting = {"speed": REST_SPEED} if track is None else {}
-            self._filter = TargetFilter(self._camera, self._station.target_height, time, blob, **resting)
-            self.found, self._track, self._shape = time, track, TargetShape(self._station, self._camera)
+            self._filter = TargetFilter(self.camera, self._station.target_height, time, blob, **resting)
+            self.found, self._track, self._shape = time, track, TargetShape(self._station, self.camera)
         else:
             self._filter.update(time, blob)
         state, self._missed = self._filter.state, 0
         if mask is not None:
             self._shape.add(mask, blob, state.position)
-        sight = self._camera.pose[:3, 3] - state.position  # a taller target is nearer along this line
+        sight = self.camera.pose[:3, 3] - state.position  # a taller target is nearer along this line
         position = state.position + sight * self._shape.rise / sight[2]
         position[2] = max(position[2], state.position[2])  # or the fingertips could meet the table
         state = replace(state, position=position)
@@ -128,10 +119,9 @@ class TargetObserver:
         if self.target is None:
             return
         point = self.target.at(time)[0]
-        if self.in_view(point, width := self._width(point)):
-            (left, top), (right, bottom) = np.add.outer([-width, width], self._camera.project(point)).astype(
-                int
-            )
+        pixel, width = self.camera.project(point), self._width(point)
+        if self.camera.contains(pixel, width):
+            (left, top), (right, bottom) = np.add.outer([-width, width], pixel).astype(int)
             self._missed += not arm[top:bottom, left:right].any()
         if self._missed >= MISSED_FRAMES or time - self.target.time > LONGEST_HIDDEN:
             self.target = self._filter = self._track = None
@@ -139,7 +129,7 @@ class TargetObserver:
     def _whole(self, blob: Blob, position: Array, mask: Array, arm: Array) -> bool:
         """Whether a blob of `mask` is clear of the picture's edge and of the arm, and of the right size."""
         left, top, across, down = blob.box
-        if min(left, top, self._camera.size[0] - left - across, self._camera.size[1] - top - down) <= 0:
+        if min(left, top, self.camera.size[0] - left - across, self.camera.size[1] - top - down) <= 0:
             return False
         box = slice(top - 1, top + down + 1), slice(left - 1, left + across + 1)
         if (cv2.dilate(mask[box], np.ones((3, 3), np.uint8)) & arm[box]).any():
@@ -151,5 +141,5 @@ class TargetObserver:
 
     def _width(self, point: Array) -> float:
         """How many pixels wide a target would look there."""
-        distance = math.dist(point, self._camera.pose[:3, 3])
-        return self._station.target_size * self._camera.matrix[0, 0] / distance
+        distance = math.dist(point, self.camera.pose[:3, 3])
+        return self._station.target_size * self.camera.matrix[0, 0] / distance

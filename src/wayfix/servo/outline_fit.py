@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from wayfix.arrays import Array
 from wayfix.servo.calibration import DELAY, JOINTS, SHIFT, TURN, CalibrationError, HandEyeCalibration
 from wayfix.servo.robot import Reading
-from wayfix.servo.silhouette import OpenHanded
+from wayfix.servo.silhouette import OpenHandSkeleton
 from wayfix.servo.station import Station
 from wayfix.vision import Camera
 
@@ -65,7 +65,7 @@ class OutlineFit:
         outlines: Sequence[Array],
     ) -> None:
         self._station, self._camera, self._history, self._times = station, camera, history, times
-        self._skeleton = skeleton = OpenHanded(station)
+        self._skeleton = skeleton = OpenHandSkeleton(station)
         shapes, count = station.shapes, len(station.arm.names)
         self._offsets, self._scales = slice(JOINTS, JOINTS + count), slice(JOINTS + count, JOINTS + 2 * count)
         self._radii = np.array([shape.radius for shape in shapes])
@@ -87,7 +87,7 @@ class OutlineFit:
             for i in skeleton.arm_joints
         ]
         prior = [PRIOR_SHIFT] * 3 + [PRIOR_TURN] * 3 + [PRIOR_DELAY, *offsets] + [PRIOR_SCALE] * count
-        self._prior = np.linalg.inv(np.diag(np.square([*prior, *[PRIOR_RADIUS] * len(shapes), PRIOR_EDGE])))
+        self._prior = np.diag(1 / np.square([*prior, *[PRIOR_RADIUS] * len(shapes), PRIOR_EDGE]))
 
     def solve(self, start: Array) -> HandEyeCalibration:
         """The most probable calibration, from a first guess at the camera's pose."""
@@ -109,15 +109,14 @@ class OutlineFit:
                 f"the arm was not found in the pictures, where {inliers:.0%} of what moved fits its outline: "
                 "keep everything else still, and check the camera's pose and lens"
             )
-        kept = self._scales.stop
-        errors = (
-            float(x[DELAY]),
-            x[self._offsets],
-            1 + x[self._scales],
-            np.linalg.inv(information)[:kept, :kept],
-        )
         return HandEyeCalibration(
-            self._station.arm.names, self._pose(x), *errors, float(np.median(np.abs(residuals)))
+            self._station.arm.names,
+            self._pose(x),
+            delay=float(x[DELAY]),
+            offsets=x[self._offsets],
+            link_scales=1 + x[self._scales],
+            covariance=np.linalg.inv(information)[: self._scales.stop, : self._scales.stop],
+            residual=float(np.median(np.abs(residuals))),
         )
 
     def _pose(self, x: Array) -> Array:

@@ -49,7 +49,7 @@ class Plan:
 
     def __init__(self, station: Station, observer: TargetObserver, drive: Drive) -> None:
         self._station, self._observer = station, observer
-        self._interception = Interception(station, observer, drive)
+        self._interception = Interception(station, observer.camera, drive)
         self.phase, self._segment = "watch", Segment(0.0, 1.0, Goal(STILL, STILL))
         self._end, self._descent = self._segment.start, _Descent()
         self.passed_by = False

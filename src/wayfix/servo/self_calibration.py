@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import chain, pairwise
 
 import cv2
@@ -17,6 +16,7 @@ from wayfix.servo.robot import Frame, Reading, Robot, RobotError
 from wayfix.servo.silhouette import Silhouette
 from wayfix.servo.station import Station
 from wayfix.vision import Camera
+from wayfix.vision.regions import outlines_of
 
 TOUR_TIME = 9.0
 """The most seconds from the ready posture until the hand is back there."""
@@ -46,17 +46,12 @@ def calibrate(robot: Robot, station: Station) -> HandEyeCalibration:
     The robot's `camera` must be right to within about 15 degrees and 5 cm. The arm is left stopped, at its
     ready posture. Raises CalibrationError if the arm cannot be moved, or is not found in the pictures.
     """
-    postures, drive = _waypoints(station, robot.camera), Drive(robot, station)
+    postures = _waypoints(station, robot.camera)
     try:
-        readings, frames = _record(robot, drive, station, postures)
-    except AbortError as reason:
-        with suppress(RobotError):
-            drive.brake()
+        with Drive(robot, station) as drive:
+            readings, frames = _record(robot, drive, station, postures)
+    except (AbortError, RobotError) as reason:
         raise CalibrationError(str(reason)) from None
-    except RobotError as reason:
-        raise CalibrationError(str(reason)) from None
-    finally:
-        robot.stop()
     if len(frames) < FEWEST_FRAMES:
         raise CalibrationError(
             f"the camera gave {len(frames)} pictures while the hand moved, which is too few"
@@ -169,8 +164,7 @@ def _aligned(camera: Camera, masks: Sequence[Array], models: Sequence[Array]) ->
 
 def _outline(mask: Array, known: Array) -> Array:
     """Pixels (k, 2), evenly spread along the foreground's outer edges, where the background is known."""
-    contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-    points = np.concatenate([np.zeros((0, 1, 2), int), *contours])[:, 0]
+    points = np.concatenate([np.zeros((0, 1, 2), int), *outlines_of(mask)])[:, 0]
     inner = ((points > 1) & (points < np.array(mask.shape[::-1]) - 2)).all(axis=1)
     points = points[inner & known[points[:, 1], points[:, 0]]]
     return points[:: max(1, round(len(points) / OUTLINE_POINTS))]

@@ -18,7 +18,7 @@ UNMOVED = 0.002
 """The last mask still serves if no joint has moved so many radians, nor the hand's shift so many metres."""
 
 
-class OpenHanded(Skeleton):
+class OpenHandSkeleton(Skeleton):
     """A station's links, placed by the arm's joints, with the fingers open."""
 
     def __init__(self, station: Station) -> None:
@@ -35,7 +35,7 @@ class Silhouette:
     """Draws the arm, with open fingers, as spheres along its capsules."""
 
     def __init__(self, station: Station, camera: Camera, margin: float = MARGIN) -> None:
-        self._camera, self._skeleton = camera, OpenHanded(station)
+        self._camera, self._skeleton = camera, OpenHandSkeleton(station)
         spheres = [
             (self._skeleton.index(shape.link), centre, shape.radius + margin)
             for shape in station.shapes

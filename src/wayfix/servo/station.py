@@ -74,16 +74,19 @@ class Station:
         gripper = Gripper.on(arm)
         tool, size = gripper.tool, min(TARGET_SIZE, gripper.stroke)
         workspace = find_workspace(tool, size, table)
-        geometry = (
-            workspace.ready,
-            tool.point,
-            tool.approach,
-            workspace.margin,
-            gripper.joints,
-            gripper.shapes,
+        return cls(
+            arm,
+            workspace.table,
+            size,
+            ready=workspace.ready,
+            pinch=tool.point,
+            opening=tool.approach,
+            room=workspace.margin,
+            joints=gripper.joints,
+            shapes=gripper.shapes,
+            closing=tool.closing,
+            close_time=(gripper.stroke - size / 4) / gripper.speed,
         )
-        close_time = (gripper.stroke - size / 4) / gripper.speed
-        return cls(arm, workspace.table, size, *geometry, tool.closing, close_time)
 
     @property
     def target_height(self) -> float:

@@ -26,7 +26,7 @@ ON_TARGET, MOST_TILT = 0.003, 0.3
 """A point is in reach if the fingers come within so many metres of it, and radians of facing down."""
 JOINT_MARGIN = 0.03
 """The share of each joint's range that is kept free at either end, for the servo's corrections."""
-LEAST_LEVER = 0.08
+LEAST_LEVER_ARM = 0.08
 """Of the arm's reach: a posture is singular if, in some direction, a radian moves the fingers less."""
 AMPLE_MARGIN = 0.14
 """Of the arm's reach: so far from every edge, a place is good enough."""
@@ -144,6 +144,6 @@ class _Search:
         return bool(
             (np.minimum(q - arm.lower, arm.upper - q) > 2 * JOINT_MARGIN * self._half_range).all()
             and self._skeleton.data.xpos[self._links[2:], 2].min() > point[2] + self._size
-            and np.linalg.norm(state.inverse(0.0)[:, :3], 2) < 1 / (LEAST_LEVER * self.reach)
+            and np.linalg.norm(state.inverse(0.0)[:, :3], 2) < 1 / (LEAST_LEVER_ARM * self.reach)
             and (len(q) < JOINTS_TO_ORIENT or np.linalg.norm(state.inverse(1.0)[:, 3:], 2) < 1 / LEAST_TURN)
         )

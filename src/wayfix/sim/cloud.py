@@ -17,7 +17,7 @@ from wayfix.geometry.planar import IDENTITY, compose
 from wayfix.geometry.spatial import Transform, to_matrix
 from wayfix.odometry.measurements import ImuReading, OdometryReading
 from wayfix.sim.lidar.route import Route
-from wayfix.sim.lidar.senses import WORN_WHEELS, Wheels
+from wayfix.sim.lidar.sensors import WORN_WHEELS, Wheels
 
 RATE = 100
 """Readings a second of the wheels and of the IMU."""
@@ -151,10 +151,8 @@ def drive(
     rng, lidar = np.random.default_rng(seed), lidar or CloudLidar()
     odometry, imu = _readings(scene, wheels, rng)
     blocks, given = np.concatenate([scene.building, scene.goods]), 0
-    person, (phases, radii) = (
-        block((0, 0, 0), (0.45, 0.35, 1.75)),
-        rng.uniform((0, 1.2), (math.tau, 4), (people, 2)).T,
-    )
+    person = block((0, 0, 0), (0.45, 0.35, 1.75))
+    phases, radii = rng.uniform((0, 1.2), (math.tau, 4), (people, 2)).T
     for stamp in np.arange(0, scene.duration - lidar.sweep_time, 1 / lidar.rate).tolist():
         poses = scene.poses(stamp + np.arange(lidar.columns) / lidar.columns * lidar.sweep_time)
         crowd, bearings = np.tile(person, (people, 1)), phases + np.cos(phases) * stamp / radii
@@ -176,13 +174,11 @@ def _readings(
     for time, x, y, yaw in np.column_stack([times[1:], steps[:, :2, 3], turns[:, 2]]).tolist():
         x, y, yaw = compose(odometry[-1].pose, wheels.measure((x, y, yaw), rng))
         odometry.append(OdometryReading(time, (float(x), float(y), float(yaw))))
-    rates = np.gradient(np.vstack([np.zeros(3), turns.cumsum(0)]), axis=0) * RATE + rng.normal(
-        0, GYRO_BIAS, 3
-    )
+    rates = np.gradient(np.vstack([np.zeros(3), turns.cumsum(0)]), axis=0) * RATE
+    rates += rng.normal(0, GYRO_BIAS, 3)
     forces = np.gradient(np.gradient(poses[:, :3, 3], axis=0), axis=0) * RATE**2 + (0, 0, GRAVITY)
-    forces = np.einsum("nij,ni->nj", poses[:, :3, :3], forces) + rng.normal(
-        0, ACCELEROMETER_NOISE, forces.shape
-    )
+    forces = np.einsum("nij,ni->nj", poses[:, :3, :3], forces)
+    forces += rng.normal(0, ACCELEROMETER_NOISE, forces.shape)
     rows = zip(times.tolist(), (rates + rng.normal(0, GYRO_NOISE, rates.shape)).tolist(), forces.tolist())
     return odometry, [ImuReading(time, tuple(rate), tuple(force)) for time, rate, force in rows]
 

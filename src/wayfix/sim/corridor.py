@@ -39,8 +39,7 @@ def simulate(seed: int) -> list[CorridorStep]:
     rng, events = np.random.default_rng(seed), []
     for index, door in enumerate(DOORS.tolist()):
         if index:
-            events.append(
-                CorridorStep("move", float(door - DOORS[index - 1] + rng.normal(0, WHEEL_SIGMA)), door)
-            )
+            counted = door - DOORS[index - 1] + rng.normal(0, WHEEL_SIGMA)
+            events.append(CorridorStep("move", float(counted), door))
         events.append(CorridorStep("sense", rng.normal(0, DOOR_SIGMA), door))
     return events

@@ -16,10 +16,8 @@ SIZE, SPACING, SPEED = (40.0, 100.0), 200.0, 50.0
 def crowd(count: int, frames: int, missed: float = 0.1, seed: int = 0) -> Iterator[tuple[Array, Array]]:
     """For each frame, the detected boxes with their scores, and every walker's true box."""
     rng = np.random.default_rng(seed)
-    starts, velocities = (
-        rng.uniform(0, SPACING * math.sqrt(count), (count, 2)),
-        rng.normal(0, SPEED, (count, 2)),
-    )
+    starts = rng.uniform(0, SPACING * math.sqrt(count), (count, 2))
+    velocities = rng.normal(0, SPEED, (count, 2))
     for index in range(frames):
         corners = starts + velocities * index / RATE
         truth = np.hstack([corners, corners + SIZE])

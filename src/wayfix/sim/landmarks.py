@@ -64,7 +64,8 @@ def simulate(
     ring /= abs(ring).max(axis=1, keepdims=True)  # out to the walls
     landmarks = LandmarkMap(HALL * ring * rng.uniform(0.85, 1.0, (markers, 1)), np.arange(markers))
     times = np.arange(0, route.duration, 1 / encoders.rate)
-    truth = Trajectory(times, np.column_stack([*route.at(times)[:2], wrap(route.at(times)[2])]))
+    x, y, yaw = route.at(times)
+    truth = Trajectory(times, np.column_stack([x, y, wrap(yaw)]))
     odometry, sightings = _odometry(route, times, encoders, rng), _sightings(route, landmarks, camera, rng)
     return Run(odometry, sightings[sightings.times <= times[-1]], landmarks, truth=truth)
 

@@ -24,6 +24,7 @@ CAMERA = Camera(
     pose=look_at(EYE, (0, 0, RADIUS)),
 )
 """A webcam with a barrel lens, which moves the corners by some forty pixels."""
+GRAVITY = 9.81
 RATE = 30
 """Frames per second."""
 SHADE, SHADOW_OFFSET = 0.7, (0.012, -0.016, 0.0)
@@ -88,13 +89,13 @@ class Throw:
     colour: tuple[int, int, int] = (40, 60, 210)
 
     def centre(self, time: float) -> Array:
-        return np.add(self.start, np.multiply(self.velocity, time)) - (0, 0, 9.81 * time**2 / 2)
+        return np.add(self.start, np.multiply(self.velocity, time)) - (0, 0, GRAVITY * time**2 / 2)
 
     @property
     def duration(self) -> float:
         """Seconds until it touches the floor."""
         climb = self.velocity[2]
-        return (climb + math.sqrt(climb**2 + 2 * 9.81 * (self.start[2] - self.radius))) / 9.81
+        return (climb + math.sqrt(climb**2 + 2 * GRAVITY * (self.start[2] - self.radius))) / GRAVITY
 
 
 def film_throw(
@@ -103,7 +104,7 @@ def film_throw(
     """Frames of a flight before a textured wall, from a third of a second before it."""
     rng = np.random.default_rng(seed)
     wall = _table(CAMERA.resized(camera.size), rng)
-    noisy = _sensor(wall, noise, rng)
+    noisy = _pixel_noise(wall, noise, rng)
     for index in range(-RATE // 3, math.ceil(RATE * throw.duration)):
         picture = wall.copy()
         if index >= 0:
@@ -118,7 +119,7 @@ def film(
     """The time and the BGR picture of each frame. `noise` is the sensor's, in grey levels."""
     rng = np.random.default_rng(seed)
     table = _table(camera, rng)
-    noisy = _sensor(table, noise, rng)
+    noisy = _pixel_noise(table, noise, rng)
     for index in range(round(RATE * seconds)):
         time, picture = index / RATE, table.copy()
         centres = [np.array([*ball.state(time)[:2], RADIUS]) for ball in balls]
@@ -130,7 +131,7 @@ def film(
         yield time, noisy(picture)
 
 
-def _sensor(like: Array, noise: float, rng: np.random.Generator) -> Callable[[Array], Array]:
+def _pixel_noise(like: Array, noise: float, rng: np.random.Generator) -> Callable[[Array], Array]:
     """Adds noise. Drawing it for each frame would take longer than tracking, so frames share one draw."""
     grain = rng.normal(0, noise, 2 * like.size).round().astype(np.int16)
     return lambda picture: cv2.add(

@@ -101,6 +101,7 @@ def random_pass(trial: int, speed: float, seed: int = 0, lane: Lane = NAO_LANE) 
     rng, path = np.random.default_rng([seed, trial]), (PATHS if speed else RESTING_PATHS)[trial % 3]
     side, shape = SIDES[trial % 2], SHAPES[(trial + trial // 6) % 3]
     slant, change = rng.uniform(-SLANT, SLANT), rng.choice([-1.0, 1.0]) * rng.uniform(*SPEED_CHANGE)
+    to_middle = LEAD_IN * speed + lane.run_ups[trial % 2]
     return Pass(
         path,
         side,
@@ -113,10 +114,7 @@ def random_pass(trial: int, speed: float, seed: int = 0, lane: Lane = NAO_LANE) 
         heading=(-math.pi / 2 if side == "left" else math.pi / 2) + slant * (path != "curving"),
         sway=rng.uniform(*SWAY) * (path == "curving"),
         phase=rng.uniform(0, math.tau),
-        acceleration=change
-        * speed**2
-        / (LEAD_IN * speed + lane.run_ups[trial % 2])
-        * (path == "accelerating"),
+        acceleration=change * speed**2 / to_middle * (path == "accelerating"),
         lane=lane,
         rest=rng.uniform(-REST_SPREAD, REST_SPREAD),
     )

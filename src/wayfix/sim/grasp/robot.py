@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from wayfix.arm import nao
 from wayfix.arm.skeleton import body_name, mujoco
 from wayfix.arrays import Array
 from wayfix.servo.robot import Frame, Reading
-from wayfix.servo.silhouette import OpenHanded
+from wayfix.servo.silhouette import OpenHandSkeleton
 from wayfix.sim.grasp import scene
 from wayfix.sim.grasp.passes import Pass, random_pass
 from wayfix.sim.grasp.rendering import LARGEST, Renderer
@@ -44,7 +45,8 @@ class Truth:
 class SimulatedRobot:
     """A `Robot` whose time passes when it is read. `truth` and `exposures` record what happened.
 
-    With `moving` None the table is empty, as for calibration.
+    With `moving` None the table is empty, as for calibration. Without `errors`, the camera and the arm are
+    just as the robot believes. Its frames may be `grey`, and its hand `observed` from outside.
     """
 
     period = 1 / nao.COMMAND_RATE
@@ -69,20 +71,16 @@ class SimulatedRobot:
         self._grey, self._observed = grey, observed
         self._rng, self._pinch = np.random.default_rng(seed), errors.link_scale * station.pinch
 
-        skeleton = OpenHanded(station)
+        skeleton = OpenHandSkeleton(station)
         skeleton.place(station.ready)
         self.data.qpos[: skeleton.model.nq] = skeleton.data.qpos
         self._belt = skeleton.model.nq + np.arange(2)
         self._motors = model.jnt_qposadr[model.actuator_trnid[:, 0]]
         self._feed_forward = (model.actuator_biasprm[:, 2] / model.actuator_biasprm[:, 1])[:-1]
         self._grip, self._hand = skeleton.driven[-1], model.body(body_name(station.arm.hand)).id
-        self._wrist = (
-            model.body_parentid[self._hand] if workcell.is_nao else self._hand
-        )  # RHand turns its link
-        self._fingers = np.zeros(model.nbody, bool)
-        self._fingers[
-            [model.body(j.child).id for j in skeleton.moving if j.name not in station.arm.names]
-        ] = True
+        # NAO's RHand turns the hand's own link as the fingers close.
+        self._wrist = model.body_parentid[self._hand] if workcell.is_nao else self._hand
+        self._fingers = {model.body(j.child).id for j in skeleton.moving if j.name not in station.arm.names}
         self._encoder_step = NAO_ENCODER_STEP if workcell.is_nao else ENCODER_STEP
         self._set, self._rates = self.data.qpos[self._motors], np.zeros(len(self._motors))
         self._steps, self._delivered = 0, -1
@@ -156,23 +154,15 @@ class SimulatedRobot:
 
     def _held(self) -> bool:
         pairs = self.model.geom_bodyid[self.data.contact.geom]
-        touching = pairs[(pairs == self.model.body("object").id).any(axis=1)]
-        return self.model.body("belt").id not in touching and bool(self._fingers[touching].any())
+        touching = pairs[(pairs == self.model.body("object").id).any(axis=1)].ravel().tolist()
+        return self.model.body("belt").id not in touching and not self._fingers.isdisjoint(touching)
 
 
 class SimulatedNao(SimulatedRobot):
-    """NAO, with a camera that is just where it believes, unless it is given `errors`."""
+    """A `SimulatedRobot` in NAO's workcell, with the same `options`."""
 
-    def __init__(
-        self,
-        moving: Pass | None = None,
-        seed: int = 0,
-        *,
-        errors: ModelErrors | None = None,
-        grey: bool = False,
-        observed: bool = False,
-    ) -> None:
-        super().__init__(nao_workcell(), moving, seed, errors=errors, grey=grey, observed=observed)
+    def __init__(self, moving: Pass | None = None, seed: int = 0, **options: Any) -> None:
+        super().__init__(nao_workcell(), moving, seed, **options)
 
 
 @cache

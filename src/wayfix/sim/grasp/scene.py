@@ -160,7 +160,7 @@ def _couple(spec: "mujoco.MjSpec", joint: Joint, motors: dict[str, Motor]) -> No
 def _add_table(spec: "mujoco.MjSpec", workcell: Workcell) -> None:
     """A slab that the simulator keeps in place but gives a velocity, so that it drags by friction alone."""
     texture = spec.add_texture(name="belt", type=mujoco.mjtTexture.mjTEXTURE_2D, width=TEXELS, height=TEXELS)
-    texture.nchannel, texture.data = 3, _mottle().tobytes()
+    texture.nchannel, texture.data = 3, _table_texture().tobytes()
     spec.add_material(name="belt", specular=0).textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "belt"
     lane = workcell.lane
     near, far, side = NAO_TABLE_TOP if workcell.is_nao else (lane.ahead[0] / 4, lane.ahead[1] + 0.35, 0.8)
@@ -173,7 +173,7 @@ def _add_table(spec: "mujoco.MjSpec", workcell: Workcell) -> None:
 
 
 @cache
-def _mottle() -> Array:
+def _table_texture() -> Array:
     """Pale rubber, blotched at two scales."""
     rng = np.random.default_rng(0)
     blotches = [cv2.resize(rng.normal(size=(cells, cells, 3)), (TEXELS, TEXELS)) for cells in (16, 128)]

@@ -93,14 +93,10 @@ class TrialSeries:
         seed: int = 0,
         calibration: HandEyeCalibration | None = None,
     ) -> None:
-        self._controller, self._conditions, self._workcell = (
-            controller,
-            conditions,
-            workcell or nao_workcell(),
-        )
-        self._seed, self._given = seed, calibration
-        self.calibrations: dict[int, HandEyeCalibration | CalibrationError] = {}
-        """What each robot so far made of itself."""
+        self._controller, self._conditions = controller, conditions
+        self._workcell, self._seed, self._given = workcell or nao_workcell(), seed, calibration
+        self._calibrations: dict[int, HandEyeCalibration | CalibrationError] = {}
+        """Of each robot so far."""
         self.calibration_time = 0.0
         """The most seconds of its own time that one took."""
 
@@ -129,18 +125,18 @@ class TrialSeries:
         conditions, rng = self._conditions, np.random.default_rng([self._seed, index, 1])
         joints = len(self._workcell.station.ready)
         errors = ModelErrors.random(conditions.camera_error, joints, rng, conditions.link_scale)
-        senses = {"grey": conditions.grey, "observed": conditions.observed}
-        return SimulatedRobot(self._workcell, moving, noise, errors=errors, **senses)
+        options = {"grey": conditions.grey, "observed": conditions.observed}
+        return SimulatedRobot(self._workcell, moving, noise, errors=errors, **options)
 
     def _calibration(self, index: int) -> HandEyeCalibration | CalibrationError | None:
-        if self._conditions.calibrate and index not in self.calibrations:
+        if self._conditions.calibrate and index not in self._calibrations:
             robot = self._robot(index, None, self._seed + index)
             try:
-                self.calibrations[index] = calibrate(robot, self._workcell.station)
+                self._calibrations[index] = calibrate(robot, self._workcell.station)
             except CalibrationError as error:
-                self.calibrations[index] = error
+                self._calibrations[index] = error
             self.calibration_time = max(self.calibration_time, robot.data.time)
-        return self.calibrations.get(index)
+        return self._calibrations.get(index)
 
 
 def score(robot: SimulatedRobot, attempt: Attempt) -> Score:

@@ -37,9 +37,8 @@ class Workcell:
     @classmethod
     def around(cls, arm: Arm) -> "Workcell":
         """NAO's if that is the arm. Any other faces a camera, and objects pass before its hand."""
-        if arm.names == (built_in := nao_workcell().station.arm).names and np.allclose(
-            arm.pose(arm.middle), built_in.pose(arm.middle), atol=1e-4
-        ):
+        known, q = nao_workcell().station.arm, arm.middle
+        if arm.names == known.names and np.allclose(arm.pose(q), known.pose(q), atol=1e-4):
             return nao_workcell()
         station = Station.from_arm(arm)
         x, y, _ = station.tool.at(station.ready).position
@@ -87,10 +86,8 @@ class ModelErrors:
         if not angle:
             return cls(link_scale=link_scale)
         camera, (axis, direction) = np.eye(4), (v / np.linalg.norm(v) for v in rng.normal(size=(2, 3)))
-        camera[:3, :3], camera[:3, 3] = (
-            Rotation.from_rotvec(angle * axis).as_matrix(),
-            CAMERA_SHIFT * direction,
-        )
+        camera[:3, :3] = Rotation.from_rotvec(angle * axis).as_matrix()
+        camera[:3, 3] = CAMERA_SHIFT * direction
         return cls(
             camera, STAMP_ERROR * rng.uniform(-1, 1), JOINT_ERROR * rng.uniform(-1, 1, joints), link_scale
         )

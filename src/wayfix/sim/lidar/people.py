@@ -8,7 +8,7 @@ from wayfix.sim.lidar.world import World, pillar
 
 RADIUS = 0.2
 SPEED = 1.0
-PERSONAL_SPACE = 0.6
+CLEARANCE = 0.6
 """Metres from a wall at which a person turns, and from the robot at which they are out of its way."""
 
 
@@ -23,13 +23,13 @@ class Crowd:
     def walk(self, seconds: float) -> None:
         """Let time pass."""
         stride = SPEED * seconds
-        blocked = self._world.cast(self._x, self._y, self._heading) < PERSONAL_SPACE + stride
+        blocked = self._world.cast(self._x, self._y, self._heading) < CLEARANCE + stride
         self._heading[blocked] = self._rng.uniform(-np.pi, np.pi, blocked.sum())
         self._x += ~blocked * stride * np.cos(self._heading)
         self._y += ~blocked * stride * np.sin(self._heading)
 
     def outlines(self, robot: Array) -> list[Array]:
         """The walls that stand for each person, as a robot at this pose meets them."""
-        clear = np.hypot(self._x - robot[0], self._y - robot[1]) > PERSONAL_SPACE
+        clear = np.hypot(self._x - robot[0], self._y - robot[1]) > CLEARANCE
         body = pillar(0, 0, RADIUS)
         return [body + np.array([x, y, x, y]) for x, y in zip(self._x[clear], self._y[clear])]

@@ -1,4 +1,4 @@
-"""What a robot senses as it follows a route."""
+"""A lidar and wheels with their errors, and what they measure along a route."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

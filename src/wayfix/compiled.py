@@ -46,8 +46,13 @@ def compiled(function: Function, **options: Any) -> Function:
     return cast(Function, dispatcher)
 
 
+def jitable(function: Function) -> Function:
+    """A helper that is compiled as part of the kernels that call it, and is plain in Python."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
+
+
 def inlined(function: Function) -> Function:
-    """A helper that is compiled into the kernels that call it, so the call is free. Python can call it."""
+    """A `jitable` helper whose code is copied into each caller, so that the call is free."""
     return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
 
 

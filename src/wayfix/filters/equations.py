@@ -7,8 +7,8 @@ NumPy, which suits large states. In a kernel, pass every array as a `fixed` one 
 import math
 
 from wayfix.arrays import Array
-from wayfix.compiled import kernel
-from wayfix.filters.factors import ROUNDING, eliminate, inner, solve, square_root
+from wayfix.compiled import jitable, kernel
+from wayfix.filters.factors import ROUNDING, eliminate, solve, square_root
 from wayfix.filters.fixed import assign, blank, copy, symmetrize
 
 Parts = tuple[Array, ...]
@@ -20,13 +20,13 @@ LEAST_SHARE = 3e-10
 the rounding in a covariance by more than it could learn. The two are equal near ROUNDING to the power 2/3."""
 
 
-@inner
+@jitable
 def propagate(P: Array, F: Array, Q: Array) -> None:
     """The covariance after a motion: P = F P F' + Q."""
     symmetrize(P, F @ P @ F.T + Q)
 
 
-@inner
+@jitable
 def correct(
     mean: Array, P: Array, innovation: Array, H: Array, R: Array, limit: float, S: Array | None = None
 ) -> tuple[float, float]:
@@ -50,14 +50,14 @@ def correct(
     return nis, log_likelihood
 
 
-@inner
+@jitable
 def score(P: Array, innovation: Array, H: Array, R: Array) -> tuple[float, float]:
     """The NIS and log-likelihood that `correct` would return, with nothing changed."""
     nis, log_likelihood, _ = _weigh(H @ P @ H.T + R, blank(len(R)), copy(innovation))
     return nis, log_likelihood
 
 
-@inner
+@jitable
 def smooth_back(
     mean: Array, P: Array, F: Array, Q: Array, correction: Array, next_P: Array, gain: Array
 ) -> bool:
@@ -87,7 +87,7 @@ def smooth_back(
     return nearly_singular and not precise
 
 
-@inner
+@jitable
 def carry_adjoint(
     vector: Array, matrix: Array, P: Array, next_P: Array, motion: Parts, reading: Parts
 ) -> None:
@@ -113,7 +113,7 @@ def carry_adjoint(
             matrix[i, i] = math.nan
 
 
-@inner
+@jitable
 def apply_adjoint(mean: Array, P: Array, vector: Array, matrix: Array, least: Array) -> bool:
     """Make a filtered belief a smoothed one. False, with nothing changed, if too many digits would cancel.
 
@@ -130,7 +130,7 @@ def apply_adjoint(mean: Array, P: Array, vector: Array, matrix: Array, least: Ar
     return True
 
 
-@inner
+@jitable
 def _gain(predicted: Array, cross: Array, floors: Array, gain: Array) -> float:
     """Solve for the smoother's gain, without entries that add less variance than their floor."""
     upper, weights = copy(predicted), copy(floors)
@@ -140,7 +140,7 @@ def _gain(predicted: Array, cross: Array, floors: Array, gain: Array) -> float:
     return least
 
 
-@inner
+@jitable
 def _joseph(P: Array, gain: Array, H: Array, R: Array) -> None:
     """P = (I - K H) P (I - K H)' + K R K', with K = gain'.
 
@@ -155,7 +155,7 @@ def _joseph(P: Array, gain: Array, H: Array, R: Array) -> None:
     _widen(P)
 
 
-@inner
+@jitable
 def term_sizes(P: Array, H: Array, terms: Array) -> None:
     """The size of the terms in each variance of H P H', which its rounding is a share of."""
     variances = blank(len(P))
@@ -164,7 +164,7 @@ def term_sizes(P: Array, H: Array, terms: Array) -> None:
     assign(terms, (H * H) @ variances)
 
 
-@inner
+@jitable
 def _is_precise(P: Array, H: Array, R: Array, terms: Array) -> bool:
     """Whether some entry's noise is tiny beside `terms`, which receives the size of the terms in H P H'."""
     term_sizes(P, H, terms)
@@ -174,7 +174,7 @@ def _is_precise(P: Array, H: Array, R: Array, terms: Array) -> bool:
     return precise
 
 
-@inner
+@jitable
 def _widen(P: Array) -> None:
     """Round each variance up in its last digits, so that rounding never claims a direction is known."""
     for i in range(len(P)):

@@ -2,17 +2,12 @@
 
 import math
 
-from numba.extending import register_jitable
-
 from wayfix.arrays import Array
 from wayfix.compiled import kernel
 from wayfix.filters.fixed import assign, blank, copy, scale, subtract, symmetrize
 
 ROUNDING = 2.0**-50
 """A few units in the last place: this share of a variance is indistinguishable from none."""
-
-inner = register_jitable(error_model="numpy")
-"""Marks a function that is compiled as part of the kernels that call it, and is plain in Python."""
 
 
 @kernel

@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from wayfix.arrays import Array
+from wayfix.compiled import jitable
 from wayfix.filters.consistency import chi_square_quantile
 from wayfix.filters.equations import term_sizes
-from wayfix.filters.factors import inner
 from wayfix.filters.fixed import blank
 
 MOST_REFUSALS = 3
@@ -34,7 +34,7 @@ def passed_gate(gate: float | None, nis: Array, innovations: Array) -> Array:
     return ~(nis > gate_limits(gate, innovations.shape[-1])[present])
 
 
-@inner
+@jitable
 def locked_out(P: Array, innovation: Array, H: Array, refused: bool, refusals: Array) -> bool:
     """Count `refusals` in a row for each entry of the state, and say whether there are too many.
 
@@ -53,7 +53,7 @@ def locked_out(P: Array, innovation: Array, H: Array, refused: bool, refusals: A
     return locked
 
 
-@inner
+@jitable
 def inflate(P: Array, innovation: Array, H: Array, inflation: Array) -> None:
     """Add to each variance its `inflation`: the square of the error that the innovation implies in it.
 

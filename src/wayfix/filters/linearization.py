@@ -9,8 +9,8 @@ import math
 from typing import NamedTuple
 
 from wayfix.arrays import Array
-from wayfix.compiled import kernel
-from wayfix.filters.factors import inner, square_root
+from wayfix.compiled import jitable, kernel
+from wayfix.filters.factors import square_root
 from wayfix.filters.fixed import blank, copy, scale, subtract
 from wayfix.filters.manifolds import difference, retract
 
@@ -62,7 +62,7 @@ def place_points(mean: Array, P: Array, kinds: Array, alpha: float, kappa: float
     return spread
 
 
-@inner
+@jitable
 def _difference_steps(mean: Array, P: Array, kinds: Array, steps: Array) -> float:
     """Standard deviations along the axes, and the share of them that balances rounding and curvature."""
     coarsest = 0.0

@@ -8,10 +8,10 @@ import math
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import ArrayLike
 
 from wayfix.arrays import Array, floats
+from wayfix.compiled import jitable
 from wayfix.errors import InputError
 from wayfix.geometry.angles import wrap
 
@@ -33,28 +33,28 @@ def axes(yaw: float) -> Array:
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
 
 
-@register_jitable
+@jitable
 def transform(pose: Any, x: Any, y: Any) -> tuple[Any, Any]:
     """Carry the point (x, y) from the frame of `pose` into the frame that `pose` is given in."""
     cos, sin = np.cos(pose[2]), np.sin(pose[2])
     return pose[0] + cos * x - sin * y, pose[1] + sin * x + cos * y
 
 
-@register_jitable
+@jitable
 def compose(pose: Any, step: Any) -> Pose:
     """Where `step`, given in the frame of `pose`, leads."""
     x, y = transform(pose, step[0], step[1])
     return x, y, wrap(pose[2] + step[2])
 
 
-@register_jitable
+@jitable
 def between(start: Any, end: Any) -> Pose:
     """The step that leads from `start` to `end`: `compose(start, between(start, end))` is `end`."""
     x, y = transform((0.0, 0.0, -start[2]), end[0] - start[0], end[1] - start[1])
     return x, y, wrap(end[2] - start[2])
 
 
-@register_jitable
+@jitable
 def invert(pose: Any) -> Pose:
     """The step that undoes `pose`."""
     return between(pose, (0.0, 0.0, 0.0))

@@ -32,6 +32,11 @@ class SizedModel(Protocol):
         """Raise `InputError` if a state of `size` entries does not fit."""
 
 
+class AngularMotion(Protocol):
+    angles: Sequence[int]
+    """The entries of the state that wrap."""
+
+
 class PayloadMotion(Protocol):
     def advance(self, particles: Any, control: Any, dt: float, rng: np.random.Generator) -> Any:
         """In place of `sample`: the `Particles` after the motion, with their payloads moved too."""
@@ -92,8 +97,8 @@ def offers(model: Any, protocol: type) -> bool:
     return missing_member(model, protocol) is None
 
 
-def missing_member(model: Any, protocol: type | str) -> str | None:
-    """The first that `model` lacks or sets to None. A name stands for a protocol of that one member."""
+def missing_member(model: Any, protocol: type) -> str | None:
+    """The first that `model` lacks or sets to None."""
     for name in _members(protocol):
         if getattr(model, name, None) is None:
             return name
@@ -101,13 +106,11 @@ def missing_member(model: Any, protocol: type | str) -> str | None:
 
 
 def angles_of(motion: Any) -> Sequence[int]:
-    """The entries of the state that wrap, which a motion model may list as `angles`."""
-    return getattr(motion, "angles", ())
+    """The entries of the state that wrap: none, unless this is an `AngularMotion`."""
+    return motion.angles if offers(motion, AngularMotion) else ()
 
 
 @cache
-def _members(protocol: type | str) -> tuple[str, ...]:
-    if isinstance(protocol, str):
-        return (protocol,)
+def _members(protocol: type) -> tuple[str, ...]:
     declared = ([*vars(each), *getattr(each, "__annotations__", ())] for each in reversed(protocol.__mro__))
     return tuple(name for names in declared for name in names if not name.startswith("_"))

@@ -13,6 +13,7 @@ from numba.extending import is_jitted, overload
 from wayfix.arrays import Array
 from wayfix.errors import InputError
 from wayfix.filters import checks
+from wayfix.filters.fixed.binding import Fixed
 
 Function = Callable[..., Any]
 COMPILED_FROM = 200
@@ -107,7 +108,9 @@ def _depth(kind: Any) -> int:
     """How many indices lead to a number."""
     if isinstance(kind, types.UniTuple | types.List):
         return 1 + _depth(kind.dtype)
-    return len(kind.shape) if hasattr(kind, "shape") else getattr(kind, "ndim", 0)
+    if isinstance(kind, Fixed):
+        return len(kind.shape)
+    return kind.ndim if isinstance(kind, types.Array) else 0
 
 
 def _as_floats(value: Any) -> Any:

@@ -13,7 +13,7 @@ from wayfix.filters import checks
 from wayfix.filters.factors import square_root
 from wayfix.filters.fixed import subtract
 from wayfix.filters.gaussian import Belief, Gaussian, Seed, normal_draws, normal_log_densities, root_of
-from wayfix.filters.stacks import wrapped
+from wayfix.filters.stacks import angle_mask, wrapped
 from wayfix.geometry.angles import wrap
 
 ENTROPY_DRAWS = 4096
@@ -135,7 +135,7 @@ class GaussianMixture(Belief):
 
     def _arrays(self) -> tuple[Array, Array, Array, Array]:
         """Weights, means, covariances and which entries are angles, as the kernels take them."""
-        is_angle = np.array([i in self.angles for i in range(self.size)])
+        is_angle = angle_mask(self.angles, self.size)
         return self.weights.copy(), self.means.copy(), self.covariances.copy(), is_angle
 
     def _log_densities(self, states: Array) -> Array:

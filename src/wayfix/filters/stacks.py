@@ -1,6 +1,6 @@
 """Arithmetic on stacks of vectors and matrices, whose leading axes count tracks, steps or components."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -28,6 +28,11 @@ def wrapped(vectors: Array, angles: Iterable[int]) -> Array:
     for entry in angles:
         vectors[..., entry] = wrap(vectors[..., entry])
     return vectors
+
+
+def angle_mask(angles: Collection[int], size: int) -> Array:
+    """Whether each entry of a vector is one of the `angles`."""
+    return np.array([entry in angles for entry in range(size)])
 
 
 def shared(array: Array) -> Array:

@@ -96,6 +96,15 @@ def test_a_custom_proposal_gets_resampled_payloads_and_needs_no_models():
     assert (belief.ancestors.tolist(), belief.payload.tolist()) == ([2, 2, 2], [22, 22, 22])
 
 
+def test_a_missing_or_unfit_model_is_named():
+    particle_filter = ParticleFilter(PRIOR, MOTION, None, 10)
+    with pytest.raises(InputError, match="motion must"):
+        particle_filter.predict(motion=MOTION.F)
+    for sensor in (None, SENSOR.H):
+        with pytest.raises(InputError, match="sensor must"):
+            particle_filter.update(ZS[0], sensor=sensor)
+
+
 def test_a_belief_set_after_predict_is_the_one_updated():
     particle_filter = ParticleFilter(*LINEAR, particles=50)
     particle_filter.predict()

@@ -13,7 +13,7 @@ from wayfix.errors import InputError
 from wayfix.filters import checks
 from wayfix.filters.particles.resamplers import systematic
 from wayfix.filters.particles.weights import EVEN, gather, moments, reweigh
-from wayfix.filters.stacks import wrapped
+from wayfix.filters.stacks import angle_mask, wrapped
 
 THREAD_ROWS = 16_384
 """Particles worth copying in a thread of their own."""
@@ -205,8 +205,7 @@ class Particles:
     def _mean_and_covariance(self) -> tuple[Array, Array]:
         if self._moments is None:
             size = self._states.shape[1]
-            wraps = np.array([entry in self._angles for entry in range(size)])
             mean, covariance = np.empty(size), np.empty((size, size))
-            moments(self._states, self.weights, wraps, mean, covariance)
+            moments(self._states, self.weights, angle_mask(self._angles, size), mean, covariance)
             self._moments = frozen(mean), frozen(covariance)
         return self._moments

@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wayfix.filters import checks
-from wayfix.filters.contracts import AdjustableSensor, MotionModel, Prior, SensorModel, angles_of, offers
+from wayfix.filters.contracts import (
+    AdjustableSensor,
+    MotionModel,
+    Prior,
+    SensorModel,
+    SizedModel,
+    angles_of,
+    offers,
+)
 from wayfix.filters.filterpy import NoFilterPyAttributes
 from wayfix.filters.particles.belief import Particles
 from wayfix.filters.particles.fused import can_compile, run_compiled
@@ -25,8 +33,9 @@ from wayfix.filters.particles.parts import (
     SensorReading,
     Step,
     Transition,
-    check_models,
+    check_motion,
     check_place,
+    check_sensor,
     require,
 )
 from wayfix.filters.particles.proposals import from_motion
@@ -77,12 +86,18 @@ class ParticleFilter(NoFilterPyAttributes):
         for place, arguments, part in self._places():
             check_place(part, place, arguments)
         self._parts = self._find_parts()
-        self._check(motion, sensor)
+        self._check_parts(motion, sensor)
+        if motion is not None:
+            check_motion(motion)
+        if sensor is not None:
+            check_sensor(sensor)
         for part in self._parts:
             part.start()
         self._angles = [int(entry) for entry in (angles_of(motion) if angles is None else angles)]
         self._belief = self._particles_of(prior, particles)
-        check_models(motion, sensor, self._belief.states.shape[1])
+        for model in (self.motion, self.sensor):
+            if offers(model, SizedModel):
+                model.check_size(self._belief.states.shape[1])
         self._step: Step | None = None
         self._waited = 0
         self.log_likelihood = 0.0
@@ -102,7 +117,8 @@ class ParticleFilter(NoFilterPyAttributes):
     def predict(self, u: Any = None, dt: float = 1.0, motion: MotionModel | None = None) -> None:
         """Resample if that is due, then move each particle by control `u` over `dt` seconds."""
         if motion is not None:
-            self._check(motion, None)
+            check_motion(motion)
+            self._check_parts(motion, None)
         transition = Transition(self.motion if motion is None else motion, u, checks.duration(dt))
         before, last = self._belief.as_ancestors(), self._step
         if last is not None and self._due():
@@ -117,13 +133,15 @@ class ParticleFilter(NoFilterPyAttributes):
         `args` go to the sensor model. `sensor` and `R` stand in for the filter's own, this once.
         """
         model, last = self.sensor if sensor is None else sensor, self._step
+        if sensor is not None or (model is None and self.proposal is from_motion):
+            check_sensor(model)
         if R is not None:
             require(offers(model, AdjustableSensor), "sensor", model, "a Sensor or LinearSensor to take R")
             model = model.with_noise(R)
         reading = SensorReading(model, z, args)
         if last is not None and not last.readings:
             if sensor is not None:
-                self._check(None, sensor)
+                self._check_parts(None, sensor)
             step = Step(last.before, last.parents, last.predicted, last.transition, (reading,))
             posterior = self.proposal(step, self.rng)
         else:  # no fresh draw for a proposal to improve on
@@ -216,7 +234,7 @@ class ParticleFilter(NoFilterPyAttributes):
         moves = [("moves", 3, move) for move in self.moves]
         return [entry for entry in single if entry[2] is not None] + moves
 
-    def _check(self, motion: MotionModel | None, sensor: SensorModel | None) -> None:
+    def _check_parts(self, motion: MotionModel | None, sensor: SensorModel | None) -> None:
         for part in self._parts:
             part.check(motion, sensor)
 

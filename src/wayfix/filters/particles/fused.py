@@ -27,6 +27,7 @@ from wayfix.filters.particles.schedules import Every, Selective
 from wayfix.filters.particles.weights import BLOCK, gather, moments, normalize
 from wayfix.filters.sensors import Sensor
 from wayfix.filters.sequences.linearizers import picked
+from wayfix.filters.stacks import angle_mask
 from wayfix.geometry.angles import wrap
 
 BATCH = 20_000_000  # particles times steps in one call: Ctrl-C is heard within a fraction of a second
@@ -78,7 +79,7 @@ def run_compiled(
     loop = _loop(motions.model.function, sensors.model.function, motions.size, len(sensors.model.R))
     least = float(schedule.fraction * count) if isinstance(schedule, Selective) else 0.0
     every = float(schedule.steps) if isinstance(schedule, Every) else math.inf
-    wraps = np.array([entry in belief.angles for entry in range(motions.size)])
+    wraps = angle_mask(belief.angles, motions.size)
     buffers = belief.states.copy(), np.empty_like(belief.states)
     memory = _Buffers(
         buffers, belief.log_weights.copy(), belief.weights.copy(), np.arange(count + 1, dtype=np.int32)

@@ -19,7 +19,6 @@ from wayfix.filters.contracts import (
     PayloadMotion,
     PayloadSensor,
     SensorModel,
-    SizedModel,
     missing_member,
     offers,
 )
@@ -134,9 +133,9 @@ class Part:
     It should rebind what it remembers, not change it in place, because a copied filter has shallow copies.
     """
 
-    motion_needs: tuple[type | str, ...] = ()
-    """The protocols of `filters.contracts`, or single methods by name, that the motion model must offer."""
-    sensor_needs: tuple[type | str, ...] = ()
+    motion_needs: tuple[type, ...] = ()
+    """The protocols of `filters.contracts`, or of your own, that the motion model must offer."""
+    sensor_needs: tuple[type, ...] = ()
     """The same for the sensor model."""
     resamples = False
     """Whether this proposal draws its own parents by weight, so that the filter need not."""
@@ -180,12 +179,13 @@ def check_place(part: Any, place: str, arguments: int) -> None:
         ) from None
 
 
-def check_models(motion: Any, sensor: Any, size: int) -> None:
-    """Raise `InputError` for a model that meets no contract, or that knows that the state does not fit it."""
-    moves = motion is None or offers(motion, MotionModel) or offers(motion, PayloadMotion)
+def check_motion(motion: Any) -> None:
+    """Raise `InputError` for a motion model that meets no contract."""
+    moves = offers(motion, MotionModel) or offers(motion, PayloadMotion)
     require(moves, "motion", motion, "a Motion, or an object with `sample`")
-    weighs = sensor is None or offers(sensor, SensorModel) or offers(sensor, PayloadSensor)
+
+
+def check_sensor(sensor: Any) -> None:
+    """Raise `InputError` for a sensor model that meets no contract."""
+    weighs = offers(sensor, SensorModel) or offers(sensor, PayloadSensor)
     require(weighs, "sensor", sensor, "a Sensor, or an object with `log_likelihood`")
-    for model in (motion, sensor):
-        if offers(model, SizedModel):
-            model.check_size(size)

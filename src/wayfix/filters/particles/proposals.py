@@ -61,6 +61,7 @@ class Annealed(Part):
 
     def __post_init__(self) -> None:
         checks.count(self.layers, "layers")
+        require(self.sweeps >= 0, "sweeps", self.sweeps, "0 or more")
         require(0 < self.survival < 1, "survival", self.survival, "between 0 and 1")
 
     def __call__(self, step: Step, rng: np.random.Generator) -> Particles:

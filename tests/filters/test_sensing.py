@@ -82,10 +82,29 @@ def test_controls_and_the_horizon():
         (lambda: timeline.update(10.5, 0), "fixed F"),
         (lambda: timeline.update(1.8e9, 0), "fixed F"),
         (lambda: timeline.control(10, [1, 2]), "u must"),
+        (lambda: timeline.update([10, 11], 0), "one finite number"),
     ):
         with pytest.raises(InputError, match=message):
             bad()
     assert timeline.belief_at(11).mean[0] == 13.5
+
+
+def test_a_brief_control_may_be_one_that_would_soon_leave_the_grid():
+    motion = filters.Motion(lambda x, u, dt: x + u * dt, lambda dt: 1e-4 * dt, vectorized=True)
+    cells = filters.Cells([(-1, 1)], 50)
+    timeline = Timeline(filters.HistogramFilter(Gaussian(0, 0.01), motion, cells=cells))
+    timeline.control(0.0, 5.0)
+    assert timeline.belief_at(0.05).mean == pytest.approx([0.25])
+
+
+def test_steps_of_numpy_numbers_are_those_of_a_run():
+    dts, zs = np.array([0.1, 0.1, 0.3, 0.1, 0.0]), np.ones((5, 2))
+    kf = KalmanFilter(Gaussian(np.ones(4), np.ones(4)), filters.constant_velocity(2, 1.0), POSITION)
+    history = kf.copy().run(zs, dt=dts)
+    for dt, z in zip(dts, zs):
+        kf.predict(dt=dt)
+        kf.update(z)
+    np.testing.assert_allclose(kf.belief.moments, history[-1].moments)
 
 
 def test_a_batch_of_one_track_takes_its_controls():

@@ -21,7 +21,7 @@ from wayfix.filters.gating import gate_limit
 from wayfix.filters.gaussian import Belief
 from wayfix.filters.kalman import KalmanFilter
 from wayfix.filters.mixture import GaussianMixture, moment_match
-from wayfix.filters.sequences.ancestry import Generation, smooth_mixtures
+from wayfix.filters.sequences.ancestry import BankStep, smooth_mixtures
 from wayfix.filters.sequences.history import Smoother
 from wayfix.filters.sequences.passes import filter_step
 from wayfix.filters.sequences.record import Record, Smoothed
@@ -29,7 +29,7 @@ from wayfix.filters.sequences.schedules import MotionSchedule, SensorSchedule
 
 Kind = Callable[..., KalmanFilter]
 """A Kalman filter's class, or anything called like one."""
-_FIGURES = attrgetter("residual", "covariance", "nis", "log_likelihood")
+_INNOVATION_FIELDS = attrgetter("residual", "covariance", "nis", "log_likelihood")
 
 
 class Bank(GaussianFilter):
@@ -43,8 +43,8 @@ class Bank(GaussianFilter):
         super().__init__(prior, motion, sensor, gate)
         self._member = kind(self._mixture[0], None if motion is None else self._alternatives(motion)[0])
         self.innovation = None
-        self._descent: Any = None
-        """The `Generation` of the last predict, and of the update after it."""
+        self._step: Any = None
+        """The `BankStep` of the last predict, and of the update after it."""
 
     @property
     def belief(self) -> GaussianMixture:
@@ -71,7 +71,7 @@ class Bank(GaussianFilter):
             member.belief = branch
             member.predict(u, dt, self._motion(motions[j % len(motions)]))
             moved.append(member.belief)
-        self._descent = Generation(motions, u, dt, self._mixture, flows)
+        self._step = BankStep(motions, u, dt, self._mixture, flows)
         self._mixture = GaussianMixture.of(branches.weights, moved, motions[0].angles or branches.angles)
 
     def update(self, z: Any, *args: Any, sensor: Any = None, R: ArrayLike | None = None) -> bool:
@@ -87,13 +87,13 @@ class Bank(GaussianFilter):
                 )
                 innovation, after, branches = self._updated(shares, sensors, z, args, R)
                 self.innovation = replace(innovation, inflation=added)
-                self._descent = self._descent and self._descent._replace(inflation=added)
+                self._step = self._step and self._step._replace(inflation=added)
         if self.innovation.accepted:
             mixture = GaussianMixture.of(after, branches, self._mixture.angles)
             flows = self._joins(mixture)
             self._mixture = mixture if flows is None else mixture.mixed(flows)
-            if self._descent and flows is not None:
-                self._descent = self._descent._replace(updated=mixture, joining=flows)
+            if self._step and flows is not None:
+                self._step = self._step._replace(updated=mixture, joining=flows)
         return self.innovation.accepted
 
     def _updated(
@@ -151,11 +151,11 @@ class Bank(GaussianFilter):
         scratch = Record.start(starts, motions.tracks, motions.steps, sensors.outputs, "means", None)
         for track in range(motions.tracks):
             worker._begin(record, starts, track)
-            generations = []
+            steps = []
             for k in range(motions.steps):
                 filter_step(worker, scratch, motions, sensors, track, k)
-                generations.append(worker._descent)
-            for k, belief in smooth_mixtures(generations, worker.belief, self._member.sigma):
+                steps.append(worker._step)
+            for k, belief in smooth_mixtures(steps, worker.belief, self._member.sigma):
                 out.means[track, k], out.covariances[track, k] = belief.mean, belief.covariance
         return out
 
@@ -165,9 +165,9 @@ def _combined(weights: Array, parts: list[Any], gate: float | None) -> tuple[Inn
 
     Its NIS is the mean over the parts, but within the gate whenever one part is.
     """
-    residuals, covariances, nis, scores = map(np.array, zip(*map(_FIGURES, parts)))
+    residuals, covariances, nis, scores = map(np.array, zip(*map(_INNOVATION_FIELDS, parts)))
     residual, covariance, after = np.empty_like(residuals[0]), np.empty_like(covariances[0]), weights.copy()
-    _spread_of(weights, residuals, covariances, residual, covariance)
+    _mixed_residual(weights, residuals, covariances, residual, covariance)
     log_likelihood, mean_nis, least_nis = _reweigh(after, scores, nis)
     limit = math.inf if gate is None else gate_limit(gate, residual)
     accepted = least_nis <= limit
@@ -176,7 +176,7 @@ def _combined(weights: Array, parts: list[Any], gate: float | None) -> tuple[Inn
 
 
 @kernel
-def _spread_of(weights: Array, residuals: Array, covariances: Array, residual: Array, S: Array) -> None:
+def _mixed_residual(weights: Array, residuals: Array, covariances: Array, residual: Array, S: Array) -> None:
     """Fill the mixture's `residual` and its covariance. A missing entry stays NaN, and adds no spread."""
     present = residuals.copy()
     for k, i in np.ndindex(present.shape):

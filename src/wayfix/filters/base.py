@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from copy import copy
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,8 +15,8 @@ from wayfix.filters.gating import gate_limits, inflate, locked_out
 from wayfix.filters.gaussian import Belief, Gaussian
 from wayfix.filters.linearization import FIRST_ORDER
 from wayfix.filters.manifolds import VECTORS, Manifold
-from wayfix.filters.motions import GaussianMotion, Motion
-from wayfix.filters.sensors import GaussianSensor, Sensor
+from wayfix.filters.motions import GaussianMotion
+from wayfix.filters.sensors import GaussianSensor
 from wayfix.filters.sequences.history import History, Smoother
 from wayfix.filters.sequences.passes import filter_step
 from wayfix.filters.sequences.record import Record
@@ -65,7 +64,12 @@ class GaussianFilter(NoFilterPyAttributes, ABC):
 
     def copy(self: Self) -> Self:
         """A filter that goes on from here by itself."""
-        return copy(self)
+        twin = object.__new__(type(self))  # `copy.copy` takes as long as a predict
+        vars(twin).update(self.__getstate__())
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
 
     def run(
         self,
@@ -161,12 +165,10 @@ class GaussianFilter(NoFilterPyAttributes, ABC):
         return [] if model is None else [model]
 
     def _motion(self, model: Any) -> Any:
-        usual = type(model) is Motion and not self.linear_only
-        return model if usual else self._checked_model(model, GaussianMotion, "motion")
+        return self._checked_model(model, GaussianMotion, "motion")
 
     def _sensor(self, model: Any) -> Any:
-        usual = type(model) is Sensor and not self.linear_only
-        return model if usual else self._checked_model(model, GaussianSensor, "sensor")
+        return self._checked_model(model, GaussianSensor, "sensor")
 
     def _checked_model(self, model: Any, kind: type, name: str) -> Any:
         if kind not in type(model).__mro__:

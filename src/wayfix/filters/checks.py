@@ -140,8 +140,8 @@ def indices(value: Iterable[int], name: str, size: int | None = None) -> tuple[i
 
 def duration(dt: Any, name: str = "dt") -> float:
     """A time step, in seconds. None is one unit of time."""
-    span = 1.0 if dt is None else dt if type(dt) in (float, int) else seconds(dt, name).tolist()
-    if not (isinstance(span, float | int) and 0 <= span < math.inf):
+    span = 1.0 if dt is None else dt if isinstance(dt, (float, int)) else seconds(dt, name).tolist()
+    if not (isinstance(span, (float, int)) and 0 <= span < math.inf):
         raise InputError(f"{name} must be a finite number of seconds, 0 or more, not {dt!r:.80}")
     return float(span)
 
@@ -171,6 +171,15 @@ def elapsed(times: Any, start: Any, name: str) -> Array:
         return seconds(later - first, name)
     except TypeError:
         raise InputError(f"{name} must have a time zone if the first time does, and else none") from None
+
+
+def instant(time: Any, start: Any, name: str = "time") -> float:
+    """One finite time in seconds, as in `elapsed`."""
+    plain = isinstance(time, float) and isinstance(start, (float, int))
+    since = time if plain else elapsed(time, start, name).tolist()
+    if not (isinstance(since, float) and math.isfinite(since)):
+        raise InputError(f"{name} must be one finite number of seconds, or a date and time, not {time!r:.80}")
+    return float(since)
 
 
 def is_date(value: Any) -> bool:

@@ -40,7 +40,8 @@ class InformationFilter(GaussianFilter):
         self, prior: Belief, motion: Any = None, sensor: Any = None, gate: float | None = None
     ) -> None:
         super().__init__(prior, motion, sensor, gate)
-        self.innovation, _ = None, self._manifold.angles  # refuses a rotation
+        self._manifold.refuse_rotations()
+        self.innovation = None
 
     @property
     def belief(self) -> Information:

@@ -25,6 +25,7 @@ from wayfix.filters.sequences.smoothing import smooth
 from wayfix.filters.steps import predictor, updater
 
 MOST_SENSORS = 16
+"""That a filter keeps prepared. A caller may make a new one for each reading."""
 _UNPREPARED = (object(),) * 7
 
 
@@ -83,8 +84,8 @@ class KalmanFilter(GaussianFilter):
         model, moments = self.motion if motion is None else motion, self._moments
         known, known_dt, step, linear, F, Q, kinds = self._moving
         if model is not known or dt is not known_dt:
-            dt = dt if type(dt) is float and 0.0 <= dt < inf else checks.duration(dt)
-            if model is not known or linear is not model:
+            dt = float(dt) if isinstance(dt, float) and 0.0 <= dt < inf else checks.duration(dt)
+            if model is not known or (linear is not model and dt != known_dt):
                 _, _, step, linear, F, Q, kinds = self._moving = self._prepare_motion(
                     model, dt, model is known
                 )

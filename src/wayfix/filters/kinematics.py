@@ -17,6 +17,9 @@ class Kinematic(LinearMotion):
     F and Q are the exact integrals, so two steps of dt equal one of 2 dt.
     """
 
+    _both: PolynomialMatrix
+    """F and Q in one stack, since uneven time steps need both anew at each step."""
+
     def __init__(self, axes: int, order: int, density: ArrayLike) -> None:
         axes = checks.count(axes, "axes")
         if np.ndim(density) == 0:
@@ -32,13 +35,13 @@ class Kinematic(LinearMotion):
         Q = PolynomialMatrix(np.kron(integral, noise), np.kron(power, block))
         parts = dict.fromkeys(("position", "velocity", "acceleration")[: order + 1], axes)
         super().__init__(F, Q, manifold=Manifold(**parts))
-        vars(self)["size"] = axes * (order + 1)
+        both = PolynomialMatrix(np.stack((F.coefficients, Q.coefficients)), np.stack((F.powers, Q.powers)))
+        vars(self).update(size=axes * (order + 1), _both=both)
 
     def _fixed_at(self, dt: float) -> LinearMotion:
         """These matrices need no checks."""
-        model = object.__new__(LinearMotion)
-        vars(model).update(F=frozen(self.F(dt)), Q=frozen(self.Q(dt)), B=None, timed=False, size=self.size)
-        vars(model)["manifold"] = self.manifold
+        model, both = object.__new__(LinearMotion), frozen(self._both(dt))
+        vars(model).update(F=both[0], Q=both[1], B=None, timed=False, size=self.size, manifold=self.manifold)
         return model
 
 

@@ -62,9 +62,13 @@ class Manifold:
     @property
     def angles(self) -> tuple[int, ...]:
         """The entries that wrap, for a filter that knows nothing else of a manifold."""
+        self.refuse_rotations()
+        return tuple(np.flatnonzero(self.kinds).tolist())
+
+    def refuse_rotations(self) -> None:
+        """For a filter that cannot hold one."""
         if self.rotations:
             raise InputError(f"{self} has a rotation: use ExtendedKalmanFilter or UnscentedKalmanFilter")
-        return tuple(np.flatnonzero(self.kinds).tolist())
 
     def pack(self, **values: ArrayLike) -> Array:
         """A vector from its parts: 0 where one is left out, and a single number fills a part.

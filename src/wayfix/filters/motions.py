@@ -28,7 +28,8 @@ class PolynomialMatrix:
         self._exponents = np.arange(powers.max() + 1.0)
 
     def __call__(self, dt: float | Array) -> Array:
-        return self.coefficients * np.power.outer(dt, self._exponents).take(self.powers, axis=-1)
+        powers = (dt if isinstance(dt, float) else np.expand_dims(dt, -1)) ** self._exponents
+        return self.coefficients * powers.take(self.powers, -1)
 
 
 class GaussianMotion(Model, ABC):

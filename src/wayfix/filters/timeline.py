@@ -1,6 +1,5 @@
 """Measurements from sensors that run at their own rates, and that may arrive late."""
 
-import math
 from bisect import bisect_right
 from copy import deepcopy
 from dataclasses import dataclass
@@ -12,6 +11,8 @@ from wayfix.filters.motions import LinearMotion
 
 MOST_STEPS = 1_000_000
 """Between two events, under a fixed F. More means that the clocks disagree."""
+TRIAL_STEP = 1e-3
+"""Seconds for which a new control is tried: too few to leave a grid, but not 0, by which f may divide."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Timeline:
         self.horizon, self._start = float(checks.seconds(horizon, "horizon")), time
         if not self.horizon >= 0:
             raise InputError(f"horizon must be 0 seconds or more, not {horizon}")
-        self._events = [_Event(self._seconds(time), time, None, None, filter.copy())]
+        self._events = [_Event(checks.instant(time, self._start), time, None, None, filter.copy())]
         self._newest = self._events[0]
 
     @property
@@ -61,17 +62,24 @@ class Timeline:
 
     def belief_at(self, time: Any) -> Any:
         """The belief at a recent or future time, from the events up to then."""
-        seconds = self._seconds(time)
+        seconds = checks.instant(time, self._start)
         return _advanced(self._events[self._place(seconds, time) - 1], seconds).belief
 
     def update(self, time: Any, z: Any, *args: Any, **options: Any) -> bool:
         """Fold in a measurement taken at `time`. The rest is as in the filter's `update`."""
         kept = {name: value if name == "sensor" else deepcopy(value) for name, value in options.items()}
-        return self._insert(_Event(self._seconds(time), time, (deepcopy(z), deepcopy(args), kept), None))
+        reading = deepcopy(z), deepcopy(args), kept
+        return self._insert(_Event(checks.instant(time, self._start), time, reading, None))
 
-    def control(self, time: Any, u: Any) -> None:
-        """Apply the control `u` from `time` until the next one."""
-        self._insert(_Event(self._seconds(time), time, None, deepcopy(u)))
+    def control(self, time: Any, u: Any, *, checked: bool = False) -> None:
+        """Apply the control `u` from `time` until the next one.
+
+        Unless the caller has `checked` it, it is tried first, so that a bad one fails now and not at every
+        later event.
+        """
+        if not checked:
+            self._events[-1].filter.copy().predict(u, TRIAL_STEP)
+        self._insert(_Event(checks.instant(time, self._start), time, None, deepcopy(u)))
 
     def _insert(self, event: _Event) -> bool:
         place = self._place(event.time, event.stamp)
@@ -93,13 +101,6 @@ class Timeline:
             )
         return place
 
-    def _seconds(self, time: Any) -> float:
-        plain = type(time) is type(self._start) is float
-        seconds = time if plain else float(checks.elapsed(time, self._start, "a timeline's time"))
-        if not math.isfinite(seconds):
-            raise InputError(f"time must be finite, not {time}")
-        return seconds
-
 
 def _time(event: _Event) -> float:
     return event.time
@@ -108,7 +109,6 @@ def _time(event: _Event) -> float:
 def _applied(event: _Event, before: _Event) -> _Event:
     worker = _advanced(before, event.time)
     if event.reading is None:
-        worker.copy().predict(event.control)  # refuse a bad control now, and not at every later event
         return _Event(event.time, event.stamp, None, event.control, worker)
     z, args, options = event.reading
     accepted = worker.update(z, *args, **options)

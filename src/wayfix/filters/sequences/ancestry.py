@@ -18,7 +18,7 @@ from wayfix.filters.sequences.smoothing import step_back
 from wayfix.filters.stacks import shared, times, transposed, whitening, wrapped
 
 
-class Generation(NamedTuple):
+class BankStep(NamedTuple):
     """One step of a bank: the parents branch, each branch moves and is updated, and the results are joined.
 
     In a matrix of flows, entry (j, i) is the weight that old component i gave to new component j.
@@ -34,29 +34,29 @@ class Generation(NamedTuple):
     updated: GaussianMixture | None = None
     """Each branch under each alternative sensor, or None if none were joined."""
     joining: Array | None = None
-    """The flows from `updated` into the next generation's parents."""
+    """The flows from `updated` into the next step's parents."""
     inflation: Array | None = None
     """As in the update's `Innovation`."""
 
 
 def smooth_mixtures(
-    generations: Sequence[Generation], last: GaussianMixture, sigma: SigmaPoints
+    steps: Sequence[BankStep], last: GaussianMixture, sigma: SigmaPoints
 ) -> Iterator[tuple[int, Gaussian]]:
-    """The index and smoothed belief of each generation's parents, from the last generation to the first."""
+    """The index and smoothed belief of each step's parents, from the last step to the first."""
     smoothed = last
-    for k, step in reversed(list(enumerate(generations))):
+    for k, step in reversed(list(enumerate(steps))):
         branches = step.parents if step.branching is None else step.parents.mixed(step.branching)
         if step.updated is not None and step.joining is not None:
             branch_of = np.arange(len(branches)).repeat(len(step.updated) // len(branches))
-            smoothed = _parted(smoothed, step.updated, step.joining, branch_of)
+            smoothed = _unmerged(smoothed, step.updated, step.joining, branch_of)
         smoothed = _moved_back(smoothed, branches, step, sigma)
         if step.branching is not None:
-            smoothed = _parted(smoothed, step.parents, step.branching, np.arange(len(step.parents)))
+            smoothed = _unmerged(smoothed, step.parents, step.branching, np.arange(len(step.parents)))
         yield k, smoothed.collapse()
 
 
 def _moved_back(
-    later: GaussianMixture, now: GaussianMixture, step: Generation, sigma: SigmaPoints
+    later: GaussianMixture, now: GaussianMixture, step: BankStep, sigma: SigmaPoints
 ) -> GaussianMixture:
     """Rauch-Tung-Striebel on each branch, under its own motion."""
     linearized = [
@@ -71,7 +71,7 @@ def _moved_back(
     return GaussianMixture.from_arrays(later.weights, *smoothed, now.angles)
 
 
-def _parted(
+def _unmerged(
     smoothed: GaussianMixture, parts: GaussianMixture, flows: Array, owners: Array
 ) -> GaussianMixture:
     """Undo the join of `parts` by `flows`, and gather the smoothed parts under their `owners`.

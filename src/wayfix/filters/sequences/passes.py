@@ -12,6 +12,7 @@ from wayfix.filters.sequences.linearizers import linearizer
 from wayfix.filters.sequences.loops import MOTION_FAILED, forward_loop
 from wayfix.filters.sequences.record import Record
 from wayfix.filters.sequences.schedules import MotionSchedule, SensorSchedule
+from wayfix.filters.stacks import shared
 from wayfix.filters.steps import sizes
 
 BLOCK = 2**16
@@ -62,7 +63,7 @@ def filter_compiled(setup: FilterSetup, record: Record, first: int = 0) -> None:
     )
     failure = np.zeros(2, np.int64)
     for block in blocks(first, motions.steps, n):
-        inputs = (sensors.measurements(block), motions.block(block, sigma), sensors.block(block, sigma))
+        inputs = (shared(sensors.zs[:, block]), motions.block(block, sigma), sensors.block(block, sigma))
         arguments = block.start, *inputs, gate_limits(gate, m), tuple(record), failure
         in_threads(loop, motions.tracks, *arguments, grain=grain(block, n))
         if failure[0]:

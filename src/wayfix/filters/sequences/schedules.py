@@ -302,9 +302,5 @@ class SensorSchedule(Schedule):
         self.model.check_size(self.size, self.args)
         return R, kinds, shared(self._matrices("H", block)), shared(np.zeros((1, 1, R.shape[-1])))
 
-    def measurements(self, block: slice) -> Array:
-        """The block's part of `zs`."""
-        return shared(self.zs[:, block])
-
     def _matrices(self, name: str, block: slice) -> Array:
         return self._stacked(name, block) if name in self.stacks else getattr(self.model, name)[None, None]

@@ -191,6 +191,8 @@ def test_repeated_stamps_nan_and_gaps():
         ({"times": LEVEL.times + 5 * (LEVEL.times > 20)}, "gap.* 5.00 s"),
         ({"times": LEVEL.times + 1.8e9}, "one clock"),
         ({"fixes": LEVEL.fixes[:, :4]}, "rows of time"),
+        ({"fixes": LEVEL.fixes * [1, 1, 1, 1, 0]}, "deviations of fixes .* above 0"),
+        ({"fixes": LEVEL.fixes * [1, 1, 1, 1, -1]}, "deviations of fixes .* above 0"),
         ({"start": np.zeros((4, 4))}, "start must"),
     ],
 )
@@ -206,6 +208,40 @@ def test_a_live_filter_names_bad_units():
     ):
         with pytest.raises(InputError, match="its unit is"):
             fed(AttitudeFilter(), run._replace(fixes=(), speeds=()))
+
+
+def started(live):
+    run = LEVEL._replace(times=LEVEL.times[:20] + 100, fixes=(), speeds=())
+    return fed(live, run)
+
+
+@pytest.mark.parametrize("kind", [AttitudeFilter, NavigationFilter])
+def test_a_live_filter_goes_on_after_its_clock_is_set_back(kind):
+    live, sample = started(kind()), ([0, 0, 0], [0, 0, 9.8])
+    with pytest.raises(InputError, match="before the IMU's last sample"):
+        live.update(100.1, *sample)
+    with pytest.warns(UserWarning, match=r"step back of 100\.19 s"):
+        live.update(0.0, *sample)
+    live.update(0.01, *sample)
+    assert live.quaternion == pytest.approx([0, 0, 0, 1])
+
+
+def test_a_live_filter_leaves_out_what_is_missing_or_absurd():
+    live = started(NavigationFilter(LEVEL.start))
+    before = live.belief
+    assert not live.add_fix(100.1, [np.nan] * 3, 0.0)
+    assert not live.add_fix(100.1, [1, 2, 3], np.nan)
+    assert not live.add_speed(100.1, np.nan)
+    with pytest.raises(InputError, match="above 0"):
+        live.add_speed(100.1, 1.0, 0.0)
+    with pytest.raises(InputError, match="infinity"):
+        live.update(100.2, [0, 0, 0], [0, 0, 1e200])
+    np.testing.assert_array_equal(live.belief.moments, before.moments)
+
+
+def test_wheels_alone_need_no_fixes():
+    by_none, by_empty = (navigate(*LEVEL[:3], no, LEVEL.start, speeds=LEVEL.speeds) for no in (None, []))
+    np.testing.assert_array_equal(by_none.means, by_empty.means)
 
 
 def test_fixes_that_disagree_are_named():

@@ -6,6 +6,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.compiled import inlined
+from wayfix.errors import InputError
 from wayfix.filters import Manifold, Sensor
 from wayfix.inertial.models import (
     GYRO_BIAS,
@@ -33,6 +34,18 @@ class Aiding(Sensor):
         super().__init__(self._value, np.ones(3))
         parameters = np.r_[WheelSpeed(base=base).parameters, PositionFix(lever_arm=lever_arm).parameters]
         self._set_analytic(_aiding, parameters, manifold.size, [1], "the gyro's rates must be finite")
+
+
+def with_variances(zs: Array, deviations: Array, name: str) -> tuple[Array, Array]:
+    """Readings (..., 3) and their variances, from one deviation or three. NaN marks a missing entry."""
+    if deviations.shape not in ((), (*zs.shape[:-1], 1), zs.shape):
+        raise InputError(f"{name} must be one number or three, not shape {deviations.shape}")
+    missing = np.isnan(zs + deviations)
+    if not (missing | ((deviations > 0) & (deviations < np.inf))).all():
+        raise InputError(
+            f"{name} must be finite and above 0. A driver reports 0 if it does not know: give a usual value"
+        )
+    return np.where(missing, np.nan, zs), np.where(missing, 1.0, deviations**2)
 
 
 @inlined

@@ -1,6 +1,5 @@
 """Attitude and navigation one sample at a time, with the results of `attitude` and `navigate`."""
 
-import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -13,9 +12,10 @@ from wayfix.arrays import Array
 from wayfix.errors import InputError
 from wayfix.filters import Gaussian, Timeline, checks
 from wayfix.geometry import rotations, spatial
+from wayfix.geometry.transforms import REWIND
 from wayfix.inertial import samples, setups
-from wayfix.inertial.aiding import FIX, SPEED, ZERO_VELOCITY, Aiding
-from wayfix.inertial.models import MEMS, NAVIGATION, ImuNoise, variances
+from wayfix.inertial.aiding import FIX, SPEED, ZERO_VELOCITY, Aiding, with_variances
+from wayfix.inertial.models import MEMS, NAVIGATION, ImuNoise
 
 
 class _LiveFilter(ABC):
@@ -40,25 +40,28 @@ class _LiveFilter(ABC):
         return np.array(rotations.exp(self.belief.mean[:3].tolist()))
 
     def update(self, time: Any, gyro: ArrayLike, accelerometer: ArrayLike) -> None:
-        """Take the IMU's next sample. One with a NaN is left out, and a long gap restarts the filter."""
+        """Take the IMU's next sample. One with a NaN is left out.
+
+        A long gap restarts the filter, and so does a clock that was set back.
+        """
         self._origin = self._origin if self._recent else time
-        now, pair = self._seconds(time), np.empty((2, 6))
+        now, pair = checks.instant(time, self._origin), np.empty((2, 6))
         pair[:, :3] = checks.measurement(gyro, 3, "gyro")
         pair[:, 3:] = checks.measurement(accelerometer, 3, "accelerometer")
         if not checks.all_finite(pair[1]):
             return
         before, last = self._recent[-1] if self._recent else (now, pair[1])
-        if now < before:
+        if before - REWIND <= now < before:
             raise InputError(f"time {time} is {before - now:g} s before the IMU's last sample")
-        pair[0], times = last[:6], np.array([before, now])
+        pair[0], times = last[:6], np.array([min(before, now), now])
         controls, missing = samples.controls_of(times, pair, self._period)
+        checks.finite(controls, "the change since the IMU's last sample")
         samples.check_rate(max(map(abs, pair[1, :3].tolist())), now)
-        if not self._recent or missing[1] > samples.LONGEST_GAP:
+        if not self._recent or now < before or missing[1] > samples.LONGEST_GAP:
             samples.check_gravity(pair[1:, 3:])
             if self._recent:
-                warnings.warn(
-                    f"a gap of {now - before:g} s in the IMU's samples: starting anew", stacklevel=2
-                )
+                jump = f"{'gap' if now > before else 'step back'} of {abs(now - before):g} s"
+                warnings.warn(f"a {jump} in the IMU's samples: starting anew", stacklevel=2)
             self._start(now, controls[1])
             self._recent, self._began = [(now, controls[1])], now
             return
@@ -70,13 +73,6 @@ class _LiveFilter(ABC):
         self._recent.append((now, controls[1]))
         self._advance(before, now, controls[1], rests)
         samples.note_gap(missing[1], now)
-
-    def _seconds(self, time: Any) -> float:
-        plain = isinstance(time, float) and isinstance(self._origin, float)
-        seconds = float(time if plain else checks.elapsed(time, self._origin, "time"))
-        if not math.isfinite(seconds):
-            raise InputError(f"time must be finite, not {time}")
-        return seconds
 
     @abstractmethod
     def _belief(self) -> Gaussian: ...
@@ -101,7 +97,7 @@ class AttitudeFilter(_LiveFilter):
         self._filter.predict(control, now - before)
         for _, z, R, given in rests:
             self._filter.update(z, given, R=R)
-        self._filter.update(np.zeros(3), [ZERO_VELOCITY], R=setups.wander(now - before))
+        self._filter.update(np.zeros(3), [ZERO_VELOCITY], R=setups.zero_velocity_variances(now - before))
 
 
 class NavigationFilter(_LiveFilter):
@@ -135,22 +131,26 @@ class NavigationFilter(_LiveFilter):
     @property
     def aligned(self) -> bool:
         """Whether the heading is known. Until it is, the belief is the best of several that differ in it."""
-        return bool(self._recent) and self._disagreement()[2, 2] < setups.ALIGNED
+        return bool(self._recent and self._disagreement()[2, 2] < setups.ALIGNED)
 
     def add_fix(self, time: Any, position: ArrayLike, deviation: ArrayLike) -> bool:
-        """Take a position with its standard deviation, or one for each axis. False if it was not used."""
-        return self._add(time, checks.measurement(position, 3, "position"), variances(deviation), [FIX])
+        """Take a position with its standard deviation, or one for each axis. False if it was not used.
+
+        NaN in either marks a missing entry.
+        """
+        return self._add(time, checks.measurement(position, 3, "position"), deviation, [FIX])
 
     def add_speed(self, time: Any, speed: float, deviation: ArrayLike = 0.1) -> bool:
         """Take the wheels' forward speed, likewise."""
         z = checks.measurement(speed, 1, "speed") * [1, 0, 0]
         rates = self._recent[-1][1][:3] if self._recent else ()
-        return self._add(time, z, variances(deviation), [SPEED, *rates])
+        return self._add(time, z, deviation, [SPEED, *rates])
 
-    def _add(self, time: Any, z: Array, R: Array, given: Any) -> bool:
-        if not self._recent:
+    def _add(self, time: Any, z: Array, deviation: ArrayLike, given: Any) -> bool:
+        z, R = with_variances(z, checks.unmasked(deviation, "deviation"), "deviation")
+        if not self._recent or np.isnan(z).all():
             return False
-        seconds, now = self._seconds(time), self._recent[-1][0]
+        seconds, now = checks.instant(time, self._origin), self._recent[-1][0]
         if abs(seconds - now) > self._horizon:
             raise InputError(
                 f"time {time} is {seconds - now:+g} s from the IMU's last sample: check the clocks, or give a"
@@ -185,6 +185,6 @@ class NavigationFilter(_LiveFilter):
 
     def _advance(self, before: float, now: float, control: Array, rests: Iterable[Any]) -> None:
         for timeline in self._timelines:
-            timeline.control(before, control)
+            timeline.control(before, control, checked=True)
         for rest in rests:
             self._update(*rest)

@@ -99,7 +99,7 @@ class PositionFix(Sensor):
     """The position of an antenna or a marker that is at `lever_arm` in the IMU's frame."""
 
     def __init__(self, deviation: ArrayLike = 1.0, lever_arm: ArrayLike = (0, 0, 0)) -> None:
-        super().__init__(self._value, variances(deviation))
+        super().__init__(self._value, _variances(deviation))
         arm = checks.vector(lever_arm, "lever_arm", 3)
         self._set_analytic(position_fix, arm, NAVIGATION.size, [], "a PositionFix takes no args")
 
@@ -111,14 +111,14 @@ class WheelSpeed(Sensor):
     """
 
     def __init__(self, deviation: ArrayLike = 0.1, base: ArrayLike = (0, 0, 0)) -> None:
-        super().__init__(self._value, variances(deviation))
+        super().__init__(self._value, _variances(deviation))
         pose = np.array(spatial.as_transform(base, "base"))
         self._set_analytic(
             wheel_speed, pose, NAVIGATION.size, [1], "a WheelSpeed takes the gyro's 3 rates after z"
         )
 
 
-def variances(deviation: ArrayLike) -> Array:
+def _variances(deviation: ArrayLike) -> Array:
     """Along three axes, from one standard deviation or three."""
     spread = checks.vector(np.repeat(deviation, 3) if np.ndim(deviation) == 0 else deviation, "deviation", 3)
     if spread.min() < 0:

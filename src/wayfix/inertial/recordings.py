@@ -12,8 +12,8 @@ from wayfix.errors import InputError
 from wayfix.filters import ExtendedKalmanFilter, History, Manifold, checks
 from wayfix.filters.manifolds import quaternions
 from wayfix.inertial import samples, setups
-from wayfix.inertial.aiding import FIX, SPEED, ZERO_VELOCITY, Aiding
-from wayfix.inertial.models import MEMS, NAVIGATION, ImuNoise
+from wayfix.inertial.aiding import FIX, SPEED, ZERO_VELOCITY, Aiding, with_variances
+from wayfix.inertial.models import ATTITUDE, MEMS, NAVIGATION, ImuNoise
 from wayfix.inertial.samples import AidingReadings
 
 PIECE = 2048
@@ -79,23 +79,22 @@ def attitude(
     """
     seconds, controls = _samples(times, gyro, accelerometer)
     steps, rows = _merged(seconds, controls, samples.zero_rates(seconds, controls, seconds[0]))
-    steps.zs[rows], steps.variances[rows] = 0.0, setups.wander(np.diff(seconds, prepend=seconds[0]))
+    steps.zs[rows] = 0.0
+    steps.variances[rows] = setups.zero_velocity_variances(np.diff(seconds, prepend=seconds[0]))
     kf = setups.attitude_filter(controls[0, 3:6], noise)
     means, deviations, _ = _filter(kf, steps, smooth)
-    return InertialStates(
-        frozen(np.array(times)), frozen(means[rows]), frozen(deviations[rows]), kf.motion.manifold
-    )
+    return InertialStates(frozen(np.array(times)), frozen(means[rows]), frozen(deviations[rows]), ATTITUDE)
 
 
 def navigate(
     times: ArrayLike,
     gyro: ArrayLike,
     accelerometer: ArrayLike,
-    fixes: ArrayLike,
+    fixes: ArrayLike | None,
     start: ArrayLike | None = None,
     smooth: bool = False,
     *,
-    speeds: ArrayLike = (),
+    speeds: ArrayLike | None = None,
     lever_arm: ArrayLike = (0, 0, 0),
     base: ArrayLike = (0, 0, 0),
     noise: ImuNoise = MEMS,
@@ -108,24 +107,18 @@ def navigate(
     """
     seconds, controls = _samples(times, gyro, accelerometer)
     origin = np.asarray(times)[0]
-    fixed = _readings(fixes, "fixes", (5, 7), "x, y, z", origin, seconds)
-    driven = _readings(speeds, "speeds", (3,), "speed", origin, seconds)
-    rates, rests = (
-        controls[np.searchsorted(seconds, driven[:, 0]), :4],
+    fixed = _table(fixes, "fixes", (5, 7), "x, y, z", origin, seconds)
+    driven = _table(speeds, "speeds", (3,), "speed", origin, seconds)
+    positions = with_variances(fixed[:, 1:4], fixed[:, 4:], "the deviations of fixes")
+    velocities = with_variances(driven[:, 1:2] * [1, 0, 0], driven[:, 2:], "the deviations of speeds")
+    rates = controls[np.searchsorted(seconds, driven[:, 0]), :4]
+    kinds = (
         samples.zero_rates(seconds, controls, seconds[0]),
+        AidingReadings(fixed[:, 0], *positions, np.full((len(fixed), 5), FIX)),
+        AidingReadings(driven[:, 0], *velocities, np.c_[np.full(len(driven), SPEED), rates]),
     )
-    by_fixes = fixed[:, 0], fixed[:, 1:4], fixed[:, 4:] ** 2 * np.ones(3), np.full((len(fixed), 5), FIX)
-    by_wheels = (
-        driven[:, 0],
-        driven[:, 1:2] * [1, 0, 0],
-        driven[:, 2:] ** 2 * np.ones(3),
-        np.c_[np.full(len(driven), SPEED), rates],
-    )
-    steps, rows = _merged(
-        seconds, controls, AidingReadings(*map(np.concatenate, zip(rests, by_fixes, by_wheels)))
-    )
-    places = fixed[:, 1:4].T
-    near = np.array([next(iter(axis[np.isfinite(axis)]), 0.0) for axis in places])
+    steps, rows = _merged(seconds, controls, AidingReadings(*map(np.concatenate, zip(*kinds))))
+    near = np.array([next(iter(axis[np.isfinite(axis)]), 0.0) for axis in fixed[:, 1:4].T])
     sensor = Aiding(NAVIGATION, lever_arm, base)
     kf, heading_variance = _likeliest(
         setups.navigation_filters(start, controls[0, 3:6], near, sensor, noise), steps
@@ -137,9 +130,7 @@ def navigate(
             f"{refused} fixes or speeds disagree with the IMU: check units, axes, clocks and deviations",
             stacklevel=2,
         )
-    return InertialStates(
-        frozen(np.array(times)), frozen(means[rows]), frozen(deviations[rows]), kf.motion.manifold
-    )
+    return InertialStates(frozen(np.array(times)), frozen(means[rows]), frozen(deviations[rows]), NAVIGATION)
 
 
 def _samples(times: Any, gyro: Any, accelerometer: Any) -> tuple[Array, Array]:
@@ -175,12 +166,10 @@ def _samples(times: Any, gyro: Any, accelerometer: Any) -> tuple[Array, Array]:
     return seconds, controls
 
 
-def _readings(
-    table: Any, name: str, widths: tuple[int, ...], what: str, origin: Any, seconds: Array
-) -> Array:
+def _table(table: Any, name: str, widths: tuple[int, ...], what: str, origin: Any, seconds: Array) -> Array:
     """The rows of a table that fall among the IMU's samples, with their times in seconds."""
     rows = np.asarray(table, None if isinstance(table, np.ndarray) else object)
-    if not rows.size:
+    if table is None or not rows.size:
         return np.empty((0, widths[0]))
     if rows.ndim != 2 or rows.shape[1] not in widths:
         raise InputError(
@@ -189,8 +178,8 @@ def _readings(
     rows = np.c_[
         checks.elapsed(rows[:, 0], origin, f"the times of {name}"), checks.unmasked(rows[:, 1:], name)
     ]
-    if np.isinf(rows).any() or (rows[:, min(widths) - 1 :] < 0).any():
-        raise InputError(f"{name} holds infinity or a negative deviation. Mark a missing entry with NaN")
+    if np.isinf(rows).any():
+        raise InputError(f"{name} holds infinity. Mark a missing entry with NaN")
     among = (seconds[0] <= rows[:, 0]) & (rows[:, 0] <= seconds[-1])
     if not among.any():
         raise InputError(
@@ -203,7 +192,7 @@ def _readings(
 def _merged(seconds: Array, controls: Array, readings: AidingReadings) -> tuple[_Steps, Array]:
     """A step for each sample and each reading, in the order of time, and the step of each sample."""
     times, zs, variances, args = (each[np.argsort(readings.times, kind="stable")] for each in readings)
-    zs[np.isnan(variances)], places = np.nan, np.searchsorted(seconds, times)
+    places = np.searchsorted(seconds, times)
     rows = np.arange(len(seconds)) + np.searchsorted(times, seconds, "right")
 
     def merged(of_samples: Any, of_readings: Array) -> Array:
@@ -211,10 +200,7 @@ def _merged(seconds: Array, controls: Array, readings: AidingReadings) -> tuple[
         out[rows], out[places + np.arange(len(times))] = of_samples, of_readings
         return out
 
-    dts, variances = (
-        np.diff(merged(seconds, times), prepend=seconds[0]),
-        merged(1.0, np.nan_to_num(variances)),
-    )
+    dts, variances = np.diff(merged(seconds, times), prepend=seconds[0]), merged(1.0, variances)
     steps = _Steps(
         merged(np.nan, zs), merged(controls, controls[places]), dts, variances, merged(ZERO_VELOCITY, args)
     )

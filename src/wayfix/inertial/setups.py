@@ -13,7 +13,7 @@ from wayfix.geometry import rotations, spatial
 from wayfix.inertial.aiding import Aiding
 from wayfix.inertial.models import ATTITUDE, NAVIGATION, ImuNoise, Strapdown
 
-WANDER = 0.3
+VELOCITY_DENSITY = 0.3
 """With no fixes, the velocity is taken for white noise of this density, in m/s/√Hz: a body that does not
 speed up for ever. So over a few seconds, the force that does not average out is gravity."""
 UNCALIBRATED = 1e-3
@@ -35,16 +35,16 @@ SAME_HEADING, SAME_BIAS = 0.1, 0.003
 
 
 def attitude_filter(force: Array, noise: ImuNoise) -> ExtendedKalmanFilter:
-    """Level by the first `force`, with a yaw of zero. It measures a velocity of zero, with `wander(dt)`."""
+    """Level by the first `force`, with a yaw of zero. It measures a velocity of zero."""
     motion = Strapdown(replace(noise, turning=max(noise.turning, UNCALIBRATED)), ATTITUDE)
     deviations: dict[str, Any] = {"orientation": [FIRST_TILT, FIRST_TILT, 0.01], "velocity": 1.0}
     prior = motion.prior(deviations, orientation=rotations.level(force))
     return ExtendedKalmanFilter(prior, motion, Aiding(ATTITUDE))
 
 
-def wander(dt: Any) -> Array:
+def zero_velocity_variances(dt: Any) -> Array:
     """The three variances of that measurement, for a step or for each of many."""
-    return np.multiply.outer(WANDER**2 / np.maximum(dt, 1e-9), np.ones(3))
+    return VELOCITY_DENSITY**2 / np.maximum(dt, 1e-9)[..., None] * np.ones(3)
 
 
 def navigation_filters(
@@ -72,9 +72,14 @@ def navigation_filters(
 
 def surviving(scores: Sequence[float], beliefs: Sequence[Gaussian]) -> list[int]:
     """The hypotheses that are still in question, best first, from the log-likelihood and belief of each."""
+    means = np.array([belief.mean for belief in beliefs])
+    deviations = np.sqrt([belief.covariance.diagonal() for belief in beliefs])
+    apart = np.hypot(NAVIGATION.minus(means[:, None], means), deviations[:, None] - deviations)
+    turns, biases = apart[..., NAVIGATION.entries("orientation")], apart[..., NAVIGATION.entries("gyro_bias")]
+    alike = ((turns < SAME_HEADING) & (biases < SAME_BIAS)).all(axis=2)
     kept: list[int] = []
     for k in np.argsort(np.negative(scores), kind="stable").tolist():
-        if scores[k] > max(scores) - DECISIVE and not any(_alike(beliefs[k], beliefs[j]) for j in kept):
+        if scores[k] > max(scores) - DECISIVE and not alike[k, kept].any():
             kept.append(k)
     return kept
 
@@ -83,9 +88,3 @@ def disagreement(beliefs: Sequence[Gaussian]) -> Array:
     """The covariance that the other hypotheses add to the first one's."""
     steps = NAVIGATION.minus([belief.mean for belief in beliefs], beliefs[0].mean)
     return steps.T @ steps / len(steps)
-
-
-def _alike(one: Gaussian, other: Gaussian) -> bool:
-    deviations = np.sqrt([one.covariance.diagonal(), other.covariance.diagonal()])
-    apart = np.hypot(NAVIGATION.minus(one.mean, other.mean), deviations[0] - deviations[1])
-    return apart[:3].max() < SAME_HEADING and apart[NAVIGATION.entries("gyro_bias")].max() < SAME_BIAS

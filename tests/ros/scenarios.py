@@ -92,6 +92,8 @@ def lifecycle():
         assert 0 < stand.heard["amcl_pose"][-1].pose.covariance[35] < 0.01
         assert stand.heard["particle_cloud"][-1].header.frame_id == "map"
         assert stand.status() == "tracking" and stand.diagnostics()["level"] == 0
+        drivable = stand.heard["localization_drivable"]
+        assert (drivable[0].data, drivable[-1].data) == ("no", "yes")
         assert not stand.set("alpha1", -1.0).successful and not stand.set("min_particles", 9999).successful
 
         beats = stand.heard["bond"]
@@ -100,7 +102,7 @@ def lifecycle():
         clock.publish(Clock(clock=type(Clock().clock)(sec=1235)))
         stand.wait(lambda: beats[-1].header.stamp.sec in (1234, 1235))
         assert stand.transition("deactivate")
-        stand.wait(lambda: not beats[-1].active and stand.status() == "lost")
+        stand.wait(lambda: not beats[-1].active and stand.status() == "lost" and drivable[-1].data == "no")
         sent = after_a_pause(stand, "corrections"), len(beats)
         stand.drive(islice(tour, 3))
         assert (after_a_pause(stand, "corrections"), len(beats)) == sent

@@ -34,6 +34,7 @@ OUTPUTS = {
     "amcl_pose": (PoseWithCovarianceStamped, LATCHED),
     "particle_cloud": (ParticleCloud, qos_profile_sensor_data),
     "localization_status": (String, LATCHED),
+    "localization_drivable": (String, LATCHED),
     "/diagnostics": (DiagnosticArray, 10),
     "bond": (Status, 100),
 }

@@ -80,6 +80,8 @@ def test_the_behavior_tree_relocalizes_on_nav2s_transform_errors(cli):
         "102",
         "202",
     }
+    assert tree.find(".//ReactiveSequence/SubTree").get("ID") == "IsDrivable"
+    assert tree.find("*[@ID='IsDrivable']//*[@topic_name]").get("topic_name") == "localization_drivable"
     defined = {each.get("ID") for each in tree.iterfind("BehaviorTree")}
     assert {each.get("ID") for each in tree.iterfind(".//SubTree")} < defined
 

@@ -54,6 +54,18 @@ def test_a_restart_in_mid_aisle_goes_on_from_the_saved_pose():
     assert math.dist(robot.truth[:2], site.waypoints[-1]) < 0.4
 
 
+def test_a_robot_that_turned_during_a_slow_restart_goes_on_from_where_it_is():
+    site = bare_aisle()
+    robot, node = started(site)
+    assert robot.follow(node, [(20, 0)], seconds=25)
+    saved, node = node.live.last, Node(site)
+    node.live.saved = saved
+    for _ in range(100):
+        robot.move(0.02 * (robot.path[-1][2] < 0.2), 0.025, 1.0)
+    assert robot.follow(node, [(25, 0)], seconds=10)
+    assert math.dist(robot.truth[:2], (25, 0)) < 0.8 and not robot.driven_wrong
+
+
 @pytest.mark.parametrize("place", [(9, 8.7, 0), (17, 5.3, math.pi), (8, 1.5, 0.2), LOOKS_LIKE_ANOTHER])
 def test_a_kidnapped_robot_drives_no_further_than_its_last_transform(place):
     site = racks()

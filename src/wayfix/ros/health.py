@@ -12,22 +12,24 @@ SENSOR_FAULTS = ("odometry", "scans", "clock", "mount")
 
 
 class Health(NamedTuple):
-    """`level` is the name of a diagnostic level."""
+    """`level` is the name of a diagnostic level, and `drivable` says whether there is a pose to drive by."""
 
     status: Status
     level: Literal["OK", "WARN", "ERROR"]
     text: str
     reason: str = ""
+    drivable: bool = True
 
 
 def health_of(report: Report | None, age: float, trouble: str, events: list[Event]) -> Health:
     """From the latest report, its age in seconds, what is known to hold the scans up, and current events."""
     if report is None or age > STALE:
-        return Health("lost", "ERROR", f"not localized: {trouble}")
+        return Health("lost", "ERROR", f"not localized: {trouble}", drivable=False)
     status, reason = report.estimate.status, report.estimate.reason
     if not report.drivable:
         sent = "its best guess as" if report.correction else "no"
-        return Health(status, "ERROR", f"{status}: searching, and sending {sent} map-to-odom", reason)
+        text = f"{status}: searching, and sending {sent} map-to-odom"
+        return Health(status, "ERROR", text, reason, drivable=report.correction is not None)
     if status != "tracking":
         return Health(status, "WARN", f"{status}: following one place, and sending map-to-odom", reason)
     if faults := sorted({event.kind for event in events if event.kind in SENSOR_FAULTS}):

@@ -30,8 +30,8 @@ AT_REST = 1e-3
 """Metres or radians of odometry, below which the robot has not moved."""
 REPUBLISH = 0.05
 """Metres or radians by which a resting robot's pose must change to be published again."""
-RESTART = 30.0
-"""Seconds within which a node is respawned while the odometry runs on. A reboot takes longer."""
+FARTHEST = 10.0
+"""Metres or radians that a robot may move while the node is down. Nav2 halts it within one."""
 
 
 class Start(NamedTuple):
@@ -166,9 +166,9 @@ class LiveLocalizer:
             return Estimate(np.array(pose), np.array(start.covariance), "ambiguous")
         if carried and carried.map_digest == self.map_digest:
             self.saved = None
-            localizer.reset(*_propagated(carried, time, odometry))
+            localizer.reset(*_propagated(carried, odometry))
         elif self.saved:
-            localizer.add(PoseFix(time, *_propagated(self.saved, time, odometry)))
+            localizer.add(PoseFix(time, *_propagated(self.saved, odometry)))
         return None
 
     def _settle_saved(self, saved: LastPose, now: LastPose, estimate: Estimate, has_returns: bool) -> None:
@@ -176,7 +176,7 @@ class LiveLocalizer:
 
         Along a bare aisle it could not become "tracking", since the places next to it fit as well.
         """
-        pose, covariance = _propagated(saved, now.time, now.odometry)
+        pose, covariance = _propagated(saved, now.odometry)
         self.saved = None if has_returns else saved
         if has_returns and estimate.reason in ("rivals", "loose") and same_place(pose, now.pose):
             self._start = Start(now.pose, covariance, now.odometry)
@@ -190,11 +190,14 @@ class LiveLocalizer:
         return True
 
 
-def _propagated(last: LastPose, time: float, odometry: Pose) -> tuple[Pose, Array]:
-    """The pose now, and its covariance. Odometry that was restarted meanwhile says nothing of the way."""
-    ran_on = 0 <= time - last.time < RESTART and math.hypot(*odometry) > AT_REST
-    pose = compose(last.pose, between(last.odometry, odometry)) if ran_on else last.pose
-    return pose, last.covariance + np.diag(START_VARIANCES)
+def _propagated(last: LastPose, odometry: Pose) -> tuple[Pose, Array]:
+    """The pose now, and its covariance.
+
+    Odometry that is nearer to zero than to its last reading was restarted, and says nothing of the way.
+    """
+    way = between(last.odometry, odometry)
+    ran_on = math.hypot(*way) <= min(math.hypot(*odometry), FARTHEST)
+    return compose(last.pose, way) if ran_on else last.pose, last.covariance + np.diag(START_VARIANCES)
 
 
 def gap(first: Pose, second: Pose) -> float:

@@ -25,7 +25,7 @@ MAX_CLOUD = 2000
 
 
 class Outputs:
-    """AMCL's publishers, and two for the status. Threads must take turns."""
+    """AMCL's publishers, and three for the status. Threads must take turns."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
@@ -33,6 +33,7 @@ class Outputs:
         self._pose = node.create_publisher(PoseWithCovarianceStamped, "amcl_pose", LATCHED)
         self._cloud = node.create_publisher(ParticleCloud, "particle_cloud", qos_profile_sensor_data)
         self._status = node.create_publisher(String, "localization_status", LATCHED)
+        self._drivable = node.create_publisher(String, "localization_drivable", LATCHED)
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # These two go out for every scan, and rclpy is slow to build a message.
         self._correction = TFMessage(transforms=[TransformStamped()])
@@ -68,7 +69,8 @@ class Outputs:
         self._cloud.publish(ParticleCloud(header=self._now(frame), particles=particles))
 
     def health(self, health: Health, values: Mapping[str, object]) -> None:
-        """Send the status, alone and as a diagnostic."""
+        """Send the status, alone and as a diagnostic, and whether to drive."""
+        self._drivable.publish(String(data="yes" if health.drivable else "no"))
         self._status.publish(String(data=health.status))
         diagnostic = DiagnosticStatus(
             level=getattr(DiagnosticStatus, health.level),

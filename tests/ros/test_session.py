@@ -1,11 +1,13 @@
 """Messages in and reports out, through the worker's thread, with stand-ins for the publishers and the log."""
 
 import queue
+import time
 from dataclasses import replace
 from itertools import islice
 from unittest.mock import Mock
 
 import numpy as np
+import pytest
 
 from tests.ros.test_live import GRID, SCENE
 from wayfix.formats.bags.writer import BagWriter
@@ -15,21 +17,23 @@ from wayfix.geometry.planar import compose
 from wayfix.ros.live import Start
 from wayfix.ros.pose_store import PoseStore, digest_of
 from wayfix.ros.session import Session
-from wayfix.sim.lidar import drive
+from wayfix.sim.lidar import Lidar, drive
 
 
 class Wire:
     """Takes the place of a bag, and hands what is written to a session."""
 
     def __init__(self, session):
-        self.takers = {"/map": session.on_map, "/scan": session.on_scan, "/tf": session.on_transforms}
-        self.takers["/tf_static"] = lambda message: session.on_transforms(message, static=True)
+        self.session, add = session, session.intake.add_transforms
+        self.takers = {"/map": session.on_map, "/scan": session.on_scan, "/tf": add}
+        self.takers["/tf_static"] = lambda message: add(message, static=True)
 
     def add_connection(self, topic, kind, **_):
         return topic, kind
 
     def write(self, connection, _, data):
         self.takers[connection[0]](typestore("cdr").deserialize_cdr(data, connection[1]))
+        self.session.pass_on_scans()
 
 
 class Run:
@@ -48,7 +52,7 @@ class Run:
         while True:
             fields = self.sent.get(timeout=300)
             assert fields[:2] == ("map", "odom"), fields  # or it is a warning
-            if fields[2][-1] > sample.scan.time + 0.99:
+            if fields[2][-1] > sample.scan.time + 0.995:
                 return compose(fields[3], sample.odometry)
 
     def close(self):
@@ -64,6 +68,24 @@ def test_a_robot_that_drives_off_before_the_map_comes_keeps_its_start(tmp_path):
     run.robot.add_map(GRID, 0.0)
     np.testing.assert_allclose(run.pose_at(samples[-1]), samples[-1].truth, atol=0.1)
     assert {call.args[0].status for call in run.outputs.health.call_args_list} <= {"tracking"}
+    run.close()
+
+
+@pytest.mark.parametrize(
+    ("rate", "update_period", "updates"), [(40, 0.1, 10), (40, 0.0, 40), (20, 0.1, 20), (15, 0.1, 40)]
+)
+def test_every_scan_of_a_fast_lidar_is_answered_and_some_are_localized(
+    tmp_path, rate, update_period, updates
+):
+    run = Run(tmp_path, update_period=update_period)
+    samples = list(islice(drive(SCENE.world, SCENE.route, Lidar(rate=rate)), 40))
+    run.robot.add_map(GRID, 0.0)
+    run.session.set_start(Start(samples[0].truth))
+    for sample in samples:
+        np.testing.assert_allclose(run.pose_at(sample), sample.truth, atol=0.1)
+        while not run.session._worker.idle:
+            time.sleep(0.001)
+    assert run.outputs.pose.call_count == updates
     run.close()
 
 

@@ -40,6 +40,7 @@ INTERFACE: dict[str, Any] = {
     "method": "default",
     "max_deviation": 1.0,
     "always_broadcast": False,
+    "update_period": 0.1,
     "imu_topic": "auto",
     "fix_topic": "pose_fix",
     "cloud_map": "",
@@ -47,7 +48,7 @@ INTERFACE: dict[str, Any] = {
 DEFAULTS = TUNING | INTERFACE
 
 _RANGE_LIMITS = ("laser_min_range", "laser_max_range")
-_NOT_NEGATIVE = ("transform_tolerance", "max_deviation")
+_NOT_NEGATIVE = ("transform_tolerance", "max_deviation", "update_period")
 _ROS1_NAMES = {
     **{f"odom_alpha{at}": f"alpha{at}" for at in range(1, 6)},
     **{f"laser_{name}": name for name in ("max_beams", "sigma_hit", "lambda_short")},

@@ -43,6 +43,8 @@ class Scan:
     """Which lidar, on a robot that has several."""
     sweep: Pose | None = None
     """The base's step from the first beam to the last. If None, it is inferred from `time_increment`."""
+    period: float = 0.0
+    """Seconds between the lidar's scans, where some are left out. If 0, it is taken from the stamps."""
 
     def __post_init__(self) -> None:
         ranges = floats(self.ranges, "ranges")

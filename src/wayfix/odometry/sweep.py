@@ -64,7 +64,7 @@ class SweepTime:
         (_, began, before), (scan, middle, here), _ = self._recent
         if not (0 < middle - began < SLOWEST and 0 < time - middle < SLOWEST):
             return
-        self._periods.append(time - middle)
+        self._periods.append(scan.period or time - middle)
         first, second, period = between_one(before, here), between_one(here, pose), (time - began) / 2
         x, y = (first[0] + second[0]) / 2 / period, (first[1] + second[1]) / 2 / period
         yaw, unsteady = (first[2] + second[2]) / 2 / period, abs(first[2] - second[2])

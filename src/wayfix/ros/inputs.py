@@ -48,8 +48,10 @@ class Inputs:
     def _open(self) -> None:
         node, session = self._node, self._session
         on_scan = self._guarded("scan", session.on_scan, self._lidar[0])
-        on_tf = self._guarded("transform", session.on_transforms, TRANSFORMS)
-        on_static = self._guarded("transform", partial(session.on_transforms, static=True), TRANSFORMS)
+        on_tf = self._guarded("transform", session.intake.add_transforms, TRANSFORMS)
+        on_static = self._guarded(
+            "transform", partial(session.intake.add_transforms, static=True), TRANSFORMS
+        )
         on_map = self._guarded("map", session.on_map, GRID)
         on_pose = self._guarded("initial pose", session.on_initial_pose)
         on_fix = self._guarded("pose fix", session.intake.add_fix)
@@ -58,7 +60,10 @@ class Inputs:
         listen = partial(subscribe, callback_group=NotForTheExecutor())
         scans = listen(self._lidar[1], names["scan_topic"], on_scan, qos_profile_sensor_data)
         transforms = listen(TFMessage, "/tf", on_tf, TF_DEPTH)
-        self._listener = Listener(node.context, scans, transforms, lambda: bool(session.intake.waiting))
+        pass_on = partial(self._guarded("scan", lambda _: session.pass_on_scans()), None)
+        self._listener = Listener(
+            node.context, scans, transforms, lambda: bool(session.intake.waiting), pass_on
+        )
         self._imu_topic, self._gyro_readings, self._silent_looks = "", 0, 0
         self._subscriptions = [
             scans,

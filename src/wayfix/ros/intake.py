@@ -25,6 +25,8 @@ LOOKAHEAD = 0.02
 """Seconds. Odometry this recent is carried forward, rather than waiting for its next message."""
 READINGS = 10_000
 """Of odometry, IMU and pose fixes, that may wait for the worker: 10 s at 1 kHz."""
+JITTER = 1.1
+"""The factor by which the time between two updates may pass `update_period`, since stamps are uneven."""
 SAME_CLOCK = 1.0
 """Seconds between an IMU's stamps and the odometry's, past which they are on two clocks."""
 
@@ -40,15 +42,19 @@ class Intake:
         self._readings: deque[Measurement] = deque(maxlen=READINGS)
         self._odometry_time = -math.inf
         self._tree = TransformTree()
-        self.waiting: deque[tuple[float, Any]] = deque()
+        self.waiting: deque[tuple[float, float, Any]] = deque()
+        """When each scan came, its lidar's period, and the message."""
+        self._last_seen: dict[str, float] = {}
+        self._last_taken: dict[str, float] = {}
         self.set_parameters(parameters)
 
     def set_parameters(self, parameters: Parameters) -> None:
         """Use these frames from now on."""
         self._rig = Rig(parameters["base_frame_id"], parameters["odom_frame_id"], self._tree)
         self._map_frame, self._patience = parameters["global_frame_id"], parameters["transform_tolerance"]
+        self._update_period = parameters["update_period"]
 
-    def add_transforms(self, message: Any, static: bool) -> None:
+    def add_transforms(self, message: Any, static: bool = False) -> None:
         """Take in a TFMessage. If a transform in it is not valid, say so after taking the others."""
         invalid = None
         for parent, child, time, pose in links_of(message):
@@ -81,14 +87,24 @@ class Intake:
         """Hand over all that has come but scans. Another thread may call this."""
         return [self._readings.popleft() for _ in range(len(self._readings))]
 
-    def add_scan(self, message: Any, now: float) -> None:
-        """Take in a LaserScan or a cloud, at `now` seconds on any steady clock."""
-        self.waiting.append((now, message))
+    def add_scan(self, message: Any, now: float, may_skip: bool = False) -> bool:
+        """Take in a LaserScan or a cloud, at `now` seconds on any steady clock, and say if it was kept.
+
+        With `may_skip`, a LaserScan is left out if its lidar's next will be soon enough for `update_period`.
+        """
+        lidar, time = frame_of(message), stamp_of(message)
+        period, self._last_seen[lidar] = max(time - self._last_seen.get(lidar, time), 0.0), time
+        next_is_soon = period and time + period - self._last_taken[lidar] < self._update_period * JITTER
+        if may_skip and next_is_soon and not self.waiting and not is_cloud(message):
+            return False
+        self._last_taken[lidar] = time
+        self.waiting.append((now, period, message))
+        return True
 
     def ready(self, now: float) -> Iterator[tuple[Scan | Cloud, Any]]:
         """The scans that have their transforms now, with their odometry: for a cloud, a `Transform`."""
         for entry in list(self.waiting):
-            arrived, message = entry
+            arrived, period, message = entry
             in_vain = now - arrived > self._patience or len(self.waiting) > WAITING
             if self._lag(message) > LOOKAHEAD and not in_vain:
                 continue
@@ -98,7 +114,7 @@ class Intake:
                 if is_cloud(message):
                     yield self._rig.cloud(message), odometry.spatial
                 else:
-                    yield self._rig.scan(message), odometry.pose
+                    yield self._rig.scan(message).altered(period=period), odometry.pose
             else:
                 self.dropped += 1
                 self.trouble = self._why_not(message)

@@ -5,6 +5,7 @@ costs more than localizing a scan. Here one small wait set is kept, in the way o
 """
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -15,8 +16,8 @@ from rclpy.node import Node
 from rclpy.subscription import Subscription
 from rosgraph_msgs.msg import Clock
 
-PATIENCE = 200_000_000
-"""Nanoseconds of silence after which the thread looks up: to read /tf, or to end."""
+PATIENCE = 0.2
+"""Seconds after which the thread reads /tf though no scan needs it, or sees that it is to end."""
 
 
 class NotForTheExecutor(ReentrantCallbackGroup):
@@ -27,15 +28,21 @@ class NotForTheExecutor(ReentrantCallbackGroup):
 
 
 class Listener:
-    """Wakes for each scan, and first reads what has piled up on /tf and the IMU's topic.
+    """Wakes for each scan. If that `is_waiting()`, it reads what has piled up on /tf and the IMU's topic.
 
-    /tf wakes it only if `is_waiting()`.
+    It then calls `after_reading()`. /tf wakes it only while a scan is waiting.
     """
 
     def __init__(
-        self, context: Context, scans: Subscription, transforms: Subscription, is_waiting: Callable[[], bool]
+        self,
+        context: Context,
+        scans: Subscription,
+        transforms: Subscription,
+        is_waiting: Callable[[], bool],
+        after_reading: Callable[[], None],
     ) -> None:
-        self._scans, self._transforms, self._is_waiting = scans, transforms, is_waiting
+        self._scans, self._transforms = scans, transforms
+        self._is_waiting, self._after_reading = is_waiting, after_reading
         self._wait_set = rclpy_implementation.WaitSet(2, 0, 0, 0, 0, 0, context.handle)
         self._imu: Subscription | None = None
         self._reading_imu, self._closed = threading.Lock(), False
@@ -54,17 +61,21 @@ class Listener:
         return before
 
     def _run(self) -> None:
+        read_at = time.monotonic()
         while not self._closed:
             self._wait_set.clear_entities()
             self._wait_set.add_subscription(self._scans.handle)
             if self._is_waiting():
                 self._wait_set.add_subscription(self._transforms.handle)
-            self._wait_set.wait(PATIENCE)
-            _drain(self._transforms)
-            with self._reading_imu:
-                if self._imu:
-                    _drain(self._imu)
+            self._wait_set.wait(round(PATIENCE * 1e9))
             _drain(self._scans)
+            if self._is_waiting() or time.monotonic() - read_at >= PATIENCE:
+                read_at = time.monotonic()
+                _drain(self._transforms)
+                with self._reading_imu:
+                    if self._imu:
+                        _drain(self._imu)
+                self._after_reading()
 
 
 def now(node: Node) -> Any:

@@ -68,6 +68,11 @@ class LiveLocalizer:
         self._start: Start | None = None
         self._published: LastPose | None = None
 
+    @property
+    def is_steady(self) -> bool:
+        """Whether the robot may drive, and nothing waits for the next scan."""
+        return bool(self.last and self._published and not self._start)
+
     def warm_up(self) -> None:
         """Drive through a made-up room, so that no kernel is left to compile while a robot moves."""
         room = OccupancyGrid(np.pad(np.full((59, 99), FREE), 1, constant_values=OCCUPIED), 0.05)

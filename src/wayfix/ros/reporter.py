@@ -73,6 +73,13 @@ class Reporter:
                 self.publish_health("")
         self._keep_pose(report)
 
+    def repeat(self, stamp: float) -> None:
+        """Answer a scan that was not localized with the latest transform."""
+        with self._publishing:
+            self.values["scans"] += 1
+            if self.active and self._report:
+                self._send_transform(self._report, stamp)
+
     def publish_health(self, trouble: str) -> None:
         """Send the status and the diagnostics. A change is logged, but late if the status flickers."""
         with self._publishing:
@@ -92,12 +99,16 @@ class Reporter:
         if self._is_due(f"warning {kind}", WARNING_PERIOD):
             self._log.warning(text)
 
-    def _send(self, report: Report, localizer: Localizer) -> None:
-        parameters, stamp = self._live.parameters, report.estimate.time
+    def _send_transform(self, report: Report, stamp: float) -> None:
+        parameters = self._live.parameters
         frame, tolerance = parameters["global_frame_id"], parameters["transform_tolerance"]
         if report.correction and parameters["tf_broadcast"]:
             stamps = self._post_dating.stamps(stamp, tolerance, planar(report.correction), report.odometry)
             self._outputs.transform(frame, parameters["odom_frame_id"], stamps, report.correction)
+
+    def _send(self, report: Report, localizer: Localizer) -> None:
+        frame, stamp = self._live.parameters["global_frame_id"], report.estimate.time
+        self._send_transform(report, stamp)
         if report.amcl_pose:
             self._outputs.pose(frame, stamp, report.amcl_pose)
         if report.correction and self._is_due("cloud", CLOUD_PERIOD):

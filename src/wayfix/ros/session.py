@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from wayfix.errors import InputError
 from wayfix.formats.cloud_maps import read_cloud_map
-from wayfix.formats.messages import frame_of, grid_of
+from wayfix.formats.messages import frame_of, grid_of, stamp_of
 from wayfix.formats.parameters import Parameters
 from wayfix.formats.saved_pose import read_saved_pose
 from wayfix.geometry.spatial import planar
@@ -94,14 +94,12 @@ class Session:
             self._no_map = "the map is being prepared"
         self._worker.do("map", partial(self._load_map, message))
 
-    def on_transforms(self, message: Any, static: bool = False) -> None:
-        self.intake.add_transforms(message, static)
-        self._pass_on_scans()
-
     def on_scan(self, message: Any) -> None:
+        """Keep it for `pass_on_scans`, or answer it at once with the correction of a moment ago."""
         if self.reporter.active:
-            self.intake.add_scan(message, time.monotonic())
-            self._pass_on_scans()
+            may_skip = self._worker.idle and self.live.is_steady
+            if not self.intake.add_scan(message, time.monotonic(), may_skip):
+                self.reporter.repeat(stamp_of(message))
 
     def on_fault(self, kind: str, error: Exception) -> None:
         """Count a message that could not be used, and say why."""
@@ -109,7 +107,8 @@ class Session:
         cause = error if isinstance(error, InputError) else repr(error)
         self.reporter.warn(kind, f"Ignored a bad {kind}: {cause}")
 
-    def _pass_on_scans(self) -> None:
+    def pass_on_scans(self) -> None:
+        """Hand the worker the scans whose odometry has come."""
         for scan, odometry in self.intake.ready(time.monotonic()):
             # The robot may drive off before the worker is free, so a start is tied to the first odometry.
             if self._start and self._start.odometry is None:

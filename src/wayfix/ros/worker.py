@@ -17,10 +17,13 @@ Task = Callable[[], object]
 
 
 class Worker:
-    """Runs tasks and then scans, one at a time. `localize(scan)` says whether to rest after it."""
+    """Runs tasks and then scans, one at a time. `localize(scan)` says whether to rest after it.
+
+    It is `idle` when it has done all that it was given.
+    """
 
     def __init__(self, localize: Callable[[Any], bool], on_error: Callable[[str, Exception], None]) -> None:
-        self.dropped = 0
+        self.dropped, self.idle = 0, True
         self._localize, self._on_error = localize, on_error
         self._tasks: dict[str, Task] = {}
         self._scans: deque[Any] = deque(maxlen=BACKLOG)
@@ -34,7 +37,7 @@ class Worker:
         with self._change:
             self._tasks.pop(kind, None)
             self._tasks[kind] = task
-            self._rest_until = 0.0
+            self._rest_until, self.idle = 0.0, False
             self._change.notify()
 
     def offer(self, scan: Any) -> None:
@@ -42,6 +45,7 @@ class Worker:
         with self._change:
             self.dropped += len(self._scans) == BACKLOG
             self._scans.append(scan)
+            self.idle = False
             self._change.notify()
 
     def close(self) -> None:
@@ -67,6 +71,7 @@ class Worker:
                 rest = self._rest_until - time.monotonic()
                 if self._scans and rest <= 0:
                     return "scan", self._take_scan
+                self.idle = not self._scans
                 self._change.wait(rest if rest > 0 else None)
         return None
 

@@ -104,8 +104,7 @@ def measure() -> str:
     ]
     columns = "wayfix", "Smoothed", "C-BIoU", "ByteTrack"
     rows = [
-        {"HOTA, IDF1": name}
-        | {column: "{:.1f}, {:.1f}".format(*pair) for column, pair in zip(columns, values)}
+        {"HOTA/IDF1": name} | {column: "{:.1f}/{:.1f}".format(*pair) for column, pair in zip(columns, values)}
         for name, values in scores.items()
     ]
     return f"{figures(targets)}\n\n{table(rows)}"

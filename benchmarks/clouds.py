@@ -1,13 +1,10 @@
 """Point-cloud maps: accuracy, search and covariance.
 
-Four recorded sites, scored by the `cloud_referee.py` that comes with them, with 50 trials. Each map is drawn
-from the even scans of the pass whose odd scans are localized, which flatters every method, and the odometry
-is made up from the reference. Lost is over 1 m or 5° off, wrong is that while "tracking", and unsure is any
-other status on the right pose. The constants were chosen on these sites, with other trials. GICP is
-small_gicp 1.0.1.
-
-The simulated runs have exact truth, a skewed 10 Hz lidar, six people and a quarter of the goods moved, in two
-halls that no constant was chosen on. The 95% region is that of x, y and yaw, and then of all six entries.
+Four recorded sites, scored by their `cloud_referee.py` with 50 trials; constants were chosen on them, with
+other trials. Each map is drawn from the even scans of the pass whose odd scans are localized, which
+flatters every method, and odometry is made up from the reference. *Lost* is over 1 m or 5° off. GICP is
+small_gicp 1.0.1. The simulated runs have a skewed 10 Hz lidar, six people and a quarter of the goods moved,
+in two halls that no constant was chosen on. Their 95% regions are of x, y and yaw, and of all six entries.
 """
 
 from collections.abc import Callable
@@ -64,10 +61,10 @@ def recorded(name: str) -> tuple[dict[str, str], float, float]:
     errors = small_gicp_on(points, name, "GICP")(referee.Run(clouds, times, odometry, poses)) - poses
     track, peer = found["track"], float(np.median(np.linalg.norm(errors[:, :3, 3], axis=1)))
     row = {"Site": name, "Median": f"{100 * track['median']:.1f} cm", "GICP": f"{100 * peer:.1f} cm"}
-    row["Lost / unsure"] = f"{track['lost']:.1%} / {track['unsure']:.1%}"
+    row["Lost/unsure"] = f"{track['lost']:.1%}/{track['unsure']:.1%}"
     row["Lost, no odometry"] = f"{found['alone']['lost']:.1%}"
-    for task, title in ("global", "No start"), ("kidnap", "Kidnap"):
-        row[f"{title}: by scan 1 / 3, wrong"] = "{in1:.0%} / {in3:.0%}, {wrong:.1%}".format(**found[task])
+    for task, title in ("global", "No start: by scan 1/3, wrong"), ("kidnap", "Kidnap"):
+        row[title] = "{in1:.0%}/{in3:.0%}, {wrong:.1%}".format(**found[task])
     return row, track["median"], peer
 
 
@@ -108,9 +105,13 @@ def simulated(seeds: tuple[int, ...] = (13, 14)) -> list[Figure]:
                 scores[name].append((e[[0, 1, 3]] @ e[[0, 1, 3]], *inside))
     rows = []
     for name, (square, *inside) in ((name, np.mean(each, axis=0)) for name, each in scores.items()):
-        text = f"RMSE {100 * square**0.5:.1f} cm; inside {inside[0]:.0%}, {inside[1]:.0%}"
+        text = f"{100 * square**0.5:.1f} cm; {inside[0]:.0%}, {inside[1]:.0%}"
         met = square < 0.02**2 and min(inside) >= 0.9 and max(inside) <= 0.99
-        rows.append(Figure(f"Simulated, with {name}", text, "", "2 cm; 90 to 99%", met))
+        rows.append(
+            Figure(
+                f"... {name}" if rows else f"Simulated RMSE; inside: {name}", text, "", "2 cm; 90 to 99%", met
+            )
+        )
     return rows
 
 
@@ -118,4 +119,4 @@ def measure() -> str:
     rows, ours, theirs = zip(*map(recorded, SITES))
     mean, peer = 100 * np.mean(ours), f"GICP {100 * np.mean(theirs):.1f} cm"
     headline = Figure("Mean of the medians", f"{mean:.1f} cm", peer, "4.4 cm", mean <= 4.4)
-    return f"{table(list(rows))}\n\n{figures([headline, elsewhere(), *simulated()])}"
+    return f"{figures([headline, elsewhere(), *simulated()])}\n\n{table(list(rows))}"

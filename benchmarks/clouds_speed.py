@@ -1,9 +1,8 @@
 """Point-cloud maps: speed and memory.
 
-An update is the mean over the referee's `track` task, searches included. small_gicp 1.0.1 thins the same
-clouds to 0.2 m (indoor), 1 m (road) or 0.5 m, within its time, and has 1 m voxels for VGICP. The large cloud
-is simulated, with times, wheels and an IMU. The large map is nclt's, tiled and shuffled, read from a PCD file
-in a fresh process. Times are CPU time.
+CPU time. An update is the mean over the referee's `track` task, searches included. VGICP (small_gicp 1.0.1,
+1 m voxels) thins clouds to 0.2 m (indoor), 1 m (road) or 0.5 m, within its time. The large cloud is
+simulated, with times, wheels and an IMU. The large map is nclt's, tiled and shuffled, in a PCD file.
 """
 
 import subprocess

@@ -2,7 +2,7 @@
 
 F-measure by CDnet's rules, with one set of settings, on four sequences labelled by the makers of CDnet and
 SBI. The default was developed on these, so expect less on others. MOG2's shadows count as background.
-SuBSENSE and BGSLibrary's ViBe were measured apart, with BGSLibrary 3.3.1.
+SuBSENSE and the other ViBe were measured apart, with BGSLibrary 3.3.1.
 """
 
 import cv2

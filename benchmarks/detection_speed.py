@@ -1,8 +1,8 @@
 """Detection and tracking, speed.
 
-Time per frame of `cdnet_highway`, scaled to each size, after 30 frames of warm-up and with new frames in
-each round. The default detector works at half size here, as it does for users; ViBe and OpenCV's default
-MOG2 at full size. The command has two cores and 300 frames of MPEG-4, and includes start-up and report.
+Time per frame of `cdnet_highway`, scaled to each size, after 30 frames and with new frames in each round.
+The default detector works at half size, as it does for users; ViBe and OpenCV's default MOG2 at full size.
+The command has two cores and 300 frames of MPEG-4, and includes start-up and report.
 """
 
 import subprocess
@@ -17,7 +17,7 @@ from typing import Any
 import cv2
 
 from benchmarks.cdnet import frames
-from benchmarks.harness import Figure, data_folder, duration, figures, race, speedup
+from benchmarks.harness import Figure, data_folder, duration, figures, race, speedup_cell, table
 from wayfix.arrays import Array
 from wayfix.formats.video import VideoWriter
 from wayfix.tracking import Tracker
@@ -35,7 +35,7 @@ def highway(size: tuple[int, int], count: int, grey: bool = False) -> Iterator[A
         yield cv2.resize(frame, size)
 
 
-def detectors(size: tuple[int, int], each: int, grey: bool) -> Iterator[Figure]:
+def detectors(size: tuple[int, int], each: int, grey: bool) -> dict[str, str]:
     pictures = list(highway(size, SETTLE + (ROUNDS + 1) * each, grey))
 
     def runner(detector: Any) -> Any:
@@ -45,9 +45,11 @@ def detectors(size: tuple[int, int], each: int, grey: bool) -> Iterator[Figure]:
 
     racers = {"default": MotionDetector(), "ViBe": ViBe(), "MOG2": cv2.createBackgroundSubtractorMOG2()}
     seconds = race({name: runner(detector) for name, detector in racers.items()}, ROUNDS)
+    row = {"Frames (target)": f"{size[0]} x {size[1]} {'grey' if grey else 'colour'}"}
     for name, target in ("default", 2), ("ViBe", 15 if grey else 6):
-        what = f"{name}, {size[0]} x {size[1]} {'grey' if grey else 'colour'}"
-        yield speedup(what, {"wayfix": seconds[name] / each, "MOG2": seconds["MOG2"] / each}, target)
+        pair = {"wayfix": seconds[name] / each, "MOG2": seconds["MOG2"] / each}
+        row[name] = f"{speedup_cell(pair, target)} ({target}x)"
+    return row
 
 
 def frame_to_tracks() -> Figure:
@@ -77,9 +79,5 @@ def command() -> Iterator[Figure]:
 
 def measure() -> str:
     cv2.setNumThreads(1)
-    rows = [
-        row for size, each in SIZES.items() for grey in (True, False) for row in detectors(size, each, grey)
-    ]
-    return figures(
-        [*sorted(rows, key=lambda row: row.what.startswith("ViBe")), frame_to_tracks(), *command()]
-    )
+    rows = [detectors(size, each, grey) for size, each in SIZES.items() for grey in (True, False)]
+    return f"{figures([*command(), frame_to_tracks()])}\n\n{table(rows)}"

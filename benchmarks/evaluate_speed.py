@@ -1,9 +1,8 @@
 """Evaluation on two workers.
 
-Time for each run of a suite: `bootstrap`, 10,000 particles, 450 scans of intel, 80 seeds. Dask shares the
-two cores, on loopback, with its defaults and then without its profiler and frequent self-checks, as in [the
-manual](methods.md#comparing-methods-on-your-logs). The clock starts at the 16th result, to leave out the
-workers' start.
+Time for each run of `bootstrap`: 10,000 particles, 450 scans of intel, 80 seeds, counted from the 16th
+result to leave out the workers' start. Dask shares the two cores, on loopback, with its defaults and then
+without its profiler and frequent self-checks.
 """
 
 import time
@@ -35,7 +34,7 @@ def measure() -> str:
     serial = {"one process": seconds_for_one(on_processes(jobs, 1))}
     rows = {"Two local workers": seconds_for_one(on_processes(jobs, 2))}
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    for name, config in {"Two Dask workers": {}, "Two Dask workers, no profiler": QUIET}.items():
+    for name, config in {"Two Dask workers": {}, "... no profiler": QUIET}.items():
         with dask.config.set(config), LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
             rows[name] = seconds_for_one(on_cluster(jobs, cluster.scheduler_address))
     return figures([speedup(name, {"wayfix": seconds} | serial, TARGET) for name, seconds in rows.items()])

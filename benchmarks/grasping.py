@@ -2,8 +2,8 @@
 
 The whole loop in MuJoCo, from pixels to physics, in [the manual's scene](grasping.md#the-scene). Trials are
 those of `wayfix grasp --seed 1000`, on which no constant was chosen, with the default controller and a
-camera 2° off unless stated. The miss is from the fingers to the object's centre as they begin to close.
-Seven joints is `sim/grasp/seven_joints.urdf`.
+camera 2° off unless stated. In brackets is the median miss, from the fingers to the object's centre as they
+begin to close. Seven joints is `sim/grasp/seven_joints.urdf`.
 """
 
 import math
@@ -21,7 +21,7 @@ TRIALS, FEWER, SEED = 100, 30, 1000
 FIVE_DEGREES = math.radians(5)
 HEADLINE = {
     "NAO, 0.1 m/s": ("NAO", Conditions(0.1), 95),
-    "NAO, 0.1 m/s, camera 5° off": ("NAO", Conditions(0.1, camera_error=FIVE_DEGREES), 90),
+    "... camera 5° off": ("NAO", Conditions(0.1, camera_error=FIVE_DEGREES), 90),
     "NAO, at rest": ("NAO", Conditions(0.0), 90),
     "NAO, 0.2 m/s": ("NAO", Conditions(0.2), 90),
     "UR5, 0.3 m/s": ("UR5", Conditions(0.3), 90),
@@ -32,9 +32,9 @@ COMPARISON = {
     "ViBe, in grey": ("relu", Conditions(0.1, "vibe", grey=True)),
     "No prediction": ("relu", Conditions(0.1, predict=False)),
     "No calibration": ("relu", Conditions(0.1, calibrate=False)),
-    "No calibration, camera 5° off": ("relu", Conditions(0.1, camera_error=FIVE_DEGREES, calibrate=False)),
+    "... camera 5° off": ("relu", Conditions(0.1, camera_error=FIVE_DEGREES, calibrate=False)),
     "Links 10% long": ("relu", Conditions(0.1, link_scale=1.1)),
-    "Links 10% long, hand observed": ("relu", Conditions(0.1, link_scale=1.1, observed=True)),
+    "... hand observed": ("relu", Conditions(0.1, link_scale=1.1, observed=True)),
     "0.3 m/s": ("relu", Conditions(0.3)),
 }
 
@@ -65,9 +65,7 @@ def measure():
     headline, longest = [], 0.0
     for name, (arm, conditions, target) in HEADLINE.items():
         grasped, miss, seconds = outcome(arm, "relu", conditions, TRIALS)
-        headline.append(
-            Figure(name, f"{grasped} of {TRIALS}, median miss {miss}", "", str(target), grasped >= target)
-        )
+        headline.append(Figure(name, f"{grasped} of {TRIALS} ({miss})", "", str(target), grasped >= target))
         longest = max(longest, seconds)
     headline.append(
         Figure("The longest calibration, in the robot's time", f"{longest:.1f} s", "", "15 s", longest < 15)
@@ -75,7 +73,5 @@ def measure():
     comparison = []
     for name, (method, conditions) in COMPARISON.items():
         grasped, miss, _ = outcome("NAO", method, conditions, FEWER)
-        comparison.append({"Case": name, f"Grasped of {FEWER}": str(grasped), "Median miss": miss})
-    return "\n\n".join(
-        [figures(headline), "Each of these differs from the first row as it says:", table(comparison)]
-    )
+        comparison.append({"The first row, but": name, f"Grasped of {FEWER}": f"{grasped} ({miss})"})
+    return f"{figures(headline)}\n\n{table(comparison)}"

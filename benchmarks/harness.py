@@ -2,11 +2,15 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping
+import traceback
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
+
+MISSED, BEHIND, FAILED = "**missed**", "behind the peer", "**failed**"
 
 
 class UnavailableError(Exception):
@@ -59,13 +63,29 @@ class Figure:
     met: bool | None = None
 
 
-def speedup(what: str, seconds: Mapping[str, float], target: float) -> Figure:
+def marked(text: str, met: bool | None) -> str:
+    """A target, or a figure that has one, with a mark if it is missed."""
+    return text if met is None or met else f"{text} {MISSED}"
+
+
+def speedup(what: str, seconds: Mapping[str, float], target: float | None) -> Figure:
     """Compare `seconds["wayfix"]` with the fastest of the other entries."""
     peer = min((name for name in seconds if name != "wayfix"), key=seconds.__getitem__)
     ours, ratio = seconds["wayfix"], seconds[peer] / seconds["wayfix"]
-    behind = ", behind the peer" if ratio < 1 else ""
+    behind = f", {BEHIND}" if ratio < 1 else ""
     figure, rival = f"{duration(ours)}, {ratio:.3g}x{behind}", f"{peer} {duration(seconds[peer])}"
-    return Figure(what, figure, rival, f"{target:g}x", ratio >= target)
+    return Figure(what, figure, rival, *((f"{target:g}x", ratio >= target) if target else ()))
+
+
+def speedup_cell(seconds: Mapping[str, float], target: float) -> str:
+    """`speedup` as one cell, in a table that states the target elsewhere."""
+    figure = speedup("", seconds, target)
+    return marked(f"{figure.wayfix} {figure.peer.split()[0]}", figure.met)
+
+
+def digits(value: float) -> str:
+    """Three of them."""
+    return f"{float(f'{value:.3g}'):,g}"
 
 
 def duration(seconds: float) -> str:
@@ -73,21 +93,32 @@ def duration(seconds: float) -> str:
     scale, unit = next(
         ((s, u) for s, u in ((1, "s"), (1e-3, "ms"), (1e-6, "µs")) if seconds >= s), (1e-9, "ns")
     )
-    return f"{float(f'{seconds / scale:.3g}'):g} {unit}"
+    return f"{digits(seconds / scale)} {unit}"
+
+
+def rows_of(measure: Callable[[Any], dict[str, str]], cases: Iterable[Any]) -> list[dict[str, str]]:
+    """A row for each case. One that fails is marked, and does not cost the others."""
+    rows = []
+    for case in cases:
+        try:
+            rows.append(measure(case))
+        except Exception:
+            traceback.print_exc()
+            rows.append({"What": f"{case.what} {FAILED}"})
+    return rows
 
 
 def table(rows: list[dict[str, str]]) -> str:
-    """A Markdown table."""
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    """A Markdown table. A row may leave out cells."""
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    head = f"| {' | '.join(names)} |\n{'|---' * len(names)}|"
+    return "\n".join([head, *(f"| {' | '.join(row.get(name, '') for name in names)} |" for row in rows)])
 
 
 def figures(rows: list[Figure]) -> str:
     """A Markdown table of figures, without the columns that none of them fills."""
-    verdict = {True: "yes", False: "**no**", None: ""}
     cells = [
-        {"What": row.what, "wayfix": row.wayfix, "Peer": row.peer, "Target": row.target}
-        | {"Met": verdict[None if row.met is None else bool(row.met)]}
+        {"What": row.what, "wayfix": row.wayfix, "Peer": row.peer, "Target": marked(row.target, row.met)}
         for row in rows
     ]
     filled = [name for name in cells[0] if any(row[name] for row in cells)]

@@ -1,12 +1,10 @@
 """The default localizer: held-out buildings and short lidars.
 
-The sensor model's nine scores were fitted on the buildings above. *Held out*, each building is run with
-scores fitted without its scans or its map (`benchmarks/clutter_scores.py`). The localizer's other constants
-stay as shipped, and were developed on all five. Both kinds of score get the same trials, with seed 1:
-one whole run of each building, and 40 trials in each of *global* and of *kidnap*.
-
-A standing robot has no start and one scan, at 100 random places in each building. The recorded scans span
-180°, and are cut to the lidar's reach. *Found* is within 0.5 m and 10°, whatever the status.
+Means over the five buildings, as shipped/held out. *Held out*, each is run with the sensor model's nine
+scores fitted without its scans or its map (`benchmarks/clutter_scores.py`); the other constants were
+developed on all five. Both get the same trials, with seed 1: a whole run, and 40 each of *global* and
+*kidnap*. A standing robot has no start and one 180° scan, cut to the lidar's reach, at 100 random places in
+each building. *Found* is within 0.5 m and 10°, whatever the status.
 """
 
 from collections.abc import Callable
@@ -26,6 +24,15 @@ from wayfix.lidar import clutter_model
 
 SEED, TRIALS, PLACES = 1, 40, 100
 REACHES = {"4 m": 4.0, "6 m": 6.0, "As recorded": 50.0}
+TASKS = {"track": ("median", "lost", "wrong"), "global": ("in1", "wrong"), "kidnap": ("in1", "in3", "wrong")}
+FIGURES = {
+    "median": ("median, cm", 2),
+    "lost": ("lost, %", 2),
+    "wrong": ("wrong, %", 2),
+    "in1": ("by scan 1, %", 1),
+    "in3": ("by scan 3, %", 1),
+}
+"""The referee's keys, with their titles and decimals."""
 
 
 def moving(task: str, condition: str, name: str) -> dict[str, float]:
@@ -56,20 +63,16 @@ def compared(run: Callable[[str], dict], fits: dict[str, Array]) -> dict[str, Ar
 
 
 def cell(got: dict[str, Array], key: str, digits: int = 1) -> str:
-    return " / ".join(f"{mean:.{digits}f}" for mean in got[key].mean(axis=1)) if key in got else ""
+    return "/".join(f"{mean:.{digits}f}" for mean in got[key].mean(axis=1))
 
 
 def measure() -> str:
     fits, tasks, reaches = fits_without(BUILDINGS), [], []
-    for task in ("track", "global", "kidnap"):
-        for condition in ("plain", "crowd"):
-            got = compared(partial(moving, task, condition), fits)
-            tasks.append(
-                {"Task": f"{task}, {condition}", "Median, cm": cell(got, "median", 2)}
-                | {"Lost, %": cell(got, "lost", 2), "Found by scan 1, %": cell(got, "in1")}
-                | {"By scan 3, %": cell(got, "in3"), "Wrong, %": cell(got, "wrong", 2)}
-                | {"Unsure, %": cell(got, "unsure")}
-            )
+    for task, keys in TASKS.items():
+        got = {name: compared(partial(moving, task, name), fits) for name in ("plain", "crowd")}
+        for key in keys:
+            title, digits = FIGURES[key]
+            tasks.append({"What": f"{task}: {title}"} | {name: cell(got[name], key, digits) for name in got})
     for label, reach in REACHES.items():
         got = compared(partial(standing, reach), fits)
         worst = got["found"][0].argmin()
@@ -78,6 +81,4 @@ def measure() -> str:
             | {'Found and "tracking", %': cell(got, "sure"), "Wrong, %": cell(got, "wrong")}
             | {"Least found, shipped": f"{BUILDINGS[worst]}, {got['found'][0, worst]:.0f}%"}
         )
-    return "\n\n".join(
-        ["Means over the five buildings, as shipped / held out:", table(tasks), table(reaches)]
-    )
+    return f"{table(tasks)}\n\n{table(reaches)}"

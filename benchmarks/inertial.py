@@ -2,12 +2,9 @@
 
 RMS errors against optical truth after the first 10 s, by `inertial_referee.py`, with both libraries'
 defaults, on BROAD (Laidig et al.), EuRoC (Burri et al.) and TUM-VI (Schubert et al.). Tilt uses gyro and
-accelerometer alone. Position starts from the true pose, with a fix each second that has 0.1 m of noise per
-axis.
-
+accelerometer alone. Position starts from the truth, with a fix each second of 0.1 m noise per axis.
 Attitude's constants were chosen on broad_16, broad_21 and euroc_V1_02; navigation's on all seven files,
-with other draws of noise. The taps of broad_25 are too quick for the IMU, and leave the velocity about 0.2
-m/s off until the next fix.
+with other noise. The taps of broad_25 are too quick for the IMU.
 """
 
 import numpy as np
@@ -54,16 +51,15 @@ def measure():
     worst = max(row[4] for name, row in scores.items() if name != "broad_21_fast_combined")
     headline = [
         Figure("Mean tilt", f"{mean[0]:.2f}°", f"VQF {mean[1]:.2f}°", "1.05°", mean[0] <= 1.05),
-        Figure("The same on BROAD", f"{broad[0]:.2f}°", f"VQF {broad[1]:.2f}°", "0.77°", broad[0] <= 0.77),
-        Figure("Mean tilt, smoothed", f"{mean[2]:.2f}°", f"VQF {mean[3]:.2f}°", "0.6°", mean[2] <= 0.6),
+        Figure("... on BROAD", f"{broad[0]:.2f}°", f"VQF {broad[1]:.2f}°", "0.77°", broad[0] <= 0.77),
+        Figure("... smoothed", f"{mean[2]:.2f}°", f"VQF {mean[3]:.2f}°", "0.6°", mean[2] <= 0.6),
         Figure("Position, worst but for broad_21", f"{worst:.3f} m", "", "0.19 m", worst <= 0.19),
         Figure("Position, broad_21", f"{hardest:.3f} m", "", "0.35 m", hardest <= 0.35),
         Figure("Mean position, smoothed", f"{mean[5]:.3f} m", "", "0.12 m", mean[5] <= 0.12),
     ]
-    columns = "Tilt, °", "VQF", "Smoothed", "VQF, offline", "Position, m", "Smoothed, m"
     files = [
-        {"File": name}
-        | {column: f"{value:.{3 if column.endswith(', m') else 2}f}" for column, value in zip(columns, row)}
+        {"Live/smoothed": name, "Tilt, °": f"{row[0]:.2f}/{row[2]:.2f}", "VQF": f"{row[1]:.2f}/{row[3]:.2f}"}
+        | {"Position, m": f"{row[4]:.3f}/{row[5]:.3f}"}
         for name, row in scores.items()
     ]
     return f"{figures(headline)}\n\n{table(files)}"

@@ -1,8 +1,8 @@
 """Inertial speed
 
 CPU time per sample of broad_16, with a fix each second and every check on. GTSAM preintegrates and predicts
-at each sample, and updates iSAM2 at each fix; its positions are checked. ahrs and the live filter get the
-first 3,000 samples.
+at each sample, and updates iSAM2 at each fix; its positions are checked. ahrs and the live filters, whose
+estimates are read, get 3,000 samples.
 """
 
 import time
@@ -93,16 +93,12 @@ def measure():
     def beside(what, ours, peer, target):
         return speedup(what, {"wayfix": each[ours], peer: each[peer]}, target)
 
-    vqf_row = beside("`attitude`", "attitude", "VQF, in a batch", 1)
     return figures(
         [
             beside("`navigate`", "navigate", "GTSAM", 2),
             beside("`attitude`", "attitude", "ahrs EKF", 25),
-            Figure(vqf_row.what, vqf_row.wayfix, vqf_row.peer),
+            beside("`attitude`", "attitude", "VQF, in a batch", None),
             Figure("`navigate`, smoothed", duration(each["smoothed"])),
-            *(
-                Figure(f"`{name}`, a sample and its estimate", duration(each[name]))
-                for name in list(short)[1:]
-            ),
+            *(Figure(f"`{name}`", duration(each[name])) for name in list(short)[1:]),
         ]
     )

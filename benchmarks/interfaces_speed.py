@@ -1,8 +1,8 @@
-"""Every public class, cold and warm, small and large.
+"""The library, cold and warm.
 
-Each row builds the class and runs it on a ready simulated input. Each table starts with an empty cache, so
-*cold*, the first small call, compiles whatever no row above has. *Growth* is the time at ten times the
-usual size over that at the usual: 10 is linear. *Memory* is what the large call adds to the resident size.
+Each row builds its classes and runs them on a simulated input, in CPU time. Each table starts with an empty
+cache, so *cold*, the first call, compiles whatever no row above has. *Tenfold* is a warm call at ten times
+the size, and *MB* is what that adds to the resident size.
 """
 
 import ctypes
@@ -13,12 +13,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from pathlib import Path
-from unittest.mock import patch
 
 from benchmarks import interfaces
-from benchmarks.harness import duration, in_new_process, table
+from benchmarks.harness import digits, in_new_process, rows_of, table
 
 
 def resident(field: str) -> float:
@@ -27,40 +27,45 @@ def resident(field: str) -> float:
 
 
 def cost(call: Callable[[], object]) -> tuple[float, float]:
-    """The seconds that a call takes, and the megabytes that it adds at its peak."""
+    """The CPU seconds that a call takes, and the megabytes that it adds at its peak."""
     ctypes.CDLL(None).malloc_trim(0)  # or it would reuse, unseen, what earlier rows freed
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, began = resident("VmRSS"), time.perf_counter()
+    before, began = resident("VmRSS"), time.process_time()
     call()
-    return time.perf_counter() - began, max(0.0, resident("VmHWM") - before)
+    return time.process_time() - began, max(0.0, resident("VmHWM") - before)
 
 
 def row(case: interfaces.Case) -> dict[str, str]:
-    sizes = case.small, case.small, case.usual, case.usual, 10 * case.usual  # a larger one may compile more
-    (cold, _), (warm, _), _, (usual, _), (large, memory) = (cost(case.prepare(size)) for size in sizes)
+    (cold, _), (warm, _), (large, memory) = (cost(case.prepare(times * case.size)) for times in (1, 1, 10))
     return {
         "What": case.what,
-        "Small / usual size": f"{case.small:,} / {case.usual:,} {case.unit}",
-        "Cold": duration(cold),
-        "Warm": duration(warm),
-        "Ten times usual": duration(large),
-        "Growth": f"{large / usual:.1f}",
-        "Memory": f"{memory:.0f} MB",
+        "Size": f"{case.size:,} {case.unit}",
+        "Cold, ms": digits(1e3 * cold),
+        "Warm": digits(1e3 * warm),
+        "Tenfold": digits(1e3 * large),
+        "MB": f"{memory:.0f}",
     }
 
 
 def part(name: str, only: str = "") -> str:
     """The table of one module of cases, or of those of its rows that mention `only`."""
     module = import_module(f"benchmarks.interfaces.{name}")
-    return f"{module.__doc__}\n\n{table([row(case) for case in module.CASES if only in case.what])}"
+    return f"{module.__doc__}\n\n{table(rows_of(row, (case for case in module.CASES if only in case.what)))}"
+
+
+def cold_part(name: str) -> str:
+    import numba
+
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["NUMBA_CACHE_DIR"] = cache
+        numba.config.reload_config()  # before any kernel is defined
+        return part(name)
 
 
 def measure() -> str:
-    parts = []
-    for module in pkgutil.iter_modules(interfaces.__path__):
-        with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
-            parts.append(in_new_process(part, module.name))
-    return "\n\n".join(parts)
+    names = [module.name for module in pkgutil.iter_modules(interfaces.__path__)]
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        return "\n\n".join(threads.map(lambda name: in_new_process(cold_part, name), names))
 
 
 if __name__ == "__main__":  # `python -m benchmarks.interfaces_speed MODULE [WORD]`, with the usual cache

@@ -3,18 +3,16 @@
 Time per step on a random, dense, stable model, in float64, with every check on and every peer's answer
 checked. R changes at each step, so no library can freeze its covariance; many tracks share one R, but not a
 prior. Step by step, each mean is read. The peers are FilterPy, OpenCV and, to 8 states, fast-kalman
-(steps); statsmodels and turbo-ckf (sequences); simdkalman and, to 9 states, dynamax (tracks). A row shows
-the fastest, unless each has its own.
+(steps); statsmodels and turbo-ckf (sequences); simdkalman and, to 9 states, dynamax (tracks). The second
+table has the fastest.
 """
 
-import time
 from dataclasses import dataclass
 from functools import partial
 
-import numba
 import numpy as np
 
-from benchmarks.harness import figures, race, speedup
+from benchmarks.harness import figures, race, speedup, speedup_cell, table
 from wayfix.filters import Gaussian, KalmanFilter, LinearMotion, LinearSensor
 
 # States, measured entries, and the target for whole sequences.
@@ -153,39 +151,38 @@ def dynamax_tracks(p, zs, predicted):
     return lambda: np.asarray(jax.block_until_ready(run(*inputs))[0])[:, -1]
 
 
-def timed(runners, steps, clock):
+def timed(runners, steps):
     """Seconds for each step, once all the runners agree."""
     answer = runners["wayfix"]()
     for name, run in runners.items():
         np.testing.assert_allclose(run(), answer, atol=1e-6, err_msg=name)
-    return {name: seconds / steps for name, seconds in race(runners, rounds=4, clock=clock).items()}
+    return {name: seconds / steps for name, seconds in race(runners, rounds=4).items()}
 
 
-def step_figures(n, m, clock):
-    p, what = Problem.random(n, m, STEPS), f"Step by step, {n} states, {m} measured"
-    loops = {"wayfix": wayfix_steps, "FilterPy": filterpy_steps, "OpenCV": opencv_steps}
+def step_seconds(n, m):
+    p, loops = (
+        Problem.random(n, m, STEPS),
+        {"wayfix": wayfix_steps, "FilterPy": filterpy_steps, "OpenCV": opencv_steps},
+    )
     loops |= {"fast-kalman": fast_kalman_steps} if n <= 8 else {}
-    seconds = timed({name: partial(loop, p) for name, loop in loops.items()}, STEPS, clock)
-    if n > 8:
-        return [speedup(what, seconds, 2)]
-    return [
-        speedup(what, {name: seconds[name] for name in ("wayfix", peer)}, target)
-        for peer, target in STEP_TARGETS.items()
-    ]
+    return timed({name: partial(loop, p) for name, loop in loops.items()}, STEPS)
 
 
-def measure(clock=time.perf_counter):
-    threads, rows = numba.get_num_threads(), []
-    numba.set_num_threads(1)
+def measure():
+    steps, rows = [], []
     for n, m, target in SIZES:
-        p, size = Problem.random(n, m, 40_000 // n), f"{n} states, {m} measured"
-        rows += step_figures(n, m, clock)
-        for what, smooth in (("A sequence", False), ("Filter and smooth", True)):
-            rows.append(
-                speedup(f"{what}, {size}", timed(sequence_runners(p, smooth), len(p.zs), clock), target)
-            )
-        rows.append(
-            speedup(f"Many tracks, {size}", timed(track_runners(p), TRACKS * TRACK_STEPS, clock), target)
-        )
-    numba.set_num_threads(threads)
-    return figures(rows)
+        p, seconds, what = Problem.random(n, m, 40_000 // n), step_seconds(n, m), f"Step by step, {n} states"
+        if n > 8:
+            steps.append(speedup(what, seconds, 2))
+        else:
+            for place, (peer, least) in enumerate(STEP_TARGETS.items()):
+                pair = {name: seconds[name] for name in ("wayfix", peer)}
+                steps.append(speedup("" if place else what, pair, least))
+        runs = {
+            "A sequence": timed(sequence_runners(p, smooth=False), len(p.zs)),
+            "Smoothed": timed(sequence_runners(p, smooth=True), len(p.zs)),
+            "Many tracks": timed(track_runners(p), TRACKS * TRACK_STEPS),
+        }
+        cells = {name: speedup_cell(each, target) for name, each in runs.items()}
+        rows.append({"States/measured": f"{n}/{m}", **cells, "Target": f"{target:g}x"})
+    return f"{figures(steps)}\n\n{table(rows)}"

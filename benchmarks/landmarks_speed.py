@@ -1,8 +1,7 @@
 """Landmark speed.
 
-One FastSLAM 2.0 update of `LandmarkSlam`, with 100 particles and 4 sightings, in maps that it built along
-an avenue. With no identities, association is included. Linear growth would be 100x. Whole runs are warm,
-without file handling.
+A FastSLAM 2.0 update has 100 particles and 4 sightings, in a map that it built along an avenue. Linear
+growth would be 100x. Whole runs are warm, without file handling.
 """
 
 from collections.abc import Callable
@@ -48,7 +47,7 @@ def measure() -> str:
     rows = []
     for named in (True, False):
         small, large = race({str(size): updates_among(size, named) for size in SIZES}, rounds=3).values()
-        what = f"FastSLAM update among 200 and 20,000 landmarks, {'with' if named else 'no'} identities"
+        what = "An update among 200 and 20,000 landmarks" if named else "... with association"
         times = f"{duration(small / UPDATES)} and {duration(large / UPDATES)}, {large / small:.1f}x"
         rows.append(Figure(what, times, "", "not linear", large / small < 10))
     robot, park = (

@@ -1,14 +1,11 @@
 """The default localizer: accuracy and recovery.
 
-Means over five buildings of the Radish collection (intel, csail, fr079, aces, acapulco) and three seeds,
-scored by the referee script that comes with the recordings, with default settings. *Global* starts with
-no pose, and *kidnap* jumps 10 m or more; each has 20 trials for each building and seed. In *crowd*, people
-hide 40% of every scan. *Cheap* is a noisy 6 m lidar. In *changed*, a quarter of the map's obstacles are
-gone and boxes stand where there are none. In *slip*, odometry is 10% long, drifts and jumps. *Lost* is the
-share of scans more than 0.5 m off, *wrong* of those off while "tracking", and *unsure* of those right
-while not. The reference is a SLAM solution, good to about 2 cm. The sensor model's scores were fitted on
-these buildings and campus, with other random draws. Campus's reference jumps sideways by up to a metre in
-places, which counts against us there.
+Five buildings of the Radish collection (intel, csail, fr079, aces, acapulco) and campus, with default
+settings, scored by the referee script that comes with the recordings. The sensor model was fitted on them,
+with other random draws. The reference is a SLAM solution, good to about 2 cm, but campus's jumps by up to a
+metre. *Lost* is the share of scans over 0.5 m off, *wrong* of those off while "tracking", and *unsure* of
+those right while not. The first four rows are without acapulco, seed 0; the peer is tuned Beluga 2.1.1,
+measured once from its C++ core.
 """
 
 from collections.abc import Callable
@@ -17,12 +14,17 @@ from itertools import islice
 import numpy as np
 
 import wayfix
-from benchmarks.harness import Figure, data_folder, figures, table
+from benchmarks.harness import Figure, data_folder, figures, marked, table
 from benchmarks.referee import BUILDINGS, load_referee
 from tests.localization.default.runs import inside_ellipse, inside_heading_interval, localize
 from wayfix.sim.lidar import Lidar, building, drive, warehouse
 
-SEEDS, TRIALS = (1, 2, 3), 20
+SEEDS, TRIALS, ALL = (1, 2, 3), 20, "All"
+CONDITIONS = """\
+Means over the five buildings and three seeds, with 20 trials each of *global*, which has no start, and of
+*kidnap*, a jump of 10 m or more. In *crowd*, people hide 40% of every scan. *Cheap* is a noisy 6 m lidar. In
+*changed*, a quarter of the obstacles are gone and new boxes stand about. In *slip*, odometry is 10% long,
+drifts and jumps."""
 LIDARS = {
     "360 beams, 1 cm noise": Lidar(),
     "1,080 beams over 270°, 1 cm, 40 Hz": Lidar(1080, 1.5 * np.pi, 30, 0.01, (0.2, 0, 0), 40),
@@ -43,19 +45,14 @@ def judged(
 
 def conditions() -> str:
     rows = []
-    for task in ("track", "global", "kidnap"):
-        for condition in load_referee().CONDITIONS:
-            got = judged(task, condition)
-            found = " / ".join(f"{got[f'in{scans}']:.1f}" for scans in (1, 3, 10)) if "in1" in got else ""
-            rows.append(
-                {
-                    "Task": task,
-                    "Condition": condition,
-                    "Lost, %": f"{got['lost']:.2f}" if "lost" in got else "",
-                }
-                | {"Found by scan 1 / 3 / 10, %": found, "Wrong, %": f"{got['wrong']:.2f}"}
-                | {"Unsure, %": f"{got['unsure']:.1f}"}
-            )
+    for condition in load_referee().CONDITIONS:
+        tasks = {task: judged(task, condition) for task in ("track", "global", "kidnap")}
+        row = {"Percent": condition, "Lost": f"{tasks['track']['lost']:.2f}"}
+        for task, title in ("global", "Global: found by scan 1/3/10"), ("kidnap", "Kidnap"):
+            row[title] = "{in1:.1f}/{in3:.1f}/{in10:.1f}".format(**tasks[task])
+        for key, title, digits in ("wrong", "Wrong: track/global/kidnap", 2), ("unsure", "Unsure", 1):
+            row[title] = "/".join(f"{got[key]:.{digits}f}" for got in tasks.values())
+        rows.append(row)
     return table(rows)
 
 
@@ -77,6 +74,7 @@ def headline() -> str:
             Figure("Wrong in those trials", f"{found['wrong']:.2f}%", "", "0.5%", found["wrong"] <= 0.5),
             Figure("campus: median error, and lost", f"{campus['median']:.1f} cm, {campus['lost']:.1f}%"),
             Figure("campus: found by scan 1, and 10", f"{on_campus['in1']:.0f}%, {on_campus['in10']:.0f}%"),
+            wrong_maps(),
         ]
     )
 
@@ -87,19 +85,23 @@ def simulated() -> str:
     for name, lidar in LIDARS.items():
         drives = (islice(drive(scene.world, scene.route, lidar), 600) for scene, _ in worlds)
         results[name] = [localize(grid, samples, True) for grid, samples in zip(grids, drives)]
-    results["All of them (target: 90 to 99% in the ellipse)"] = [
-        run for runs in results.values() for run in runs
-    ]
+    results[ALL] = [run for runs in results.values() for run in runs]
 
     def mean(figure: Callable, runs: list) -> float:
         return np.concatenate([figure(run) for run in runs]).mean()
+
+    def inside(name: str) -> str:
+        share = mean(inside_ellipse, results[name])
+        return (
+            marked(f"{share:.1%} (target 90 to 99%)", 0.9 <= share <= 0.99) if name == ALL else f"{share:.1%}"
+        )
 
     return table(
         [
             {
                 "Lidar": name,
                 "RMSE": f"{1e3 * mean(lambda run: run.errors**2, runs) ** 0.5:.1f} mm",
-                "In the 95% ellipse": f"{mean(inside_ellipse, runs):.1%}",
+                "In the 95% ellipse": inside(name),
                 "Heading RMSE": f"{np.degrees(mean(lambda run: run.gaps[:, 2] ** 2, runs) ** 0.5):.3f}°",
                 "In its 95% interval": f"{mean(inside_heading_interval, runs):.1%}",
             }
@@ -108,7 +110,7 @@ def simulated() -> str:
     )
 
 
-def wrong_maps() -> str:
+def wrong_maps() -> Figure:
     folder, tracked, scans = data_folder() / "buildings", 0, 0
     for mapped in BUILDINGS:
         grid = wayfix.read_map(folder / mapped / "map.yaml")
@@ -116,16 +118,9 @@ def wrong_maps() -> str:
             localizer = wayfix.Localizer(grid)
             for scan, odometry in islice(wayfix.read_log(folder / driven / "run.log.gz"), 100):
                 tracked, scans = tracked + (localizer.update(scan, odometry).status == "tracking"), scans + 1
-    return f'On each other building\'s map, {tracked} of {scans:,} scans were called "tracking".'
+    return Figure('"Tracking" on another building\'s map', f"{tracked} of {scans:,} scans")
 
 
 def measure() -> str:
-    parts = [
-        conditions(),
-        "Plain, without acapulco, seed 0. The peer is tuned Beluga 2.1.1, measured once from its C++ core:",
-        headline(),
-        wrong_maps(),
-        "Against exact truth, in eight simulated worlds on maps of about 5 cm:",
-        simulated(),
-    ]
-    return "\n\n".join(parts)
+    exact = "Against exact truth, in eight simulated worlds on maps of about 5 cm:"
+    return "\n\n".join([headline(), CONDITIONS, conditions(), exact, simulated()])

@@ -1,15 +1,18 @@
-"""The default localizer: speed and memory.
+"""Localization: speed and memory.
 
-The yardstick is one update of Nav2's AMCL core (PyPI's `amcl`: beam model, 2,000 particles, 60 beams,
-fr079), since Beluga cannot be installed beside it. An update is one whole `Localizer.update`. The large
-map is intel's, tiled to 4,000 x 4,000 cells. Campus is 270 m across; its robot is kidnapped every 25
-scans. Memory is the peak of a fresh process.
+The yardstick is one update of Nav2's AMCL core (PyPI's `amcl`: beam model, 2,000 particles x 60 beams,
+fr079's first 100 scans), since Beluga cannot be installed beside it. An update is one whole
+`Localizer.update`; `bootstrap`'s are on the yardstick's scans, from the true start. The large map is
+intel's, tiled. Campus is 270 m across, and its robot is kidnapped every 25 scans. Memory is a fresh
+process's peak.
 """
 
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 
+import numba
 import numpy as np
 
 import wayfix
@@ -17,6 +20,12 @@ from benchmarks.harness import Figure, data_folder, duration, figures, race, spe
 from benchmarks.yardstick import SCANS, building, yardstick
 from wayfix.geometry.planar import IDENTITY, between, compose
 
+BOOTSTRAP = {
+    "`bootstrap`, 2,000 x 60": ({"particles": 2000, "beams": 60}, 100),
+    "... beam model": ({"particles": 2000, "beams": 60, "sensor": "beam"}, 10),
+    "`bootstrap`, 100,000 x 180": ({"particles": 100_000, "beams": 180}, 1.3),
+}
+"""Settings and targets. The last also runs on two threads."""
 PEAK = """
 import sys, wayfix
 localizer = wayfix.Localizer(wayfix.read_map(sys.argv[1] + "/map.yaml"))
@@ -44,6 +53,21 @@ def kidnapped(run: list) -> list:
     return joined
 
 
+def bootstrap(settings: dict, threads: int = 1) -> Callable[[], None]:
+    grid, run, truth = building("fr079", SCANS)
+    localizer = wayfix.Localizer(grid, method="bootstrap", start=truth[0], **settings)
+
+    def updates() -> None:
+        numba.set_num_threads(threads)
+        localizer.reset(truth[0])
+        for scan, odometry in run:
+            estimate = localizer.update(scan, odometry)
+        assert estimate.status == "tracking"
+        numba.set_num_threads(1)
+
+    return updates
+
+
 def measure() -> str:
     grid, run, truth = building("fr079")
     campus, campus_run, _ = building("campus")
@@ -54,7 +78,11 @@ def measure() -> str:
         "prepare": lambda: wayfix.Localizer(wayfix.OccupancyGrid(tiled, 0.05)),
         "search": lambda: [update_times(campus, campus_run[row : row + 1]) for row in range(0, 1000, 200)],
     }
-    seconds = race(runners, rounds=2)
+    runners |= {name: bootstrap(settings) for name, (settings, _) in BOOTSTRAP.items()}
+    *_, largest = BOOTSTRAP
+    if numba.config.NUMBA_NUM_THREADS > 1:
+        runners["two threads"] = bootstrap(BOOTSTRAP[largest][0], threads=2)
+    seconds = race(runners, rounds=3)
     unit = seconds["yardstick"] / SCANS
     slowest = np.minimum(*(update_times(campus, kidnapped(campus_run))[1:] for _ in range(2))).max()
     command = [sys.executable, "-c", PEAK, str(data_folder() / "buildings" / "campus")]
@@ -66,12 +94,16 @@ def measure() -> str:
         )
 
     mean = {"wayfix": seconds["track"] / len(run), "yardstick": unit}
-    return figures(
-        [
-            speedup("Mean update on fr079, searches included", mean, 30),
-            within("Preparing a 4,000 x 4,000 map", seconds["prepare"], 25),
-            within("A whole search of campus", seconds["search"] / 5, 10),
-            within("Slowest later update on campus", slowest, 3),
-            Figure("Peak memory on campus", f"{megabytes:.0f} MB", "", "600 MB", megabytes < 600),
-        ]
-    )
+    rows = [
+        speedup("Mean update on fr079, searches included", mean, 30),
+        within("Preparing a 4,000 x 4,000 map", seconds["prepare"], 25),
+        within("A whole search of campus", seconds["search"] / 5, 10),
+        within("Slowest later update on campus", slowest, 3),
+        Figure("Peak memory on campus", f"{megabytes:.0f} MB", "", "600 MB", megabytes < 600),
+    ]
+    for name, (_, target) in BOOTSTRAP.items():
+        rows.append(speedup(name, {"wayfix": seconds[name] / SCANS, "yardstick": unit}, target))
+    if "two threads" in seconds:
+        both = {"wayfix": seconds["two threads"] / SCANS, "one thread": seconds[largest] / SCANS}
+        rows.append(speedup("... on two threads", both, 1.7))
+    return figures(rows)

@@ -1,9 +1,7 @@
 """An hour-long bag.
 
-The simulated robot of the node's benchmark, with its 40 Hz, 1,080-beam lidar and odometry at 100 Hz, drives
-to and fro among people for an hour. `wayfix localize` reads that as an MCAP bag, with no start, and writes
-all its results; its speed is the hour over the command's CPU time, and its growth is the peak memory beyond
-that of a six-minute bag.
+`wayfix localize`, with no start, on an MCAP bag of the node's simulated robot driving to and fro among
+people. Speed is the hour over the command's CPU time. Growth is beyond the peak memory of a six-minute bag.
 """
 
 import os

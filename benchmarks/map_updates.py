@@ -1,9 +1,9 @@
 """Updating and merging maps.
 
-To update, the referee's `changed` map of each building loses one half, and `all.log.gz` mends it. The RMSE
-has no alignment, and "tracks" is the share of `run.log.gz` that the localizer tracks on the result. To
-merge, the log is cut at 0 to 40%, 30 to 70% and 60 to 100%, and the parts get fresh odometry and are
-shuffled. The twenty updates are of a simulated office with four people, from its exact map.
+To update, each building's *changed* map loses one half, and `all.log.gz` mends it; the RMSE has no
+alignment, and `run.log.gz` is then tracked on the result. To merge, the log is cut at 0 to 40%, 30 to 70%
+and 60 to 100%, and the parts are shuffled, with fresh odometry. The twenty updates are of a simulated
+office with four people, from its exact map.
 """
 
 import tempfile
@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import wayfix
-from benchmarks.harness import Figure, data_folder, figures, table
+from benchmarks.harness import Figure, data_folder, figures
 from benchmarks.mapping import rmse
 from benchmarks.referee import BUILDINGS, load_referee
 from wayfix.evaluation.pose_error import absolute_errors, associate, root_mean_square
@@ -92,14 +92,31 @@ def twenty_updates() -> Figure:
 
 
 def measure() -> str:
-    found = np.array([scores(name) for name in BUILDINGS])
-    names, forms = (
-        ("Updated, RMSE", "False boxes cleared", "Tracks", "Merged, RMSE"),
-        ("{:.1f} cm", "{:.0%}", "{:.1%}", "{:.1f} cm"),
-    )
+    updated, cleared, tracked, merged = np.array([scores(name) for name in BUILDINGS]).T
     rows = [
-        {"Building": building} | {name: form.format(value) for name, form, value in zip(names, forms, row)}
-        for building, row in zip(BUILDINGS, found)
+        Figure(
+            "Updated: mean RMSE",
+            f"{updated.mean():.1f} cm, worst {updated.max():.1f}",
+            "",
+            "20 cm",
+            updated.mean() <= 20,
+        ),
+        Figure(
+            "False boxes cleared",
+            f"{cleared.min():.0%} to {cleared.max():.0%}",
+            "",
+            "70%",
+            cleared.min() >= 0.7,
+        ),
+        Figure(
+            "Scans then tracked",
+            f"{tracked.min():.1%} to {tracked.max():.1%}",
+            "",
+            "98%",
+            tracked.min() >= 0.98,
+        ),
+        Figure(
+            "Merged: RMSE", f"{merged.min():.1f} to {merged.max():.1f} cm", "", "20 cm", merged.max() <= 20
+        ),
     ]
-    rows.append({"Building": "Target"} | dict(zip(names, ("mean of 20 cm", "70%", "98%", "20 cm"))))
-    return f"{table(rows)}\n\n{figures([false_merges(), twenty_updates()])}"
+    return figures([*rows, false_merges(), twenty_updates()])

@@ -1,10 +1,9 @@
 """Lidar SLAM: accuracy and memory.
 
-`build_map` with its defaults, on every scan of each log. RMSE is of position, after one rigid alignment.
-The buildings' references come from GMapping, and are themselves off by about 10 cm. The relations are
-those of Kümmerle and colleagues that join two scans of intel, and their error is in translation. The
-simulated loops are 200 m long, with a 360-beam lidar of 1 cm noise at 10 Hz and exact truth; the second
-three add a full sweep's skew and six people. Memory is the peak of the process, with campus mapped first.
+`build_map` with its defaults, on every scan. RMSE is of position, after one rigid alignment, against
+GMapping's paths, which are themselves about 10 cm off. The relations are those of Kümmerle and colleagues
+between two scans of intel, in translation. The simulated loops are 200 m long, with a 360-beam lidar of 1
+cm noise at 10 Hz; the second three add a full sweep's skew and six people.
 """
 
 import resource
@@ -12,7 +11,7 @@ import resource
 import numpy as np
 
 import wayfix
-from benchmarks.harness import Figure, data_folder, figures
+from benchmarks.harness import Figure, data_folder, figures, marked, table
 from wayfix.evaluation.pose_error import absolute_errors, align, associate, root_mean_square
 from wayfix.formats.trajectories import read_trajectory
 from wayfix.geometry.planar import between
@@ -26,25 +25,24 @@ def rmse(poses: np.ndarray, reference: np.ndarray) -> float:
     return 100 * root_mean_square(absolute_errors(align(poses, reference), reference).position)
 
 
-def building(name: str) -> list[Figure]:
+def building(name: str) -> tuple[dict[str, str], list[Figure]]:
+    """Its row of the table, and any figures that only it has."""
     folder, target = data_folder() / "buildings" / name, TARGETS[name]
-    mapping = build_map(wayfix.read_log(folder / "all.log.gz"))
+    mapping, rows = build_map(wayfix.read_log(folder / "all.log.gz")), []
     reference = associate(mapping.times, *read_trajectory(folder / "reference.tum"))
-    error, draft = rmse(mapping.poses, reference), rmse(mapping.draft, reference)
-    figure = f"{error:.1f} cm ({draft:.0f} cm before the graph), {len(mapping.closures)} closures"
-    met = target and error < target and not mapping.fault
-    rows = [
-        Figure(
-            f"{name}, RMSE",
-            figure + ", rejected" * bool(mapping.fault),
-            "",
-            f"{target} cm" if target else "",
-            met,
-        )
-    ]
+    error = rmse(mapping.poses, reference)
+    figure = f"{error:.1f}" + ", rejected" * bool(mapping.fault)
+    row = {
+        "Building": name,
+        "RMSE, cm (target)": marked(f"{figure} ({target})", error < target and not mapping.fault)
+        if target
+        else figure,
+        "Before the graph": f"{rmse(mapping.draft, reference):.0f}",
+        "Closures": str(len(mapping.closures)),
+    }
     if name == "campus":
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-        rows.append(Figure("campus, memory", f"{peak:.0f} MB", "", "2 GB", peak < 2000))
+        rows.append(Figure("Peak memory on campus", f"{peak:.0f} MB", "", "2 GB", peak < 2000))
     if name == "intel":
         (count, ours), (_, theirs) = (relations(mapping.times, poses) for poses in (mapping.poses, reference))
         rows.append(
@@ -56,7 +54,7 @@ def building(name: str) -> list[Figure]:
                 ours < 3,
             )
         )
-    return rows
+    return row, rows
 
 
 def relations(times: np.ndarray, poses: np.ndarray) -> tuple[int, float]:
@@ -79,7 +77,8 @@ def simulated(what: str, seeds: range, lidar: Lidar, people: int) -> Figure:
 
 
 def measure() -> str:
-    rows = [row for name in TARGETS for row in building(name)]
+    buildings, extras = zip(*map(building, TARGETS))  # campus is first, so the peak is its own
+    rows = [figure for extra in reversed(extras) for figure in extra]
     rows.append(simulated("Simulated loop", range(10, 13), Lidar(), 0))
     rows.append(simulated("With skew and people", range(13, 16), Lidar(sweep_time=0.1), 6))
-    return figures(rows)
+    return f"{figures(rows)}\n\n{table(list(buildings))}"

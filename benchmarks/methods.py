@@ -1,9 +1,8 @@
 """Every localizer method on real buildings.
 
-`wayfix evaluate` with no settings, on up to 450 scans each of intel, csail, fr079 and aces. Error, scans
-lost (over 0.5 m off) and CPU time per scan are means over one run of each from the true start. *Found* is
-of 12 trials of about 20 scans, with the mean scan of finding; that is too few to tell 9 from 11. *Wrong* is
-the share of all scans that are off while "tracking".
+`wayfix evaluate` with no settings, on up to 450 scans each of intel, csail, fr079 and aces. Error, *lost*
+and CPU time per scan are means over one run of each from the true start. *Found* is of 12 trials of about
+20 scans, with the mean scan of finding; that is too few to tell 9 from 11. *Wrong* is over all runs.
 """
 
 import numpy as np
@@ -16,6 +15,8 @@ from wayfix.localization.methods import METHODS
 
 BUILDINGS, SCANS = ("intel", "csail", "fr079", "aces"), 450
 SEEDS = {"track": 1, "global": 3, "kidnap": 3}
+TRIALS = SEEDS["global"] * len(BUILDINGS)
+COLUMNS = {"Median, cm": ".1f", "Lost": ".1%", "ms": ".2f", "Wrong": ".1%"}
 
 
 def recording(name: str) -> SuiteLog:
@@ -23,8 +24,8 @@ def recording(name: str) -> SuiteLog:
     return SuiteLog(name, folder / "map.yaml", folder / "run.log.gz", folder / "reference.tum", SCANS)
 
 
-def found(standing: Standing, trials: int) -> str:
-    count = round(standing.found * trials)
+def found(standing: Standing) -> str:
+    count = round(standing.found * TRIALS)
     return f"{count}, at {standing.means['found_at']:.1f}" if count else "0"
 
 
@@ -39,20 +40,26 @@ def measure() -> str:
     results = {run: execute(run, "") for run in runs}
     assert not [(run, scores) for run, scores in results.items() if "error" in scores]
     tasks = {task: {each.variant: each for each in ranked} for task, ranked in rank(results).items()}
-    rows = []
+    rows, others = [], {}
     for method, track in tasks["track"].items():
-        own = np.array(
-            [(scores["wrong"], scores["scans"]) for run, scores in results.items() if run.method == method]
-        )
-        rows.append(
-            {
-                "Method": f"`{method}`",
-                "Median (cm)": f"{100 * track.means['ape_median']:.1f}",
-                "Lost": f"{track.means['lost']:.1%}",
-                "ms": f"{track.means['update_ms']:.2f}",
-                "Found, no start": found(tasks["global"][method], SEEDS["global"] * len(BUILDINGS)),
-                "Found, kidnapped": found(tasks["kidnap"][method], SEEDS["kidnap"] * len(BUILDINGS)),
-                "Wrong": f"{np.average(own[:, 0], weights=own[:, 1]):.1%}",
-            }
-        )
-    return table(rows)
+        own = [(scores["wrong"], scores["scans"]) for run, scores in results.items() if run.method == method]
+        wrong = np.average(np.array(own)[:, 0], weights=np.array(own)[:, 1])
+        values = 100 * track.means["ape_median"], track.means["lost"], track.means["update_ms"], wrong
+        start, kidnap = tasks["global"][method], tasks["kidnap"][method]
+        if kidnap.found:
+            cells = {name: format(value, form) for (name, form), value in zip(COLUMNS.items(), values)}
+            rows.append(
+                {
+                    "Method": f"`{method}`",
+                    **cells,
+                    "Found, no start": found(start),
+                    "Kidnapped": found(kidnap),
+                }
+            )
+        else:
+            others[method] = *values, round(start.found * TRIALS)
+    ranges = zip((COLUMNS | {"Found, no start": ".0f"}).items(), np.transpose(list(others.values())))
+    cells = {name: f"{values.min():{form}} to {values.max():{form}}" for (name, form), values in ranges}
+    rows.append({"Method": f"The other {len(others)}", **cells, "Kidnapped": "0"})
+    each = ", ".join(f"`{method}` {median:.1f}/{ms:.2f}" for method, (median, _, ms, *_) in others.items())
+    return f"{table(rows)}\n\nThose others, by rank, in cm/ms: {each}."

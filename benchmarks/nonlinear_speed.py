@@ -1,12 +1,11 @@
 """The extended and unscented filters
 
-Time per step, in float64 and without compiling, for a unicycle that sees one landmark's range and bearing.
-Step by step, both libraries call the same plain functions, and each mean is read. In a sequence, wayfix
-(`@njit`) and kalman-py (JAX) derive the Jacobians. Each peer's last mean is checked.
+Time per step, warm, in float64, for a unicycle that sees one landmark's range and bearing. Step by step,
+both libraries call the same plain functions, and each mean is read. In a sequence, wayfix (`@njit`) and
+kalman-py (JAX) derive the Jacobians. Each peer's last mean is checked.
 """
 
 import math
-import time
 from functools import partial
 
 import numba
@@ -115,7 +114,7 @@ def jax_sequence(kind, zs):
     return lambda: np.asarray(kf.filter(zs, DT, backend="jax").means)[-1]
 
 
-def measure(clock=time.perf_counter):
+def measure():
     few, many, rows = simulate(500), simulate(10_000), []
     compiled = Motion(numba.njit(move), Q), Sensor(numba.njit(see), R)
     for name, kind, filterpy in (
@@ -123,10 +122,10 @@ def measure(clock=time.perf_counter):
         ("Unscented", UnscentedKalmanFilter, filterpy_unscented),
     ):
         runners = {"wayfix": partial(wayfix_steps, kind, few), "FilterPy": partial(filterpy, few)}
-        rows.append(speedup(f"{name}, step by step", timed(runners, len(few), clock), 2))
+        rows.append(speedup(f"{name}, step by step", timed(runners, len(few)), 2))
         runners = {
             "wayfix": partial(wayfix_sequence, kind, compiled, many),
             "kalman-py": jax_sequence(kind, many),
         }
-        rows.append(speedup(f"{name}, a sequence", timed(runners, len(many), clock), 3))
+        rows.append(speedup("... a sequence", timed(runners, len(many)), 3))
     return figures(rows)

@@ -3,14 +3,14 @@
 import re
 from pathlib import Path
 
-from benchmarks.harness import table
+from benchmarks.harness import BEHIND, FAILED, MISSED, table
 
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 TOPICS = {
     "Localization": "localization held_out sensors localization_speed long_localizer "
     "node_speed long_node long_bag",
-    "Other localizers": "methods monte_carlo_speed evaluate_speed",
-    "Mapping": "mapping mapping_speed map_updates map_updates_speed survey landmarks landmarks_speed",
+    "Other localizers": "methods evaluate_speed",
+    "Mapping": "mapping map_updates survey mapping_speed landmarks landmarks_speed",
     "3-D lidars": "clouds clouds_speed",
     "Filters": "kalman_speed nonlinear_speed particles_speed particle_convergence particle_techniques",
     "Inertial": "inertial inertial_speed",
@@ -38,10 +38,10 @@ HEADLINES = [
 MACHINE = "2 cores of AMD EPYC, Python 3.11.7, Numba 0.68.1"
 HEAD = f"""# Benchmarks
 
-`make benchmarks` installs the peers, reruns everything and writes this page; each section ends with its own
-command. Recordings come from the folder that `WAYFIX_DATA` names. A ratio is the peer's time over ours,
-taken in turns in one run, on one thread unless stated. A missed target is marked **no**. Where a section
-names no machine, it is {MACHINE}.
+`make benchmarks` installs the peers, reruns everything and writes this page, and `ARGS=NAME` reruns one of
+the sections named below. Recordings come from the folder that `WAYFIX_DATA` names. A ratio is the peer's time
+over ours, taken in turns in one run, on one thread unless stated. A target is met unless it is marked
+{MISSED}. Where a section names no machine, it is {MACHINE}.
 """
 
 
@@ -49,7 +49,7 @@ def rewrite(name: str, text: str) -> None:
     """Replace one benchmark's section."""
     sections = dict(SECTION.findall(PAGE.read_text())) | {name: text}
     contents = [
-        f"| {topic} | {'; '.join(_link(sections[key]) for key in names.split() if key in sections)} |"
+        f"| {topic} | {', '.join(_link(key, sections[key]) for key in names.split() if key in sections)} |"
         for topic, names in TOPICS.items()
     ]
     body = [f"\n<!-- {key} -->\n{sections[key].strip()}" for key in NAMES if key in sections]
@@ -68,15 +68,11 @@ def headlines(sections: dict[str, str]) -> list[dict[str, str]]:
     return rows
 
 
-def _title(section: str) -> str:
-    return section.partition("\n")[0].removeprefix("## ")
-
-
 def _anchor(section: str) -> str:
-    return re.sub(r"[^\w\- ]", "", _title(section).lower()).replace(" ", "-")
+    title = section.partition("\n")[0].removeprefix("## ")
+    return re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-")
 
 
-def _link(section: str) -> str:
-    marks = {"**no**": " (**a target is missed**)", "behind the peer": " (**a peer is ahead**)"}
-    link = f"[{_title(section)}](#{_anchor(section)})"
-    return link + "".join(mark for sign, mark in marks.items() if sign in section)
+def _link(name: str, section: str) -> str:
+    marks = [mark for mark in (MISSED, BEHIND, FAILED) if mark in section]
+    return f"[`{name}`](#{_anchor(section)})" + "".join(f" ({mark})" for mark in marks)

@@ -1,9 +1,10 @@
 """Particle-filter convergence.
 
-The slope of log RMS error against log particles (400, 1,600, 6,400 and 25,600; 40 seeds) for each technique
-that claims the exact posterior. The Monte Carlo rate is -0.5, a bias would flatten it, and a slope is good
-to about 0.04. Runs are six steps of a linear model, against the Kalman filter, and of a two-mode growth
-model, against a fine grid.
+The slope of log RMS error against log particles (400, 1,600, 6,400 and 25,600; 40 seeds), over every
+technique that claims the exact posterior (`benchmarks/particle_convergence.py`). The Monte Carlo rate is
+-0.5, a bias would flatten it, and a slope is good to about 0.04. Runs are six steps of a linear model,
+against the Kalman filter, and of a two-mode growth model, against a fine grid. The Gaussian fit and
+regularization are exact only on the first.
 """
 
 import numpy as np
@@ -98,8 +99,8 @@ LINEAR_ONLY = {
     "optimal by refining": {"proposal": parts.Optimal(), "sensor": Refining()},
     "dual": {"proposal": parts.Dual()},
     "mixture": {"proposal": parts.Mixture(0.3)},
-    "Gaussian fit (exact only here)": {"selection": parts.GaussianFit()},
-    "regularized (exact only here)": {"moves": [parts.Regularize()]},
+    "Gaussian fit": {"selection": parts.GaussianFit()},
+    "regularized": {"moves": [parts.Regularize()]},
 }
 
 
@@ -141,13 +142,22 @@ def errors(case, technique, count, seeds):
 
 def slopes(case, technique):
     measured = np.log([errors(case, technique, count, SEEDS) for count in COUNTS])
-    return [f"{slope:.2f}" for slope in np.polyfit(np.log(COUNTS), measured, 1)[0]]
+    return np.polyfit(np.log(COUNTS), measured, 1)[0]
+
+
+def summary(model, found):
+    """Rows for the mean and for the evidence, from each technique's pair of slopes."""
+    for what, values in zip(("mean", "evidence"), np.transpose(list(found.values()))):
+        steepest, flattest = (
+            f"{values[at]:.2f}, {list(found)[at]}" for at in (values.argmin(), values.argmax())
+        )
+        row = {"Slope of": f"{model}: {what}", "Techniques": str(len(found))}
+        yield row | {"Median": f"{np.median(values):.2f}", "Steepest": steepest, "Flattest": flattest}
 
 
 def measure() -> str:
-    linear, growth, absent = linear_case(), growth_case(), ["", ""]
-    rows = [[name, *slopes(linear, given), *slopes(growth, given)] for name, given in ANY_MODEL.items()]
-    rows += [[name, *slopes(linear, given), *absent] for name, given in LINEAR_ONLY.items()]
-    rows += [["mixture Kalman", *slopes(conditional_case(), {}), *absent]]
-    headings = "Technique", "Linear: mean", "Linear: evidence", "Growth: mean", "Growth: evidence"
-    return table([dict(zip(headings, row)) for row in rows])
+    linear, growth = linear_case(), growth_case()
+    on_linear = {name: slopes(linear, given) for name, given in (ANY_MODEL | LINEAR_ONLY).items()}
+    on_linear["mixture Kalman"] = slopes(conditional_case(), {})
+    on_growth = {name: slopes(growth, given) for name, given in ANY_MODEL.items()}
+    return table([*summary("Linear", on_linear), *summary("Growth", on_growth)])

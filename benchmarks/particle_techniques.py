@@ -3,9 +3,9 @@
 Each technique runs on the kind of problem that it was invented for (`benchmarks/particle_problems.py`),
 with lengths, thresholds and count limits to suit. Other settings are defaults; those of the niching parts
 and `RejectionControl` were chosen here. The bootstrap filter gets the same data and mean number of
-particles, not equal time. It resamples systematically under half the effective size, but for resampling
-noise multinomially at every step. Scores are means over 60 paired seeds, lower is better, and a verdict
-needs two standard errors.
+particles (100, or as in brackets), not equal time. It resamples systematically under half the effective
+size, but for resampling noise multinomially at every step. Scores are errors unless stated, as means over
+60 paired seeds. Unless marked, a technique is better by two standard errors.
 """
 
 from dataclasses import dataclass, field, replace
@@ -44,19 +44,19 @@ MIXTURE_KALMAN = {
     "sensor": parts.ConditionalSensor([1, 0], 0.1),
 }
 CONTESTS = {
-    "Sharp sensor: error": Contest(
+    "Sharp sensor": Contest(
         problems.SHARP, each("proposal", parts.Optimal(), parts.Annealed(), parts.Dual(), parts.Mixture())
     ),
-    "Sharp range and bearing: error": Contest(
+    "Sharp range and bearing": Contest(
         problems.SHARP_CURVED, each("proposal", parts.ExtendedProposal(), parts.UnscentedProposal())
     ),
-    "Surprising readings: distance from the exact mean": Contest(
+    "Surprising readings: from the exact mean": Contest(
         problems.SURPRISING, each("proposal", parts.Auxiliary()) | each("moves", parts.Metropolis())
     ),
-    "Misleading first reading: distance from the exact mean": Contest(
+    "Misleading first reading: from the exact mean": Contest(
         problems.MISLEADING, each("selection", parts.Generalized(), parts.RejectionControl())
     ),
-    "Resampling noise: distance from the exact mean": Contest(
+    "Resampling noise: from the exact mean": Contest(
         problems.WEAK,
         {
             scheme.__name__: ORIGINAL | {"resampler": scheme}
@@ -67,41 +67,37 @@ CONTESTS = {
         | {"Partial": ORIGINAL | {"selection": parts.Partial()}},
         ORIGINAL,
     ),
-    "Impoverished constant: error": Contest(
+    "Impoverished constant": Contest(
         problems.STILL,
         each("moves", parts.Regularize(), parts.Genetic(), parts.Tournament())
         | each("selection", parts.GaussianFit())
         | {"GeneticMotion": {"motion": parts.GeneticMotion()}},
     ),
-    "Impoverished constant with two modes: error": Contest(
-        problems.MIRRORED, each("selection", parts.GaussianSumFit())
-    ),
+    "... with two modes": Contest(problems.MIRRORED, each("selection", parts.GaussianSumFit())),
     "Eight look-alike rooms: share of runs that lose the true one": Contest(
         problems.LOOK_ALIKE,
         each("selection", parts.Sharing(RADIUS), parts.Crowding(RADIUS), parts.Coevolution(RADIUS)),
     ),
-    "Kidnapping: error from 10 steps after": Contest(
+    "Kidnapping: from 10 steps after": Contest(
         problems.KIDNAPPED,
         each("moves", parts.RandomInjection(problems.FLOOR.sample), parts.SensorResetting(-5.0))
         | each("proposal", parts.Mixture()),
     ),
-    "Outlying readings: error": Contest(
+    "Outlying readings": Contest(
         problems.OUTLIERS, each("sensor", parts.StudentSensor(problems.OUTLIERS.sensor))
     ),
-    "Outlying jumps: error": Contest(problems.JUMPY, each("proposal", parts.HeavyTailed())),
-    "Understated motion noise: error": Contest(problems.SLIPPING, each("proposal", parts.Adaptive())),
-    "Manoeuvring target: error": Contest(problems.MANOEUVRING, {"ConditionalMotion": MIXTURE_KALMAN}),
-    "Unknown start: error": Contest(
+    "Outlying jumps": Contest(problems.JUMPY, each("proposal", parts.HeavyTailed())),
+    "Understated motion noise": Contest(problems.SLIPPING, each("proposal", parts.Adaptive())),
+    "Manoeuvring target": Contest(problems.MANOEUVRING, {"ConditionalMotion": MIXTURE_KALMAN}),
+    "Unknown start": Contest(
         problems.UNKNOWN_START,
         {"KLD": {"size": parts.KLD(0.5, 30, 5000, error=0.05), "particles": 5000}}
         | {"LikelihoodSized": {"proposal": parts.LikelihoodSized(3.5, 30, 5000), "particles": 5000}},
     ),
-    "Fast readings, where the bootstrap skips two in three: error": Contest(
+    "Fast readings, where the bootstrap skips two in three": Contest(
         problems.FAST_READINGS, each("proposal", parts.RealTime()), {"every": 3}
     ),
-    "Fast readings, where it has time for all: error": Contest(
-        problems.FAST_READINGS, each("proposal", parts.RealTime())
-    ),
+    "... where it has time for all": Contest(problems.FAST_READINGS, each("proposal", parts.RealTime())),
 }
 
 
@@ -126,14 +122,12 @@ def compare(contest, technique, seeds=SEEDS):
 def measure() -> str:
     rows = []
     for title, contest in CONTESTS.items():
-        for place, technique in enumerate(contest.entries):
+        by_count = {}
+        for technique in contest.entries:
             count, ours, theirs, verdict = compare(contest, technique)
-            rows.append(
-                {
-                    "Problem: score": "" if place else title,
-                    "Technique": f"`{technique}`",
-                    "Particles": str(count),
-                }
-                | {"Score": f"{ours:.3g}", "Bootstrap": f"{theirs:.3g}", "Verdict": verdict}
-            )
+            entry = f"`{technique}` {ours:.3g}" + f" {verdict}" * (verdict != "better")
+            by_count.setdefault((count, theirs), []).append(entry)
+        for (count, theirs), entries in by_count.items():
+            problem = title + f" ({count})" * (count != 100)
+            rows.append({"Problem": problem, "Bootstrap": f"{theirs:.3g}", "Techniques": ", ".join(entries)})
     return table(rows)

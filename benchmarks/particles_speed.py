@@ -1,9 +1,8 @@
 """Particle filter speed.
 
-Time per particle and step to build and run the bootstrap filter on Gordon's growth model: float64, compiled
-beforehand, no history, systematic resampling under half the effective size. Only wayfix also computes each
-step's mean and covariance. `@njit` models return tuples; NumPy ones have `vectorized=True`. smcx is timed
-after the others, since its threads stay busy.
+Time per particle and step to build and run the bootstrap filter on Gordon's growth model: float64, warm, no
+history, systematic resampling under half the effective size. Only wayfix also computes each step's mean and
+covariance. smcx is timed last, since its threads stay busy.
 """
 
 import math
@@ -95,7 +94,7 @@ def bootstrap(count, steps, **timing):
     plain = {"wayfix": each.pop("numpy"), "particles": each["particles"]}
     return [
         speedup(f"`@njit`, {count:,} particles", each, 4),
-        speedup(f"NumPy, {count:,} particles", plain, 1),
+        speedup("... vectorized NumPy", plain, 1),
     ]
 
 

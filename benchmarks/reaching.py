@@ -16,9 +16,12 @@ from wayfix.formats.urdf import read_arm
 TARGETS, POSES, GOAL = 2000, 300, 0.99
 
 
-def positions(what, arm, controller, judged=False):
-    share = np.mean(reaching.misses(arm, controller, TARGETS, seed=100) < reaching.REACHED)
-    return Figure(what, f"{share:.2%}", "", *((f"{GOAL:.0%}", share >= GOAL) if judged else ()))
+def positions(what, arm, *controllers, judged=False):
+    shares = [
+        np.mean(reaching.misses(arm, each, TARGETS, seed=100) < reaching.REACHED) for each in controllers
+    ]
+    figure = ", ".join(f"{share:.2%}" for share in shares)
+    return Figure(what, figure, "", *((f"{GOAL:.0%}", min(shares) >= GOAL) if judged else ()))
 
 
 def poses(what, arm, controller):
@@ -34,23 +37,15 @@ def poses(what, arm, controller):
 def measure():
     small, ur5 = nao.right_arm(), read_arm(data_folder() / "robots/ur5/ur5_robot.urdf")
     learned, classical = train(random_moves(ur5, 40_000)), DampedLeastSquares(ur5)
-    rows = [
-        positions(
-            f"NAO, ReLU, 2,000 moves, seed {seed}",
-            small,
-            train(random_moves(small, 2000, seed), seed=seed),
-            True,
-        )
-        for seed in range(3)
-    ]
+    controllers = (train(random_moves(small, 2000, seed), seed=seed) for seed in range(3))
     return figures(
         [
-            *rows,
-            positions("NAO, sigmoid, 2,000 moves", small, train(random_moves(small, 2000), "sigmoid")),
-            positions("NAO, damped least squares", small, DampedLeastSquares(small)),
+            positions("NAO, ReLU, 2,000 moves, three seeds", small, *controllers, judged=True),
+            positions("... sigmoid", small, train(random_moves(small, 2000), "sigmoid")),
+            positions("... damped least squares", small, DampedLeastSquares(small)),
             positions("UR5, ReLU, 40,000 moves", ur5, learned, judged=True),
-            positions("UR5, damped least squares", ur5, classical),
-            poses("UR5 poses, ReLU, 40,000 moves", ur5, learned),
-            poses("UR5 poses, damped least squares", ur5, classical),
+            positions("... damped least squares", ur5, classical),
+            poses("UR5 poses, ReLU", ur5, learned),
+            poses("... damped least squares", ur5, classical),
         ]
     )

@@ -1,9 +1,9 @@
 """Servo speed.
 
 A step is one Python call that moves NAO's hand about 2 mm, at 2,000 random postures. Pinocchio's is the
-Jacobian of the same five joints and one `numpy.linalg.solve`; only ours holds the limits. With a drift, as
-in the servo, both project it onto the spare motion. Frame to command covers each 320 x 240 colour frame of
-three trials, less rendering, which is in software. Training includes making the moves, but not compiling.
+same five joints' Jacobian and one `numpy.linalg.solve`; only ours holds the limits. Both project a drift
+onto the spare motion. Frame to command covers the 320 x 240 colour frames of three trials, less rendering.
+Training includes making the moves, but not compiling.
 """
 
 import os
@@ -63,7 +63,7 @@ def pinocchio_step(arm):
 def steps(arm, controller):
     rng, peer = np.random.default_rng(0), pinocchio_step(arm)
     q, dx = rng.uniform(arm.lower, arm.upper, (STEPS, 5)), rng.normal(0, 0.001, (STEPS, 3))
-    drifts = {"A controller step": [None] * STEPS, "The same with a drift": rng.normal(0, 0.01, q.shape)}
+    drifts = {"A controller step": [None] * STEPS, "... with a drift": rng.normal(0, 0.01, q.shape)}
     for what, drift in drifts.items():
         calls = list(zip(q, dx, drift))
         runners = {"wayfix": controller.step, "Pinocchio": peer}

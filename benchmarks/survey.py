@@ -1,9 +1,8 @@
 """The survey of a map.
 
-Three simulated sites are surveyed for a lidar of 8 m. For each word, a robot then stands at 40 random points
-of the mask's cells with that word, at a random heading, and scans the true walls ten times. It is loose if,
-from a known start, its standard deviation stays over 10 cm; else good if it tracks the true pose with no
-start; else ambiguous.
+Three simulated sites are surveyed for an 8 m lidar. For each word, a robot stands at 40 random poses with
+that word, and scans the true walls ten times. It is loose if, from a known start, its deviation stays over
+10 cm; else good if it tracks the true pose with no start; else ambiguous.
 """
 
 from itertools import islice
@@ -44,9 +43,7 @@ def measure() -> str:
                 agreed[word].append(outcome(world, grid, pose, seed) == word)
     return figures(
         [
-            Figure(
-                f"Agrees where it says {word}", f"{sum(each)} of {len(each)}", "", "90%", np.mean(each) >= 0.9
-            )
+            Figure(f"Agrees on {word}", f"{sum(each)} of {len(each)}", "", "90%", np.mean(each) >= 0.9)
             for word, each in agreed.items()
         ]
     )

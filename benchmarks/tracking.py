@@ -1,14 +1,12 @@
 """Tracking.
 
-In twenty rendered scenes (`wayfix.sim.tabletop`: 7 s, 640 x 480, noise of 3 grey levels), a 4 cm ball with
-a shadow weaves at 0.1 m/s over a textured table, 0.5 m from a barrel lens. Every row of every track is
-scored. NEES is per degree of freedom: 1 is ideal, less is cautious, and correlated frames allow a factor of
-two. In forty rendered throws, a tennis ball flies toward that lens from 3 to 4 m, with no air; its landing
-is predicted half-way.
-
-`ball_toss` is a real throw with no truth, where gravity should be one steady acceleration. In the four
-labelled videos, on which the tracker was developed, an object is a connected region, and is tracked if a
-track is in its box. Tracks are scored against objects of any size.
+In twenty rendered scenes (7 s, 640 x 480, noise of 3 grey levels), a 4 cm ball with a shadow weaves at 0.1
+m/s over a textured table, 0.5 m from a barrel lens. NEES is per degree of freedom: 1 is ideal, less is
+cautious, and correlated frames allow a factor of two. In forty rendered throws with no air, a tennis ball
+flies toward that lens from 3 to 4 m, and its landing is predicted half-way. `ball_toss` is a real throw
+with no truth, whose acceleration should be steady. In the four labelled videos, on which the tracker was
+developed, an object is a connected region, tracked if a track is in its box; those under 300 pixels need
+none.
 """
 
 from collections.abc import Iterator
@@ -108,8 +106,7 @@ def on_objects(name: str) -> tuple[float, float]:
 def videos() -> Iterator[Figure]:
     shares = np.array([on_objects(name) for name in SEQUENCES]).T
     for what, values in zip(("Objects with a track", "Tracks on an object"), shares):
-        each = ", ".join(f"{name.partition('_')[2]} {value:.0%}" for name, value in zip(SEQUENCES, values))
-        yield Figure(what, f"{values.mean():.0%} ({each})", "", "85%", values.mean() >= 0.85)
+        yield Figure(what, f"{values.mean():.0%}, least {values.min():.0%}", "", "85%", values.mean() >= 0.85)
 
 
 def throws() -> Iterator[Figure]:
@@ -117,8 +114,7 @@ def throws() -> Iterator[Figure]:
         errors, consistency, _ = np.array([landing(seed, ballistic=True, size=size) for seed in THROWS]).T
         near, inside = np.sum(errors <= 0.05), np.sum(2 * consistency <= 5.99)
         figure = f"median {100 * np.median(errors):.1f} cm, worst {100 * errors.max():.1f} cm"
-        figure += f"; {near} of {len(errors)} within 5 cm"
-        yield Figure(f"Landing error, {what}", figure, "", "5 cm", near == len(errors))
+        yield Figure(f"Landing error, {what}", figure, "", "5 cm, all", near == len(errors))
         figure = f"{inside} of {len(errors)}, mean NEES {consistency.mean():.2f}"
         yield Figure("Inside its 95% region", figure, "", "95%", inside >= 0.95 * len(errors))
 
@@ -129,13 +125,12 @@ def measure() -> str:
     position, prediction, *consistency = np.concatenate(scenes).T
     rows = [Figure("Scenes with exactly one track", f"{counts.count(1)} of {len(counts)}")]
     for what, errors, limit in ("Position error", position, 3), (f"Error {AHEAD} s ahead", prediction, 5):
-        median, most, worst = 1000 * np.percentile(errors, [50, 99, 100])
-        figure = f"median {median:.1f} mm, 99% within {most:.1f} mm, worst {worst:.1f} mm"
-        rows.append(Figure(what, figure, "", f"worst within {limit} mm", worst <= limit))
-    for what, values in zip(("position", "whole state", "prediction"), consistency):
-        rows.append(
-            Figure(f"Mean NEES, {what}", f"{values.mean():.2f}", "", "0.5 to 2", 0.5 <= values.mean() <= 2)
-        )
+        median, worst = 1000 * np.percentile(errors, [50, 100])
+        figure = f"median {median:.1f} mm, worst {worst:.1f} mm"
+        rows.append(Figure(what, figure, "", f"{limit} mm, all", worst <= limit))
+    means = np.mean(consistency, axis=1)
+    figure, met = ", ".join(f"{mean:.2f}" for mean in means), means.min() >= 0.5 and means.max() <= 2
+    rows.append(Figure("Mean NEES: position, whole state, prediction", figure, "", "0.5 to 2", met))
     toss = ball_toss()
     balls, falls = len({track.id for track in toss}), [track.acceleration[1] for track in toss]
     rows.append(
@@ -144,7 +139,7 @@ def measure() -> str:
     rows.append(
         Figure(
             "Its downward acceleration",
-            f"{np.mean(falls):,.0f} px/s², standard deviation {np.std(falls):.0f}",
+            f"{np.mean(falls):,.0f} ± {np.std(falls):.0f} px/s²",
         )
     )
     return figures([*rows, *throws(), *videos()])

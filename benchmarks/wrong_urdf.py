@@ -33,7 +33,7 @@ def measure():
     }
     for name, fault in FAULTS.items():
         wrong = Arm([fault(joint) for joint in nao.RIGHT_ARM], nao.BASE, nao.HAND)
-        controllers[f"Damped least squares, {name}"] = DampedLeastSquares(wrong)
+        controllers[f"... {name}"] = DampedLeastSquares(wrong)
     shares = {
         name: np.mean(reaching.misses(arm, controller, TARGETS, seed=100) < reaching.REACHED)
         for name, controller in controllers.items()

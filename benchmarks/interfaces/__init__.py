@@ -9,7 +9,15 @@ class Case:
     """One public class or function at work. `prepare(size)` makes an input, and returns the call to time."""
 
     what: str
+    size: int
     unit: str  # what the size counts
-    small: int
-    usual: int
     prepare: Callable[[int], Callable[[], object]]
+
+
+def together(*calls: Callable[[], object]) -> Callable[[], object]:
+    return lambda: [call() for call in calls]
+
+
+def each(*prepares: Callable[[int], Callable[[], object]]) -> Callable[[int], Callable[[], object]]:
+    """Several cases in one row, whose time is the sum of theirs."""
+    return lambda size: together(*(prepare(size) for prepare in prepares))

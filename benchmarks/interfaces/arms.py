@@ -1,4 +1,4 @@
-"""Arms, controllers and the servo. The arm is a made-up one of three joints (two for `train`), or NAO's."""
+"""Arms: a made-up one of three joints (two for `train`), and NAO's for `calibrate` and `grasp`."""
 
 from contextlib import suppress
 from functools import cache
@@ -7,12 +7,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.interfaces import Case
+from benchmarks.interfaces import Case, each
 from wayfix.arm import DampedLeastSquares, NotReachedError, random_moves, reach, train
-from wayfix.formats.controllers import read_controller, write_controller
 from wayfix.formats.moves import read_moves
 from wayfix.formats.urdf import read_arm
-from wayfix.servo import grasp, nao_station
+from wayfix.servo import calibrate, grasp, nao_station
 from wayfix.sim.grasp.passes import random_pass
 from wayfix.sim.grasp.robot import SimulatedNao
 from wayfix.sim.grasp.trials import score
@@ -50,11 +49,6 @@ def reading_a_urdf(joints):
     return lambda: read_arm(path, "l3")
 
 
-def placing(count):
-    qs = postures(count)
-    return lambda: [(arm().pose(q), arm().jacobian(q)) for q in qs]
-
-
 def reading_a_log(rows):
     """The hand's columns need not fit the joints' to be read."""
     path, time = Path(SCRATCH.name, "log.csv"), np.arange(rows)[:, None] / 100
@@ -86,9 +80,9 @@ def reaching(count):
     return lambda: [attempt(target) for target in targets]
 
 
-def saving(count):
-    controller, path = learned(), Path(SCRATCH.name, "controller.npz")
-    return lambda: [(write_controller(path, controller), read_controller(path)) for _ in range(count)]
+def calibrating(count):
+    robots = [SimulatedNao(None, noise) for noise in range(count)]
+    return lambda: [calibrate(robot, nao_station()) for robot in robots]
 
 
 def grasping(count):
@@ -100,20 +94,15 @@ def grasping(count):
 
 
 CASES = [
-    Case("`read_arm`", "joints", 3, 100, reading_a_urdf),
-    Case("`Arm`: pose and Jacobian", "postures", 10, 1000, placing),
-    Case("`random_moves`, `Moves`", "moves", 100, 2000, lambda count: lambda: random_moves(arm(), count)),
-    Case("`read_moves`", "rows", 500, 20_000, reading_a_log),
-    Case("`train`", "moves", 200, 2000, training),
-    Case("`LearnedController`, a `Controller`", "steps", 10, 2000, stepping(learned)),
-    Case("`DampedLeastSquares`", "steps", 10, 2000, stepping(lambda: DampedLeastSquares(arm()))),
-    Case("`reach`", "targets", 1, 100, reaching),
-    Case("`write_controller`, `read_controller`", "files", 1, 10, saving),
+    Case("`read_arm`", 100, "joints", reading_a_urdf),
+    Case("`read_moves`", 10_000, "rows", reading_a_log),
+    Case("`train`", 2000, "moves", training),
     Case(
-        "`grasp` with `SimulatedNao`: `Robot`, `Station`, `Reading`, `Frame`, `Attempt`",
-        "attempts",
-        1,
-        1,
-        grasping,
+        "`LearnedController`, `DampedLeastSquares`",
+        *(1000, "steps"),
+        each(stepping(learned), stepping(lambda: DampedLeastSquares(arm()))),
     ),
+    Case("`reach`", 100, "targets", reaching),
+    Case("`calibrate`", 1, "robot", calibrating),
+    Case("`grasp`", 1, "attempt", grasping),
 ]

@@ -1,4 +1,4 @@
-"""Files and the transform tree. The scans have 720 beams at 15 Hz, and odometry comes at 30 Hz."""
+"""Files. Scans have 720 beams at 15 Hz, and odometry comes at 30 Hz."""
 
 import gzip
 import math
@@ -11,13 +11,12 @@ from pathlib import Path
 import numpy as np
 from rosbags.convert import convert
 
-from benchmarks.interfaces import Case
+from benchmarks.inputs import write_detections
+from benchmarks.interfaces import Case, each
 from wayfix import OccupancyGrid, Scan, read_log, read_map
 from wayfix.formats.bags.writer import open_bag, write_bag
-from wayfix.formats.choices import Choices
-from wayfix.formats.inspection import inspect_log
+from wayfix.formats.detections import read_detections
 from wayfix.formats.maps import write_map
-from wayfix.formats.parameters import read_parameters
 from wayfix.formats.tables import write_table
 from wayfix.formats.trajectories import read_trajectory, write_estimates
 from wayfix.geometry.spatial import Transform
@@ -82,14 +81,13 @@ def grid(cells: int) -> OccupancyGrid:
     return OccupancyGrid(np.resize(np.repeat(np.int8([0, 100, -1]), [997, 3, 211]), (side, side)), 0.05)
 
 
-def reading_map(cells: int) -> Call:
-    write_map(path := new("map.yaml"), grid(cells))
-    return partial(read_map, path)
+def saving_map(cells: int) -> Call:
+    path, saved = new("map.yaml"), grid(cells)
+    return lambda: (write_map(path, saved), read_map(path))
 
 
-def reading_poses(text_of: Callable[[str], str], count: int) -> Call:
+def reading_poses(count: int) -> Call:
     write_table(path := new("poses.csv"), ("time", "x", "y", "yaw"), rows(count).round(6).tolist())
-    path.write_text(text_of(path.read_text()))
     return partial(read_trajectory, path)
 
 
@@ -100,10 +98,12 @@ def writing_estimates(count: int) -> Call:
     )
 
 
-def reading_parameters(lines: int) -> Call:
-    others = "".join(f"    gain_{at}: 0.5\n" for at in range(lines))
-    (path := new("nav2.yaml")).write_text(f"amcl:\n  ros__parameters:\n    alpha1: 0.1\n{others}")
-    return partial(read_parameters, path)
+def reading_the_end(count: int) -> Call:
+    return partial(lambda path: deque(read_log(path, since=0.9 * count / 15), maxlen=0), mcap(count))
+
+
+def reading_detections(frames: int) -> Call:
+    return partial(lambda path: deque(read_detections(path, 25), 0), write_detections(new("det.txt"), frames))
 
 
 def looking_up(count: int) -> Call:
@@ -119,37 +119,20 @@ def looking_up(count: int) -> Call:
     return call
 
 
-def log_case(what: str, prepare: Callable[[int], Call]) -> Case:
-    return Case(what, "scans", 20, 500, prepare)
-
-
-def poses_case(what: str, prepare: Callable[[int], Call]) -> Case:
-    return Case(what, "rows", 100, 10_000, prepare)
-
-
+CONTAINERS = ("run", "mcap", "zstd"), ("run", "sqlite3", None), ("run.bag", "", "lz4")
 CASES = [
-    log_case("`read_log`, MCAP", reading(mcap)),
-    log_case("`read_log`, MCAP with zstd", reading(partial(converted, "run", "mcap", "zstd"))),
-    log_case("`read_log`, SQLite", reading(partial(converted, "run", "sqlite3", None))),
-    log_case("`read_log`, ROS 1 with LZ4", reading(partial(converted, "run.bag", "", "lz4"))),
-    log_case("`read_log`, gzipped CARMEN", reading(carmen)),
-    log_case("`inspect_log`, MCAP", lambda count: partial(inspect_log, mcap(count), Choices())),
-    log_case("`write_bag`", lambda count: partial(write_bag, new("run.mcap"), scans(count))),
-    Case("`read_map`", "cells", 10_000, 4_000_000, reading_map),
+    Case("`read_log`, MCAP", 500, "scans", reading(mcap)),
+    Case("... `since` its last tenth", 500, "scans", reading_the_end),
     Case(
-        "`write_map`",
-        "cells",
-        10_000,
-        4_000_000,
-        lambda cells: partial(write_map, new("m.yaml"), grid(cells)),
+        "... zstd, SQLite, ROS 1",
+        *(500, "scans"),
+        each(*(reading(partial(converted, *container)) for container in CONTAINERS)),
     ),
-    poses_case("`read_trajectory`, `Table`", partial(reading_poses, str)),
-    poses_case(
-        "`read_trajectory`, with decimal commas",
-        partial(reading_poses, lambda text: text.replace(",", ";").replace(".", ",")),
-    ),
-    poses_case("`read_trajectory`, with a gap", partial(reading_poses, lambda text: f"{text}1.8e9,,,\n")),
-    poses_case("`write_estimates`", writing_estimates),
-    Case("`read_parameters`", "lines", 10, 400, reading_parameters),
-    Case("`TransformTree`, add and look up", "poses", 100, 10_000, looking_up),
+    Case("... gzipped CARMEN", 500, "scans", reading(carmen)),
+    Case("`write_bag`", 500, "scans", lambda count: partial(write_bag, new("run.mcap"), scans(count))),
+    Case("`write_map`, `read_map`", 4_000_000, "cells", saving_map),
+    Case("`read_trajectory`", 10_000, "rows", reading_poses),
+    Case("`write_estimates`", 10_000, "rows", writing_estimates),
+    Case("`read_detections`", 1000, "frames", reading_detections),
+    Case("`TransformTree`", 10_000, "poses", looking_up),
 ]

@@ -1,13 +1,12 @@
-"""Gaussian and discrete filters, on a target in the plane (4 states, 2 measured) unless a row says else."""
+"""Gaussian and discrete filters, with 4 states and 2 measured unless stated."""
 
 from functools import partial
 
 import numba
 import numpy as np
 
-from benchmarks.interfaces import Case
+from benchmarks.interfaces import Case, each
 from wayfix import filters as f
-from wayfix.report import beliefs
 
 PRIOR, DT = f.Gaussian(np.zeros(4), np.full(4, 9.0)), 0.2
 CALM, WILD = f.constant_velocity(2, 0.3), f.constant_velocity(2, 20.0)
@@ -43,9 +42,9 @@ def stepping(kind, *models, **options):
     return lambda steps: partial(step_through, readings(steps))
 
 
-def smoothing(kind, *models, prior=PRIOR, shape=lambda steps: [steps], **options):
+def smoothing(kind, *models, prior=PRIOR, **options):
     def prepare(size):
-        zs = readings(*shape(size))
+        zs = readings(size)
         return lambda: kind(prior, *models, **options).run(zs, dt=DT).smooth()
 
     return prepare
@@ -61,20 +60,19 @@ def timeline(count):
     return feed
 
 
-def checking(steps):
-    history, truth = f.KalmanFilter(PRIOR, CALM, GPS).run(readings(steps), keep="all"), np.zeros((steps, 4))
-    figures = beliefs.belief_over_time, beliefs.ellipses, beliefs.innovations
-    return lambda: (history.nees(truth), history.nis_bounds(), [figure(history) for figure in figures])
+def turning(steps):
+    """A rotation that is read directly, and drifts."""
+    space = f.Manifold(orientation="rotation")
+    motion = f.Motion(lambda x, u, dt: x, [1e-3] * 3, manifold=space)
+    models, zs = (
+        (motion, f.Sensor(lambda x: x, [0.01] * 3, manifold=space)),
+        np.tile([0.1, 0.2, 3], (steps, 1)),
+    )
+    return lambda: f.ExtendedKalmanFilter(f.Gaussian(zs[0], [0.1] * 3), *models).run(zs).smooth().columns()
 
 
 def learning(steps):
     return partial(f.learn_noise, f.KalmanFilter(PRIOR, CALM, GPS), readings(steps), dt=DT, iterations=5)
-
-
-def densities(count):
-    mixture = f.GaussianMixture(np.ones(5), PRIOR.sample(5), [np.eye(4)] * 5)
-    kinds = PRIOR, f.Information.of(PRIOR), mixture, f.Histogram.of(PRIOR, f.Cells([(-9, 9)] * 4, [8] * 4))
-    return lambda: [(each.log_density(each.sample(count)), each.entropy) for each in kinds]
 
 
 def merging(count):
@@ -95,48 +93,33 @@ def named_states(steps):
     return lambda: f.DiscreteBayesFilter(np.ones(30), motion, sensor).run(zs).smooth()
 
 
-def row(what, usual, prepare, unit="steps"):
-    return Case(what, unit, 10, usual, prepare)
-
-
 CASES = [
-    row("`KalmanFilter`, `LinearSensor`, `Innovation`: stepping", 5000, stepping(f.KalmanFilter, CALM, GPS)),
-    row(
-        "`KalmanFilter`, `constant_velocity`, `History`: run, smooth",
-        50_000,
-        smoothing(f.KalmanFilter, CALM, GPS),
-    ),
-    row(
-        "The same, 50 steps each",
-        1000,
-        smoothing(f.KalmanFilter, CALM, GPS, shape=lambda n: [n, 50]),
-        "tracks",
-    ),
-    row(
-        "`ExtendedKalmanFilter`, `Motion`, `Sensor`: stepping", 1000, stepping(f.ExtendedKalmanFilter, *PLAIN)
-    ),
-    row("`UnscentedKalmanFilter`: run, smooth", 500, smoothing(f.UnscentedKalmanFilter, *PLAIN)),
-    row("The same, with `@njit` models", 20_000, smoothing(f.UnscentedKalmanFilter, *COMPILED)),
-    row("`ExtendedInformationFilter`: stepping", 500, stepping(f.ExtendedInformationFilter, *PLAIN)),
-    row(
-        "`InformationFilter`, from no knowledge: run, smooth",
-        50_000,
+    Case("`KalmanFilter`, stepping", 5000, "steps", stepping(f.KalmanFilter, CALM, GPS)),
+    Case("... `run`, `smooth`", 50_000, "steps", smoothing(f.KalmanFilter, CALM, GPS)),
+    Case(
+        "`InformationFilter`, smoothed",
+        *(50_000, "steps"),
         smoothing(f.InformationFilter, CALM, GPS, prior=f.Information.nothing(4)),
     ),
-    row(
-        "`GaussianSumFilter`, 8 components: run, smooth",
-        100,
-        smoothing(f.GaussianSumFilter, CALM, OUTLIERS, most=8),
+    Case(
+        "`ExtendedKalmanFilter`, `ExtendedInformationFilter`, stepping",
+        *(500, "steps"),
+        each(stepping(f.ExtendedKalmanFilter, *PLAIN), stepping(f.ExtendedInformationFilter, *PLAIN)),
     ),
-    row(
-        "`InteractingMultipleModels`: stepping", 500, stepping(f.InteractingMultipleModels, [CALM, WILD], GPS)
+    Case("`Manifold`: a rotation, smoothed", 200, "steps", turning),
+    Case("`UnscentedKalmanFilter`, smoothed", 500, "steps", smoothing(f.UnscentedKalmanFilter, *PLAIN)),
+    Case("... `@njit` models", 20_000, "steps", smoothing(f.UnscentedKalmanFilter, *COMPILED)),
+    Case(
+        "`GaussianSumFilter`, smoothed", 50, "steps", smoothing(f.GaussianSumFilter, CALM, OUTLIERS, most=8)
     ),
-    row("The same: run, smooth", 100, smoothing(f.InteractingMultipleModels, [CALM, WILD], GPS)),
-    row("`Timeline`, a fifth of readings late", 1000, timeline, "readings"),
-    row("`learn_noise`, `expectation_maximization`, `Fit`: 5 iterations", 10_000, learning),
-    row("`nees`, `chi_square_bounds`, and the figures", 20_000, checking),
-    row("`Gaussian`, `Information`, `GaussianMixture`, `Histogram`: densities", 50_000, densities, "samples"),
-    row("`GaussianMixture`: merge, prune", 500, merging, "components"),
-    row("`HistogramFilter`, `Cells`: 5 steps in the plane, smooth", 20_000, grid, "cells"),
-    row("`DiscreteBayesFilter`, 30 states: run, smooth", 500, named_states),
+    Case(
+        "`InteractingMultipleModels`, smoothed",
+        *(100, "steps"),
+        smoothing(f.InteractingMultipleModels, [CALM, WILD], GPS),
+    ),
+    Case("`Timeline`, a fifth late", 1000, "readings", timeline),
+    Case("`learn_noise`, 5 iterations", 10_000, "steps", learning),
+    Case("`GaussianMixture.merge`", 500, "components", merging),
+    Case("`HistogramFilter`, 5 steps", 20_000, "cells", grid),
+    Case("`DiscreteBayesFilter`, 30 states", 500, "steps", named_states),
 ]

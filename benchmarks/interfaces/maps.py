@@ -1,4 +1,4 @@
-"""Maps and landmarks. The lidar drives lap after lap of one room, and the camera of one hall."""
+"""Maps, from laps of one room, and landmarks, from laps of one hall."""
 
 from functools import cache, partial
 from itertools import islice
@@ -7,9 +7,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.interfaces import Case
+from benchmarks.inputs import office
+from benchmarks.interfaces import Case, each
 from wayfix.evaluation.pose_error import associate
-from wayfix.filters import ExtendedKalmanFilter, Gaussian
+from wayfix.evaluation.survey import survey
 from wayfix.formats.landmarks import read_run
 from wayfix.formats.landmarks.tables import write_run
 from wayfix.landmarks.geometry import sight
@@ -20,8 +21,6 @@ from wayfix.mapping import landmarks, slam
 from wayfix.mapping.known_poses import map_along
 from wayfix.sim.landmarks import simulate
 from wayfix.sim.lidar import Lidar, Route, Scene, box, drive
-from wayfix.wheels.steering import Steering
-from wayfix.wheels.velocity import VelocityModel
 
 SCRATCH = TemporaryDirectory()
 ROOM = Scene(box(0, 0, 9, 7), (), Route.through([(-3, -2), (3, -2), (3, 2), (-3, 2)] * 20)).furnished(8, 5)
@@ -36,6 +35,11 @@ def lidar_run(scans):
 
 def mapping(scans, **settings):
     return partial(slam.build_map, [sample[:2] for sample in lidar_run(scans)], **settings)
+
+
+def merging(scans):
+    log = [sample[:2] for sample in lidar_run(2 * scans)]
+    return partial(slam.build_map, log[scans:], log[:scans])
 
 
 def drawing(scans):
@@ -53,7 +57,7 @@ def localizing(laps):
     return partial(localize, hall(laps).landmarks, hall(laps).odometry, hall(laps).sightings)
 
 
-def surveying(laps):
+def mapping_landmarks(laps):
     return partial(landmarks.build_map, hall(laps).odometry, hall(laps).sightings.anonymous())
 
 
@@ -73,34 +77,30 @@ def live(count, build, method):
     return run
 
 
-def filtering(steps, model):
-    def run():
-        car = ExtendedKalmanFilter(Gaussian([0, 0, 0], [1, 1, 1]), model.motion(), RangeBearing().sensor(10))
-        for step in range(1, steps + 1):
-            car.predict((1.0, 0.0), dt=1.0)
-            car.update((10.0, 0.0), (step + 10.0, 0.0))
-
-    return run
+def live_by(build, *methods):
+    return each(*(partial(live, build=build, method=method) for method in methods))
 
 
 CASES = [
-    Case("`mapping.slam.build_map`, `Mapping`", "scans", 20, 100, mapping),
-    Case("`build_map(filter_only=True)`", "scans", 10, 20, partial(mapping, filter_only=True)),
-    Case("`map_along`", "scans", 20, 100, drawing),
-    Case("`read_run`, `Run`, `Sightings`", "laps", 1, 2, reading),
-    Case("`localize`, `LandmarkMap`, `Solution`", "laps", 1, 2, localizing),
-    Case("`mapping.landmarks.build_map`, no identities", "laps", 1, 1, surveying),
-    *(
-        Case(
-            f"`{build.__name__}`, {method}", "landmarks", 10, usual, partial(live, build=build, method=method)
-        )
-        for build, methods, usual in (
-            (LandmarkLocalizer, ("mht", "ekf", "ukf", "particle"), 50),
-            (landmarks.LandmarkSlam, ("fastslam1", "fastslam2"), 50),
-            (landmarks.LandmarkSlam, ("ekf-slam",), 20),
-        )
-        for method in methods
+    Case("`slam.build_map`", 50, "scans", mapping),
+    Case("... `update`", 50, "scans", partial(mapping, update=ROOM.world.grid())),
+    Case("... two logs", 50, "scans each", merging),
+    Case("... `filter_only`", 20, "scans", partial(mapping, filter_only=True)),
+    Case("`map_along`", 100, "scans", drawing),
+    Case("`survey`", 4, "rooms", lambda rooms: partial(survey, office(rooms).world.grid())),
+    Case("`read_run`", 2, "laps", reading),
+    Case("`landmarks.localize`", 1, "lap", localizing),
+    Case("`landmarks.build_map`, no identities", 1, "lap", mapping_landmarks),
+    Case(
+        "`LandmarkLocalizer`, four methods",
+        *(50, "landmarks"),
+        live_by(LandmarkLocalizer, "mht", "ekf", "ukf", "particle"),
     ),
-    Case("`VelocityModel`, `RangeBearing`", "steps", 10, 100, partial(filtering, model=VelocityModel())),
-    Case("`Steering`", "steps", 10, 100, partial(filtering, model=Steering(2.8))),
+    Case(
+        "`LandmarkSlam`, both FastSLAMs",
+        50,
+        "landmarks",
+        live_by(landmarks.LandmarkSlam, "fastslam1", "fastslam2"),
+    ),
+    Case("... `ekf-slam`", 20, "landmarks", live_by(landmarks.LandmarkSlam, "ekf-slam")),
 ]

@@ -1,26 +1,20 @@
-"""Particle filters, the lidar's and the wheels' models, the localizer's other methods, and evaluation."""
+"""Particle filters, over 5 steps unless stated, and the localizer's other methods."""
 
-from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
-from pathlib import Path
 
 import numba
 import numpy as np
 
 import wayfix
-from benchmarks.interfaces import Case
+from benchmarks.interfaces import Case, each, together
 from wayfix.evaluation import pose_error
-from wayfix.evaluation.ranking import rank
-from wayfix.evaluation.suite import SuiteLog, SuiteRun
 from wayfix.filters import Gaussian, LinearMotion, LinearSensor, Motion, ParticleFilter, Sensor
 from wayfix.filters import particles as parts
 from wayfix.lidar.beam_model import BeamModel
 from wayfix.lidar.likelihood_field import LikelihoodField
-from wayfix.lidar.raycast import cast_rays
 from wayfix.localization.methods import METHODS, settings_of
 from wayfix.sim.lidar import Lidar, building, drive
-from wayfix.wheels.odometry import DifferentialOdometry, OmnidirectionalOdometry
 
 
 def swing(x, u, dt):
@@ -35,32 +29,35 @@ PRIOR, Q, R = Gaussian([1, 0], [1, 1]), [0.05, 0.1], [0.1, 0.1]
 LINEAR = LinearMotion([[1, 0.1], [-0.1, 0.9]], Q), LinearSensor(np.eye(2), R)
 COMPILED = Motion(numba.njit(swing), Q), Sensor(numba.njit(sight), R)
 VECTORIZED = Motion(swing, Q, vectorized=True), Sensor(sight, R, vectorized=True)
-PLACES = {
-    "proposal": [
-        (parts.Optimal(), parts.ExtendedProposal(), parts.UnscentedProposal()),
-        (parts.Auxiliary(), parts.Annealed(), parts.RealTime()),
-        (parts.Dual(), parts.Mixture()),
-        (parts.HeavyTailed(), parts.Adaptive()),
-    ],
-    "selection": [
-        (parts.Partial(), parts.Generalized(), parts.RejectionControl()),
-        (parts.Sharing(0.2), parts.Crowding(0.2), parts.Coevolution(0.2)),
-        (parts.GaussianFit(), parts.GaussianSumFit()),
-    ],
-    "moves": [
-        (parts.Metropolis(), parts.Regularize(), parts.Genetic(), parts.Tournament()),
-        (parts.RandomInjection(PRIOR.sample), parts.SensorResetting(0.0)),
-    ],
-}
+PROPOSALS = (
+    *(
+        parts.Optimal(),
+        parts.ExtendedProposal(),
+        parts.UnscentedProposal(),
+        parts.Auxiliary(),
+        parts.Annealed(),
+    ),
+    *(parts.RealTime(), parts.Dual(), parts.Mixture(), parts.HeavyTailed(), parts.Adaptive()),
+)
+SELECTIONS = (
+    *(
+        parts.Partial(),
+        parts.Generalized(),
+        parts.RejectionControl(),
+        parts.Sharing(0.2),
+        parts.Crowding(0.2),
+    ),
+    *(parts.Coevolution(0.2), parts.GaussianFit(), parts.GaussianSumFit()),
+)
+MOVES = (
+    *(parts.Metropolis(), parts.Regularize(), parts.Genetic(), parts.Tournament()),
+    *(parts.RandomInjection(PRIOR.sample), parts.SensorResetting(0.0)),
+)
 WITH_PARTICLES = [name for name in METHODS if "particles" in settings_of(name)]
 
 
 def readings(steps):
     return 0.3 * np.random.default_rng(5).normal(size=(steps, 2)) + (1, 0)
-
-
-def together(*calls):
-    return lambda: [call() for call in calls]
 
 
 def filtering(models, count, steps=5, prior=PRIOR, **given):
@@ -69,7 +66,7 @@ def filtering(models, count, steps=5, prior=PRIOR, **given):
 
 def with_each(place, family, count):
     given = ({place: [part] if place == "moves" else part} for part in family)
-    return together(*(filtering(LINEAR, count, schedule=parts.Every(1), **each) for each in given))
+    return together(*(filtering(LINEAR, count, schedule=parts.Every(1), **choice) for choice in given))
 
 
 def sized(count):
@@ -83,15 +80,6 @@ def conditional(count):
     return filtering((motion, sensor), count, prior=parts.ConditionalPrior(Gaussian(0, 1), PRIOR))
 
 
-def resampling(count):
-    rng = np.random.default_rng(0)
-    weights, each = (
-        rng.random(count) ** 4,
-        (parts.systematic, parts.stratified, parts.residual, parts.multinomial),
-    )
-    return together(*(partial(resampler, weights, count, rng) for resampler in each))
-
-
 def looking_back(steps):
     history = ParticleFilter(PRIOR, *LINEAR, 500).run(readings(steps))
     return lambda: (history.smooth().means, history.surviving_ancestors())
@@ -100,10 +88,6 @@ def looking_back(steps):
 def learning(steps):
     start, zs = ParticleFilter(PRIOR, *LINEAR, 200), readings(steps)
     return lambda: (parts.fit_noise(start, zs, iterations=2), parts.sample_noise(start, zs, draws=2))
-
-
-def comparing(count):
-    return lambda: parts.compare_runs(partial(ParticleFilter, PRIOR, *LINEAR, count), readings(5))
 
 
 @cache
@@ -119,12 +103,6 @@ def poses(count):
 def weighing(model, count):
     (grid, run), states = scene(), poses(count)
     return lambda: model(grid).log_likelihood(states, run[0].scan.beams())
-
-
-def driving(count):
-    states, rng, step = poses(count), np.random.default_rng(0), (0.2, 0.01, 0.1)
-    models = [kind((0.1,) * 5, 0.01, 0.01) for kind in (DifferentialOdometry, OmnidirectionalOdometry)]
-    return together(*(partial(model.sample, states, step, 1.0, rng) for model in models))
 
 
 def localizing(methods, particles=None, scans=4):
@@ -149,47 +127,26 @@ def pose_errors(count):
     return score
 
 
-def ranking(count):
-    first = SuiteRun(SuiteLog("log", Path("map"), Path("log"), Path("truth")), "", (), "track", 0)
-    runs = (replace(first, method=f"method {row % 10}", seed=row // 10) for row in range(count))
-    return partial(rank, {run: {"capped_error": run.seed % 7 / 10} for run in runs})
-
-
-def names(family):
-    return ", ".join(f"`{type(part).__name__}`" for part in family)
-
-
 N = "particles"
 CASES = [
-    Case("`ParticleFilter.run`, 5 steps: `@njit` models", N, 100, 100_000, partial(filtering, COMPILED)),
-    Case("... vectorized models", N, 100, 100_000, partial(filtering, VECTORIZED)),
-    Case("... plain models", N, 100, 1000, partial(filtering, (Motion(swing, Q), Sensor(sight, R)))),
-    Case("... linear, 1,000 `Particles`", "steps", 10, 300, partial(filtering, LINEAR, 1000)),
-    *(
-        Case(f"... {names(family)}", N, 100, 10_000, partial(with_each, place, family))
-        for place, families in PLACES.items()
-        for family in families
-    ),
-    Case("... `KLD`, `LikelihoodSized`", N, 100, 10_000, sized),
-    Case("... `ConditionalPrior`, `ConditionalMotion`, `ConditionalSensor`", N, 100, 10_000, conditional),
+    Case("`ParticleFilter`, `@njit` models", 100_000, N, partial(filtering, COMPILED)),
+    Case("... vectorized models", 100_000, N, partial(filtering, VECTORIZED)),
+    Case("... plain models", 1000, N, partial(filtering, (Motion(swing, Q), Sensor(sight, R)))),
+    Case("... ten proposals", 10_000, N, partial(with_each, "proposal", PROPOSALS)),
+    Case("... eight selections", 10_000, N, partial(with_each, "selection", SELECTIONS)),
+    Case("... six moves", 10_000, N, partial(with_each, "moves", MOVES)),
+    Case("... `KLD`, `LikelihoodSized`, `ConditionalMotion`", 10_000, N, each(sized, conditional)),
+    Case("`ParticleHistory.smooth`, `fit_noise`, `sample_noise`", 20, "steps", each(looking_back, learning)),
     Case(
-        "... `GeneticMotion` with `StudentSensor`",
-        *(N, 100, 10_000),
-        partial(filtering, (parts.GeneticMotion(LINEAR[0]), parts.StudentSensor(LINEAR[1]))),
+        "`LikelihoodField`, `BeamModel`",
+        *(10_000, N),
+        each(partial(weighing, LikelihoodField), partial(weighing, BeamModel)),
     ),
-    Case("The four resamplers", "weights", 100, 100_000, resampling),
-    Case("`ParticleHistory`: `smooth`, `surviving_ancestors`", "steps", 10, 50, looking_back),
-    Case("`fit_noise`, `sample_noise`", "steps", 10, 20, learning),
-    Case("`compare_runs`", N, 100, 10_000, comparing),
-    Case("`LikelihoodField`", N, 100, 100_000, partial(weighing, LikelihoodField)),
-    Case("`BeamModel`", N, 100, 10_000, partial(weighing, BeamModel)),
-    Case("`cast_rays`", "rays", 100, 100_000, lambda count: partial(cast_rays, scene()[0], poses(count))),
-    Case("`DifferentialOdometry`, `OmnidirectionalOdometry`", N, 100, 100_000, driving),
-    Case("`Localizer`: 4 scans by every particle method", N, 100, 2000, partial(localizing, WITH_PARTICLES)),
-    *(
-        Case(f"`Localizer`: `{method}`", "scans", 4, 20, partial(localizing, [method], None))
-        for method in ("extended-kalman", "multi-hypothesis", "markov")
+    Case("`Localizer`, every particle method, 4 scans", 2000, N, partial(localizing, WITH_PARTICLES)),
+    Case(
+        "... `extended-kalman`, `multi-hypothesis`, `markov`",
+        *(20, "scans"),
+        partial(localizing, ["extended-kalman", "multi-hypothesis", "markov"], None),
     ),
-    Case("`associate`, `align`, `absolute_errors`, `relative_errors`", "poses", 100, 30_000, pose_errors),
-    Case("`rank`", "runs", 100, 3000, ranking),
+    Case("`pose_error`", 30_000, "poses", pose_errors),
 ]

@@ -1,4 +1,4 @@
-"""Vision and tracking. Frames are 320 x 240 colour unless the row counts pixels, and show rolling balls."""
+"""Vision and tracking. Frames are 320 x 240 colour unless the row counts pixels."""
 
 import math
 import tempfile
@@ -11,14 +11,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.interfaces import Case
+from benchmarks.interfaces import Case, each
+from benchmarks.tracking import CATCHER, random_throw
 from wayfix.arrays import Array
-from wayfix.formats.cameras import read_camera, write_camera
 from wayfix.formats.video import VideoWriter, read_video
 from wayfix.sim.crowd import RATE, crowd
-from wayfix.sim.tabletop import CAMERA, RADIUS, Ball, film
+from wayfix.sim.tabletop import CAMERA, RADIUS, Ball, film, film_throw
 from wayfix.tracking import BoxTracker, PointTracker, Tracker
-from wayfix.vision import Detector, MotionDetector, ViBe, find_blobs
+from wayfix.vision import Detector, MotionDetector, ViBe
 
 Call = Callable[[], object]
 SCRATCH = tempfile.TemporaryDirectory()
@@ -72,32 +72,45 @@ def dotted(count: int) -> Call:
     return tracking([0 * dots(count), *(dots(count, shift) for shift in range(-20, 20, 2))])
 
 
-def walkers(as_points: bool, count: int) -> Call:
-    seen = [boxes for boxes, _ in crowd(count, 20)]
+def walkers(count: int, scans: int = 20, smooth: bool = False) -> Call:
+    seen = [boxes for boxes, _ in crowd(count, scans)]
 
-    def run() -> None:
-        boxes, points = BoxTracker(), PointTracker()
-        for index, rows in enumerate(seen):
-            points.update(rows[:, :2] / 50, 0.002, index / RATE) if as_points else boxes.update(
-                rows, index / RATE
-            )
+    def run() -> object:
+        tracker = BoxTracker(smooth=smooth)
+        for index, boxes in enumerate(seen):
+            tracker.update(boxes, index / RATE)
+        return smooth and list(tracker.smoothed())
 
     return run
+
+
+def points(count: int) -> Call:
+    seen = [boxes[:, :2] / 50 for boxes, _ in crowd(count, 20)]
+
+    def run() -> None:
+        tracker = PointTracker()
+        for index, places in enumerate(seen):
+            tracker.update(places, 0.002, index / RATE)
+
+    return run
+
+
+def throws(count: int) -> Call:
+    throw = random_throw(np.random.default_rng(7))
+    flight = list(film_throw(throw, CATCHER))
+
+    def catch() -> object:
+        tracker = Tracker(CATCHER, throw.radius, ballistic=True)
+        return [
+            track.landing(throw.radius) for time, frame in flight for track in tracker.update(frame, time)
+        ]
+
+    return lambda: [catch() for _ in range(count)]
 
 
 def placing(count: int) -> Call:
     pixels = np.random.default_rng(0).uniform(0, CAMERA.size, (count, 2))
     return lambda: [camera.project(camera.on_plane(pixels)[0] @ np.eye(2, 3)) for camera in (CAMERA, FISHEYE)]
-
-
-def locating(count: int) -> Call:
-    pixels = np.random.default_rng(0).uniform(0, CAMERA.size, (count, 2))
-    return lambda: [CAMERA.locate(pixel) for pixel in pixels]
-
-
-def calibrations(count: int) -> Call:
-    path = new("camera.yaml")
-    return lambda: [(write_camera(path, CAMERA), read_camera(path)) for _ in range(count)]
 
 
 def write(path: Path, pictures: list[Array]) -> Path:
@@ -119,19 +132,19 @@ def reading(path: Path) -> Call:
 
 
 CASES = [
-    Case("`MotionDetector`", "frames", 10, 60, lambda n: detecting(MotionDetector, frames(n))),
-    Case("`MotionDetector`, 15 frames", "pixels", 19_200, 307_200, partial(enlarged, MotionDetector)),
-    Case("`ViBe`", "frames", 10, 300, lambda n: detecting(ViBe, frames(n))),
-    Case("`ViBe`, 15 frames", "pixels", 19_200, 307_200, partial(enlarged, ViBe)),
-    Case("`find_blobs`, `Blob`", "blobs", 1, 100, lambda n: partial(find_blobs, dots(n))),
-    Case("`Camera.on_plane`, `project`: barrel and fisheye", "pixels", 1, 10_000, placing),
-    Case("`Camera.locate`", "calls", 1, 100, locating),
-    Case("`Tracker`, `Track`", "frames", 10, 60, lambda n: tracking(frames(n), SMALL, RADIUS)),
-    Case("`Tracker`, 21 frames", "targets", 1, 10, dotted),
-    Case("`BoxTracker`, 20 frames", "targets", 1, 100, partial(walkers, False)),
-    Case("`PointTracker`, 20 scans", "targets", 1, 100, partial(walkers, True)),
-    Case("`read_camera`, `write_camera`", "files", 1, 10, calibrations),
-    Case("`VideoWriter`, WebM", "frames", 3, 20, lambda n: partial(write, new("a.webm"), frames(n))),
-    Case("`read_video`, `Footage`: MP4", "frames", 10, 60, lambda n: reading(write(new("a.mp4"), frames(n)))),
-    Case("`read_video`: a folder of JPEGs", "frames", 10, 100, lambda n: reading(folder(n))),
+    Case("`MotionDetector`, 15 frames", 307_200, "pixels", partial(enlarged, MotionDetector)),
+    Case("`ViBe`, 15 frames", 307_200, "pixels", partial(enlarged, ViBe)),
+    Case("`Camera`, barrel and fisheye", 10_000, "pixels", placing),
+    Case("`Tracker`", 60, "frames", lambda n: tracking(frames(n), SMALL, RADIUS)),
+    Case("... 21 frames", 10, "targets", dotted),
+    Case("... `ballistic`, 640 x 480", 1, "throw", throws),
+    Case("`BoxTracker`, 20 frames", 100, "targets", walkers),
+    Case("... 20 targets, smoothed", 200, "frames", partial(walkers, 20, smooth=True)),
+    Case("`PointTracker`, 20 scans", 100, "targets", points),
+    Case("`VideoWriter`, WebM", 10, "frames", lambda n: partial(write, new("a.webm"), frames(n))),
+    Case(
+        "`read_video`: MP4, JPEGs",
+        *(60, "frames"),
+        each(lambda n: reading(write(new("a.mp4"), frames(n))), lambda n: reading(folder(n))),
+    ),
 ]

@@ -39,7 +39,7 @@ def slopes(function, size):
 def test_rotations_are_a_group_that_acts_on_vectors(a, b, v):
     close(matrix(a), Rotation.from_quat(a).as_matrix())
     close(matrix(rotations.multiply(a, b)), matrix(a) @ matrix(b))
-    close(rotations.multiply(a, rotations.invert(a)), rotations.IDENTITY)
+    close(rotations.multiply(a, rotations.invert(a)), (0, 0, 0, 1))
     close(rotations.rotate(a, v), matrix(a) @ v)
     close(matrix(rotations.from_matrix(matrix(a))), matrix(a))
     close(rotations.rotate(rotations.level(v), v), [0, 0, np.linalg.norm(v)])

@@ -12,7 +12,6 @@ from wayfix.compiled import inlined
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
 Matrix = tuple[Vector, Vector, Vector]
-IDENTITY: Quaternion = (0.0, 0.0, 0.0, 1.0)
 SMALL = 2.5e-3
 """A squared angle under which the series here are exact to rounding, and closed forms cancel digits."""
 

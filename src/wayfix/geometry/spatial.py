@@ -18,7 +18,6 @@ from wayfix.geometry.planar import Pose
 
 SpatialPose = tuple[float, float, float, float, float, float, float]
 Twist = tuple[float, float, float, float, float, float]
-IDENTITY: SpatialPose = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 MAX_DISTANCE = 1e8
 """Metres. No frame on Earth is farther from another, so a larger translation is a fault."""
 ORTHONORMAL = 1e-2

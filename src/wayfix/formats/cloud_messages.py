@@ -2,13 +2,14 @@
 
 import struct
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.clouds.cloud import LONGEST_SWEEP, Cloud, check_points
 from wayfix.errors import InputError
+from wayfix.filters.contracts import offers
 from wayfix.formats.messages import frame_of, stamp_of, sweep_time_of
 from wayfix.geometry.spatial import Transform
 
@@ -27,9 +28,13 @@ DATATYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8"
 """PointField's."""
 
 
+class _PointCloud2(Protocol):
+    point_step: int
+
+
 def is_cloud(message: Any) -> bool:
     """Whether a lidar's message is a cloud, and not a LaserScan."""
-    return hasattr(message, "point_step")
+    return offers(message, _PointCloud2)
 
 
 def sweep_of(message: Any) -> float:

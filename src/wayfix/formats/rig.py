@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from wayfix.clouds.cloud import Cloud
 from wayfix.errors import InputError
+from wayfix.filters.contracts import offers
 from wayfix.formats.cloud_messages import cloud_of
 from wayfix.formats.messages import PLANAR_BLOCK, frame_of, stamp_of, sweep_time_of, transform_of
 from wayfix.geometry import rotations
@@ -25,6 +26,11 @@ LEVEL = math.cos(math.radians(30))
 """The least `cos_tilt` of a lidar that sees walls and not the floor."""
 FIX_VARIANCES = (0.25, 0.25, math.radians(15) ** 2)
 """Of x, y and yaw, for a fix that states none: those of a pose that is set in RViz."""
+
+
+class _PoseWithCovariance(Protocol):
+    pose: Any
+    covariance: Any
 
 
 @dataclass
@@ -109,7 +115,7 @@ class Rig:
         if self.tree.chain(self.base, frame_of(message)):
             raise InputError(f"their frame {frame_of(message)!r} moves with the robot, and is not the map's")
         given: Any = getattr(message, "pose", None)
-        if hasattr(given, "covariance"):
+        if offers(given, _PoseWithCovariance):
             given, covariance = given.pose, np.reshape(given.covariance, (6, 6))[PLANAR_BLOCK]
         place = given.position if given else message.point
         if not (math.hypot(place.x, place.y) < MAX_DISTANCE and np.isfinite(covariance).all()):

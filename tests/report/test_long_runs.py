@@ -24,6 +24,7 @@ from wayfix.poses.events import Event
 from wayfix.report import evaluation
 from wayfix.report.landmarks import landmark_sections
 from wayfix.report.mapping import mapping_sections
+from wayfix.report.outcome import Outcome
 from wayfix.report.page import write_page
 from wayfix.report.tracks import TrackedFrame, TrackLog, track_sections
 
@@ -113,7 +114,7 @@ def evaluating():
 @pytest.mark.parametrize("sections_of", [mapping, landmarks, tracking, evaluating])
 def test_a_report_stays_small_and_light(tmp_path, sections_of):
     sections = sections_of()
-    write_page(tmp_path, "", {}, sections)
+    write_page(tmp_path, "", Outcome({}), sections)
     page = (tmp_path / "report.html").read_text()
     assert len(page) < 15e6
     assert page.count("<tr>") < 2000

@@ -7,6 +7,7 @@ from wayfix.geometry.planar import transform
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.report.curves import peaks
 from wayfix.report.map_view import Layer, Moment, map_view, path_line
+from wayfix.report.outcome import Outcome
 from wayfix.report.page import Section, write_page
 
 ATTACK = "</script><img src=x onerror=alert(1)>"
@@ -29,7 +30,7 @@ def test_layers_land_on_their_cells_in_a_turned_map_far_from_zero(browse, tmp_pa
         for time, at in enumerate([block, elsewhere])
     ]
     view = map_view(OccupancyGrid(cells, 0.05, origin), [], frames)
-    write_page(tmp_path, ATTACK, {"name": ATTACK}, [Section("Map", html=view)])
+    write_page(tmp_path, ATTACK, Outcome({"name": ATTACK}), [Section("Map", html=view)])
     with browse(tmp_path / "report.html") as page:
         canvas, red, wall = page.locator("canvas"), (255, 0, 0), (31, 41, 51)
         assert page.locator("output").inner_text() == page.locator("h1").inner_text() == ATTACK

@@ -17,6 +17,7 @@ from wayfix.formats.maps import write_map
 from wayfix.geometry.planar import compose
 from wayfix.poses.estimate import Estimate
 from wayfix.report.curves import over_time
+from wayfix.report.outcome import Outcome
 from wayfix.report.page import Section, write_page
 from wayfix.sim.lidar import Kidnap, Lidar, drive, warehouse
 
@@ -105,7 +106,7 @@ def test_labels_and_buttons_keep_clear_and_a_missing_video_is_named(browse, tmp_
     curves = {f"{decades} decades": 10 ** (decades * times / 99) for decades in (0.1, 1, 2.5, 9)}
     legend = {"data": [{"x": times, "y": times}] * 2, "layout": {"margin": {"t": 0}}}
     sections = [Section("", figure=over_time(times, curves, logarithmic=True)), Section("", figure=legend)]
-    write_page(tmp_path, "", {}, [*sections, Section("Video", video="grasp.mp4")])
+    write_page(tmp_path, "", Outcome({}), [*sections, Section("Video", video="grasp.mp4")])
     boxes = "all => all.map(each => each.getBoundingClientRect()).map(box => [box.top, box.bottom])"
     with browse(tmp_path / "report.html") as page:
         page.get_by_text("grasp.mp4 is missing").wait_for()

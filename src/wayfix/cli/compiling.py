@@ -17,7 +17,7 @@ LIDAR_PACKAGES = ("wayfix.lidar.", "wayfix.odometry.", "wayfix.sim.lidar.")
 
 @contextmanager
 def on_first_compile(say: Callable[[str], None]) -> Iterator[None]:
-    """Within the block."""
+    """If a kernel compiles within the block, `say` so once, and start a helper that ends with the block."""
     listener = _FirstCompile(say)
     try:
         with event.install_listener("numba:compile", listener):

@@ -17,7 +17,7 @@ from wayfix.clouds.cloud import Cloud
 from wayfix.errors import printable
 from wayfix.formats.results import publish, scratch_folder
 from wayfix.lidar.scan import Scan
-from wayfix.report.timeline import EventTimeline
+from wayfix.report.outcome import Outcome
 
 NO_ANSWER = 1
 MOST_EVENTS = 20
@@ -33,7 +33,7 @@ def note(text: str) -> None:
 
 
 def progress(items: Iterable[Item], doing: str, total: int | None = None) -> Iterable[Item]:
-    """Iterate under a progress bar, if a terminal is there to show one."""
+    """Iterate under a progress bar, if a terminal is there to show one. `total` is for an iterator."""
     return track(items, doing, total, console=_stderr, transient=True, disable=not _stderr.is_terminal)
 
 
@@ -68,18 +68,13 @@ def print_table(heading: str, rows: Sequence[Mapping[str, object]]) -> None:
     print(heading, *aligned, "", sep="\n")
 
 
-def compile_notice() -> AbstractContextManager[object]:
-    """Say so, once, if a kernel compiles within the block."""
-    return on_first_compile(note)
-
-
 @contextmanager
 def job(out: Path, inputs: Iterable[Path | None] = (), optional: Collection[str] = ()) -> Iterator[Path]:
     """Yield a folder for the results, which are published in `out` if the block ends without an error.
 
     `inputs` may grow until then. `optional` names the results that not every run writes.
     """
-    with on_stop(interrupt), compile_notice(), scratch_folder(out) as folder:
+    with on_stop(interrupt), on_first_compile(note), scratch_folder(out) as folder:
         try:
             yield folder
         except KeyboardInterrupt:
@@ -97,14 +92,9 @@ def print_events(rows: Sequence[Mapping[str, object]]) -> None:
     print_table(f"Events{some}", rows[:MOST_EVENTS])
 
 
-def finish(
-    out: Path,
-    facts: Mapping[str, object],
-    no_answer: str = "",
-    verdict: str = "",
-    timeline: EventTimeline | None = None,
-) -> None:
-    """After a `job`, print its `Outcome` and where the report is. With `no_answer`, exit with 1."""
+def finish(out: Path, outcome: Outcome) -> None:
+    """After a `job`, print its outcome and where the report is. If it found no answer, exit with 1."""
+    facts, no_answer, verdict, timeline = outcome
     if verdict and not no_answer:
         print(printable(verdict), end="\n\n")
     print_events(timeline.rows() if timeline else [])

@@ -49,10 +49,8 @@ def fill_cache(names: list[str]) -> bool:
         try:
             for name, fault in zip(names, pool.map(_run_part, names)):
                 skipped = "is not installed" in fault
-                print(
-                    f"{name:<10} {'skipped: ' if skipped else 'FAILED: ' if fault else 'ready'}{fault}",
-                    flush=True,
-                )
+                state = "skipped: " if skipped else "FAILED: " if fault else "ready"
+                print(f"{name:<10} {state}{fault}", flush=True)
                 complete &= skipped or not fault
         finally:
             pool.shutdown(cancel_futures=True)
@@ -67,9 +65,8 @@ def _run_part(name: str) -> str:
                 _process(line), cwd=folder, env=_environment(), capture_output=True, text=True
             )
             if done.returncode:
-                return [f"exit status {done.returncode}", *done.stderr.splitlines()][-1].removeprefix(
-                    "error: "
-                )
+                last = [f"exit status {done.returncode}", *done.stderr.splitlines()][-1]
+                return last.removeprefix("error: ")
     return ""
 
 

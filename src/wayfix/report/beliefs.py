@@ -10,12 +10,11 @@ from numpy.typing import ArrayLike
 from wayfix.arrays import Array, floats
 from wayfix.errors import InputError
 from wayfix.filters.consistency import chi_square_bounds
+from wayfix.filters.discrete.history import HistogramHistory
 from wayfix.filters.gaussian import Belief, Gaussian
-from wayfix.report.curves import ellipse, peaks, titled_axis
+from wayfix.report.curves import BLUE, DARK, GREEN, ORANGE, Figure, ellipse, peaks, stacked, titled_axis
 from wayfix.report.page import thinned
 
-Figure = dict[str, Any]
-BLUE, ORANGE, GREEN, DARK = "#2563eb", "#c2410c", "#15803d", "#1f2933"
 SHADE = "rgba(37, 99, 235, 0.18)"
 SIGMAS = 1.96
 """Half the width of a 95% band."""
@@ -28,7 +27,7 @@ def belief_over_time(history: Any, truth: ArrayLike | None = None, names: Sequen
     steps, traces = np.arange(len(means))[rows], []
     true = None if truth is None else _like(truth, means)[rows]
     for i in range(size):
-        if hasattr(history, "cells"):
+        if isinstance(history, HistogramHistory):
             marginals = np.transpose([history[k].marginal(i) for k in steps])
             shades = {"colorscale": [[0, "white"], [1, BLUE]], "showscale": False}
             panel = [{"type": "heatmap", "x": steps, "y": history.cells.axes[i], "z": marginals, **shades}]
@@ -140,20 +139,4 @@ def _band(x: Array, middle: Array, half: Array) -> list[Figure]:
 
 
 def _panels(panels: list[list[Figure]], titles: list[str], across: str, height: int = 160) -> Figure:
-    """Panels one above the other. Traces of one name share an entry in the legend."""
-    layout: Figure = {
-        "height": 60 + height * len(panels),
-        "margin": {"l": 70, "r": 10, "t": 10, "b": 45},
-        "grid": {"rows": len(panels), "columns": 1, "ygap": 0.12},
-        "xaxis": titled_axis(across),
-    }
-    traces, listed = [], set()
-    for index, (panel, title) in enumerate(zip(panels, titles)):
-        axis = str(index + 1) if index else ""
-        layout[f"yaxis{axis}"] = titled_axis(title)
-        for trace in panel:
-            name = trace.get("name")
-            shown = trace.get("showlegend", name is not None and name not in listed)
-            listed |= {name} if shown else set()
-            traces.append(trace | {"yaxis": f"y{axis}", "legendgroup": name or "", "showlegend": shown})
-    return {"data": traces, "layout": layout}
+    return stacked(list(zip(map(titled_axis, titles), panels)), across, height)

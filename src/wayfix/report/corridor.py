@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from wayfix.filters import Particles
-from wayfix.report.beliefs import BLUE, DARK, SHADE, Figure
-from wayfix.report.curves import GRID
+from wayfix.report.beliefs import SHADE
+from wayfix.report.curves import BLUE, DARK, GRID, Figure
 from wayfix.report.page import Section, thinned
 from wayfix.sim.corridor import DOORS, LENGTH
 

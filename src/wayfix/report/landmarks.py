@@ -8,7 +8,7 @@ from wayfix.arrays import Array
 from wayfix.evaluation.landmark_error import LandmarkErrors
 from wayfix.landmarks.sightings import UNKNOWN
 from wayfix.landmarks.solver import Solution
-from wayfix.report.curves import over_time, titled_axis
+from wayfix.report.curves import BLUE, Figure, figure, over_time, titled_axis
 from wayfix.report.page import STATUS_COLOURS, Section, thinned
 
 TRUTH, INK = "#94a3b8", "#1e293b"
@@ -68,7 +68,7 @@ def landmark_sections(solution: Solution, score: LandmarkErrors, learned: bool =
     return [*sections, Section("Systematic errors", "robot.yaml holds these and the noise.", table=errors)]
 
 
-def _map(solution: Solution, score: LandmarkErrors) -> dict[str, Any]:
+def _map(solution: Solution, score: LandmarkErrors) -> Figure:
     landmarks = solution.landmarks
     traces = [_trace("truth", score.true_path, "lines", line={"color": TRUTH, "width": 4})]
     for status, colour in STATUS_COLOURS.items():
@@ -88,36 +88,24 @@ def _map(solution: Solution, score: LandmarkErrors) -> dict[str, Any]:
     traces.append(
         _trace("landmarks", landmarks.positions, mode, marker=star, text=labels, textposition="top center")
     )
-    layout = {
-        "height": 680,
-        "xaxis": titled_axis("x (m)"),
-        "yaxis": titled_axis("y (m)") | {"scaleanchor": "x"},
-    }
-    return _figure([trace for trace in traces if len(trace["x"])], layout | {"legend": {"orientation": "h"}})
+    axes = {"xaxis": titled_axis("x (m)"), "yaxis": titled_axis("y (m)") | {"scaleanchor": "x"}}
+    return figure([trace for trace in traces if len(trace["x"])], 680, legend={"orientation": "h"}, **axes)
 
 
-def _residuals(solution: Solution) -> dict[str, Any]:
+def _residuals(solution: Solution) -> Figure:
     seen, residuals = solution.sightings[solution.explained], solution.residuals[solution.explained]
     causes = {"range (m)": seen.ranges, "bearing (°)": np.degrees(seen.bearings)}
     effects = {"range miss (m)": residuals[:, 0], "bearing miss (°)": np.degrees(residuals[:, 1])}
-    layout: dict[str, Any] = {
-        "height": 460,
-        "showlegend": False,
-        "grid": {"rows": 2, "columns": 2, "xgap": 0.05, "ygap": 0.1},
-    }
-    traces, dot = [], {"color": "#2563eb", "size": 3, "opacity": 0.4}
+    layout: Figure = {"showlegend": False, "grid": {"rows": 2, "columns": 2, "xgap": 0.05, "ygap": 0.1}}
+    traces, dot = [], {"color": BLUE, "size": 3, "opacity": 0.4}
     for column, (cause, x) in zip(("", "2"), causes.items()):
         for row, (effect, y) in zip(("", "2"), effects.items()):
             layout |= {f"xaxis{column}": titled_axis(cause), f"yaxis{row}": titled_axis(effect)}
             axes = {"xaxis": f"x{column}", "yaxis": f"y{row}"}
             traces.append(_trace(effect, np.column_stack([x, y]), "markers", marker=dot, **axes))
-    return _figure(traces, layout)
+    return figure(traces, 460, **layout)
 
 
-def _trace(name: str, points: Array, mode: str, **style: Any) -> dict[str, Any]:
+def _trace(name: str, points: Array, mode: str, **style: Any) -> Figure:
     x, y = points[thinned(len(points)), :2].T.copy()
     return {"name": name, "x": x, "y": y, "mode": mode, **style}
-
-
-def _figure(traces: list[dict[str, Any]], layout: dict[str, Any]) -> dict[str, Any]:
-    return {"data": traces, "layout": {"margin": {"l": 70, "r": 10, "t": 10, "b": 45}, **layout}}

@@ -49,11 +49,8 @@ def localization_sections(result: LocalizedLog) -> list[Section]:
     if run.rates:
         sections.append(_motion(result))
     if rows := learned_rows(result.learned):
-        sections.append(
-            Section(
-                "What was learned", "Only what the run has measured, ± one standard deviation.", table=rows
-            )
-        )
+        text = "Only what the run has measured, ± one standard deviation."
+        sections.append(Section("What was learned", text, table=rows))
     update = over_time(elapsed, {"update (ms)": 1e3 * run.seconds}, logarithmic=True)
     return [*sections, Section("Update time", "The first updates include loading or compiling code.", update)]
 
@@ -70,22 +67,15 @@ def _map(result: LocalizedLog, elapsed: Array) -> Section:
     if run.recorded is not None:
         layers.append(Layer("recorded", RECORDED, path_line(run.recorded[:, :2]), size=1.5))
     places = run.poses[:, :2]
-    layers.append(
-        Layer(
-            "tracking", STATUS_COLOURS["tracking"], path_line(np.where(run.tracking[:, None], places, np.nan))
-        )
-    )
+    tracked = np.where(run.tracking[:, None], places, np.nan)
+    layers.append(Layer("tracking", STATUS_COLOURS["tracking"], path_line(tracked)))
     for status in ("ambiguous", "lost"):
         layers.append(Layer(status, STATUS_COLOURS[status], places[run.statuses == status], "dots", 6))
     moments = [_moment(result, row) for row in _rows_shown(result)]
-    grid = (
-        from_above(result.grid, run.whole[0][run.tracking])
-        if isinstance(result.grid, CloudMap)
-        else result.grid
-    )
-    return Section(
-        "Path", text, html=map_view(grid, layers, moments, _strip(elapsed, run.statuses)), pinned=True
-    )
+    site = result.grid
+    grid = from_above(site, run.whole[0][run.tracking]) if isinstance(site, CloudMap) else site
+    view = map_view(grid, layers, moments, _strip(elapsed, run.statuses))
+    return Section("Path", text, html=view, pinned=True)
 
 
 def _rows_shown(result: LocalizedLog) -> list[int]:
@@ -107,10 +97,10 @@ def _strip(elapsed: Array, statuses: Array) -> list[tuple[float, float, str]]:
     ends = np.maximum(np.append(parts[1:], STRIP_PARTS), parts + 1)
     for status, colour in STATUS_COLOURS.items():
         chosen = statuses == status
-        opened = np.bincount(parts[chosen], minlength=len(edges)) - np.bincount(
-            ends[chosen], minlength=len(edges)
+        begun, ended = (np.bincount(each[chosen], minlength=len(edges)) for each in (parts, ends))
+        changes = (
+            edges[np.flatnonzero(np.diff((begun - ended).cumsum() > 0, prepend=False))].round(3).tolist()
         )
-        changes = edges[np.flatnonzero(np.diff(opened.cumsum() > 0, prepend=False))].round(3).tolist()
         bands += [(first, last, colour) for first, last in zip(changes[::2], changes[1::2])]
     return bands
 
@@ -127,11 +117,8 @@ def _moment(result: LocalizedLog, row: int) -> Moment:
             layers.append(Layer("scan", "#e11d9c", np.vstack([pose[:2], ends]), "beams", 3.5))
         layers.append(Layer("robot", "#2563eb", np.column_stack(transform(pose, *_ROBOT)), "filled"))
         if run.tracking[row]:
-            layers.append(
-                Layer(
-                    "95% ellipse", "#1e3a8a", ellipse(pose[:2], run.covariances[row, :2, :2])[::2], size=1.5
-                )
-            )
+            outline = ellipse(pose[:2], run.covariances[row, :2, :2])[::2]
+            layers.append(Layer("95% ellipse", "#1e3a8a", outline, size=1.5))
     if run.recorded is not None:
         layers.append(Layer("recorded", RECORDED, np.column_stack(transform(run.recorded[row], *_ROBOT))))
     if snapshot and snapshot.belief is not None:

@@ -9,7 +9,7 @@ from wayfix.geometry.planar import transform
 from wayfix.lidar.grid import UNKNOWN, OccupancyGrid
 from wayfix.mapping.result import MapChange, Mapping
 from wayfix.mapping.soundness import MOST_CONFLICT, STRETCH
-from wayfix.report.curves import error_curves, over_time, peaks
+from wayfix.report.curves import CIRCLE, error_curves, over_time, peaks
 from wayfix.report.map_view import Layer, Moment, map_view, path_line, segments
 from wayfix.report.page import Section
 
@@ -104,10 +104,9 @@ def _layers(mapping: Mapping, reference: Array | None, logs: Sequence[str]) -> l
     layers.append(Layer("loop closures", "#9333ea", np.vstack([earlier, later]), "dots", 5))
     layers.append(Layer("conflicts", _RED, mapping.conflict_points, "dots", 3))
     if mapping.fault_row >= 0:
-        ring = np.exp(1j * np.linspace(0, 2 * np.pi, 33)).view(float).reshape(-1, 2)
         before = places[: mapping.fault_row + 1]  # a scan that is repeated has no pose
         name = f"the robot at {mapping.elapsed(mapping.fault_row):,.0f} s"
-        layers.append(Layer(name, _RED, before[np.isfinite(before[:, 0])][-1:] + ring, size=3))
+        layers.append(Layer(name, _RED, before[np.isfinite(before[:, 0])][-1:] + CIRCLE, size=3))
     return layers
 
 
@@ -119,14 +118,10 @@ def verdict_of(mapping: Mapping) -> str:
 
 
 def _changes(mapping: Mapping, old: OccupancyGrid) -> list[Section]:
-    layers = [
-        Layer(
-            name,
-            colour,
-            np.vstack([np.empty((0, 2)), *(_frame(c, old) for c in mapping.changes if c.kind == kind)]),
-        )
-        for kind, (name, colour) in CHANGES.items()
-    ]
+    layers = []
+    for kind, (name, colour) in CHANGES.items():
+        frames = [_frame(change, old) for change in mapping.changes if change.kind == kind]
+        layers.append(Layer(name, colour, np.vstack([np.empty((0, 2)), *frames])))
     table = [
         {
             "what": CHANGES[change.kind][0],

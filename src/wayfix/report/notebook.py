@@ -8,8 +8,7 @@ from wayfix.errors import InputError
 from wayfix.evaluation.localized import LocalizedLog
 from wayfix.report.localization import localization_sections
 from wayfix.report.page import render_page
-from wayfix.report.timeline import EventTimeline
-from wayfix.report.verdict import facts, verdict, why_not
+from wayfix.report.verdict import outcome_of
 
 
 class Drawing:
@@ -32,8 +31,5 @@ def draw(result: LocalizedLog, height: int = 700) -> Drawing:
     """The report of what `wayfix.localize` gave, `height` pixels high."""
     if not isinstance(result, LocalizedLog):
         raise InputError(f"draw takes what wayfix.localize gives, not a {type(result).__name__}")
-    no_answer, timeline = why_not(result), EventTimeline(result.clock, result.events)
-    opening = no_answer, result.notes, no_answer or verdict(result), timeline
-    return Drawing(
-        render_page("Localization", facts(result), localization_sections(result), *opening), int(height)
-    )
+    page = render_page("Localization", outcome_of(result), localization_sections(result), result.notes)
+    return Drawing(page, int(height))

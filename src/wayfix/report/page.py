@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from wayfix.report.timeline import EventTimeline
+from wayfix.report.outcome import Outcome
 
 TEMPLATES = Environment(loader=PackageLoader("wayfix.report"), autoescape=True)
 STATUS_COLOURS = {"tracking": "#0f9d78", "ambiguous": "#f59e0b", "lost": "#dc2626"}
@@ -42,41 +43,36 @@ def thinned(count: int, most: int = MAX_POINTS) -> slice:
     return slice(None, None, max(1, -(-count // most)))
 
 
-def write_page(folder: Path, *content: Any) -> None:
-    """Write what `render_page` makes of `content` as `report.html`."""
-    (folder / "report.html").write_text(render_page(*content), encoding="utf-8")
+def write_page(
+    folder: Path, title: str, outcome: Outcome, sections: Sequence[Section], notes: Sequence[str] = ()
+) -> None:
+    """Write the page as `report.html`."""
+    (folder / "report.html").write_text(render_page(title, outcome, sections, notes), encoding="utf-8")
 
 
-def render_page(
-    title: str,
-    facts: Mapping[str, object],
-    sections: Sequence[Section],
-    no_answer: str = "",
-    notes: Sequence[str] = (),
-    verdict: str = "",
-    timeline: EventTimeline | None = None,
-) -> str:
-    """The page opens with why the job found `no_answer`, or else with its `verdict`.
+def render_page(title: str, outcome: Outcome, sections: Sequence[Section], notes: Sequence[str] = ()) -> str:
+    """The outcome, the notes and then the sections.
 
     All text is escaped, but Plotly reads tags: escape users' text in a figure.
     """
+    timeline = outcome.timeline
     began = timeline.clock.began if timeline else None
     return TEMPLATES.get_template("page.html").render(
+        **outcome._asdict(),
         title=title,
-        facts=facts,
         sections=sections,
-        no_answer=no_answer,
         notes=notes,
-        verdict=verdict,
         events=list(zip(timeline.events, timeline.rows())) if timeline else [],
         start=timeline and timeline.clock.start,
-        since_midnight=(began - began.replace(hour=0, minute=0, second=0, microsecond=0)).total_seconds()
-        if began
-        else "",
+        since_midnight=_since_midnight(began) if began else "",
         plotly=Markup(get_plotlyjs()),
         draw=_draw,
         most=MAX_ROWS,
     )
+
+
+def _since_midnight(moment: datetime) -> float:
+    return (moment - moment.replace(hour=0, minute=0, second=0, microsecond=0)).total_seconds()
 
 
 def _draw(figure: Any) -> Markup:

@@ -27,10 +27,8 @@ def survey_sections(grid: OccupancyGrid, found: MapSurvey) -> list[Section]:
         layers.append(Layer(word, colour, centres, "cells", stride * grid.resolution))
 
     table = np.array([(x, y, direction, *rival) for x, y, _, _, direction, *rival in found.findings])
-    loose, doubtful = (
-        table[[each.word == "loose" for each in found.findings]],
-        table[np.isfinite(table[:, 3])],
-    )
+    loose = table[[each.word == "loose" for each in found.findings]]
+    doubtful = table[np.isfinite(table[:, 3])]
     half = 0.35 * found.spacing * np.column_stack([np.cos(loose[:, 2]), np.sin(loose[:, 2])])
     doubtful = doubtful[:: len(doubtful) // MOST_RIVALS + 1]
     layers += [

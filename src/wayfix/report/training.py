@@ -4,6 +4,7 @@ import numpy as np
 
 from wayfix.arm.learned import LearnedController
 from wayfix.arrays import Array
+from wayfix.report.curves import figure
 from wayfix.report.page import Section
 
 
@@ -23,13 +24,11 @@ def training_sections(controller: LearnedController, misses: Array | None) -> li
     if misses is None:
         return sections
     curve = {"x": 1000 * np.sort(misses).clip(1e-5), "y": 100 * np.arange(1, len(misses) + 1) / len(misses)}
-    layout = {
-        "height": 340,
-        "margin": {"l": 70, "r": 10, "t": 10, "b": 45},
+    axes = {
         "xaxis": {"title": {"text": "miss (mm)"}, "type": "log", "dtick": 1, "range": [-2, 3]},
         "yaxis": {"title": {"text": "targets within that (%)"}},
     }
     text = (
         "Simulated, from mid-range to the hand's positions at random legal postures. A reach ends at 0.1 mm."
     )
-    return [Section("Reaching", text, {"data": [curve], "layout": layout}), *sections]
+    return [Section("Reaching", text, figure([curve], 340, **axes)), *sections]

@@ -8,7 +8,8 @@ from wayfix.evaluation.localized import LocalizedLog
 from wayfix.evaluation.pose_error import summarize
 from wayfix.poses.estimate import STATUSES
 from wayfix.report.curves import error_facts
-from wayfix.report.timeline import lasting
+from wayfix.report.outcome import Outcome
+from wayfix.report.timeline import EventTimeline, lasting
 
 _HAPPENED = {
     "jump": "the pose jumped",
@@ -25,18 +26,20 @@ _HAPPENED = {
 MOST_KINDS = 2
 
 
-def verdict(result: LocalizedLog) -> str:
+def outcome_of(result: LocalizedLog) -> Outcome:
+    """For the command and for a notebook."""
+    no_answer, timeline = _why_not(result), EventTimeline(result.clock, result.events)
+    return Outcome(_facts(result), no_answer, no_answer or _verdict(result), timeline)
+
+
+def _verdict(result: LocalizedLog) -> str:
     """For a run that tracked at some time."""
     run, label = result.run, result.clock.label
     first, last = np.flatnonzero(run.tracking)[[0, -1]]
     begun = f"from {label(run.times[first])}" if first else "from the first scan"
     ended = "the end" if last == len(run.times) - 1 else f"{label(run.times[last])} and never again"
     share = run.tracking[first : last + 1].mean()
-    tracked = (
-        f"{begun} to {ended}"
-        if share == 1
-        else f"{int(1000 * share) / 10:g}% of the scans {begun} to {ended}"
-    )
+    tracked = f"{int(1000 * share) / 10:g}% of the scans " * bool(share < 1) + f"{begun} to {ended}"
     findings = [
         _finding(result, kind) for kind in _HAPPENED if any(kind == event.kind for event in result.events)
     ]
@@ -55,7 +58,7 @@ def _finding(result: LocalizedLog, kind: str) -> str:
     return f"{_HAPPENED[kind]}{distance[0] if distance else ''} at {when}"
 
 
-def why_not(result: LocalizedLog) -> str:
+def _why_not(result: LocalizedLog) -> str:
     """Why the robot was never tracked, or "" if it was."""
     statuses = result.run.statuses
     if result.run.tracking.any():
@@ -71,7 +74,7 @@ def why_not(result: LocalizedLog) -> str:
     return f"Never localized: {cause}"
 
 
-def facts(result: LocalizedLog) -> dict[str, object]:
+def _facts(result: LocalizedLog) -> dict[str, object]:
     """The figures under the verdict, by name."""
     run, found = result.run, np.flatnonzero(result.run.tracking)
     skipped = f", {result.skipped:,} of no use" if result.skipped else ""

@@ -7,7 +7,7 @@ import typer
 
 def command(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="Only these parts, such as localize.")
+        list[str] | None, typer.Argument(metavar="NAME", help="Only these parts, such as localize.")
     ] = None,
 ) -> None:
     """Compile everything now, as for a container image."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wayfix.cli.options import DEFAULT_OUT, Out
+from wayfix.cli.options import DEFAULT_OUT, Out, option
 
 
 def command(
@@ -15,7 +15,7 @@ def command(
         int | None, typer.Option(min=1, metavar="N", help="Local processes. Default: one for each core.")
     ] = None,
     scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers instead.")
+        str | None, option("ADDRESS", "Run on this Dask scheduler's workers instead.")
     ] = None,
 ) -> None:
     """Compare localizer methods on your own logs.
@@ -28,4 +28,4 @@ def command(
     inputs = [suite]
     with job(out, inputs) as folder:
         outcome = evaluate(suite, out, scheduler or workers, folder, inputs)
-    finish(out, *outcome)
+    finish(out, outcome)

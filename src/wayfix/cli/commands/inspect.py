@@ -32,7 +32,8 @@ def command(
     imu_topic: ImuTopic = None,
 ) -> None:
     """Show what a recording holds, and what would go wrong."""
-    from wayfix.cli.terminal import compile_notice, print_events, print_table, working
+    from wayfix.cli.compiling import on_first_compile
+    from wayfix.cli.terminal import note, print_events, print_table, working
     from wayfix.formats.inspection import inspect_log
     from wayfix.report.calibration import learned_rows
     from wayfix.report.timeline import EventTimeline
@@ -40,7 +41,7 @@ def command(
     choices = log_choices(
         scan_topics, odom_topic, odom_frame, base_frame, mount, imu_topic=imu_topic, since=since, until=until
     )
-    with compile_notice(), working("Reading"):
+    with on_first_compile(note), working("Reading"):
         found = inspect_log(log, **choices)
     for title, rows in found.tables.items():
         print_table(_HEADINGS.get(title, title), rows)
@@ -53,6 +54,6 @@ def command(
         print(
             "The sensors were not checked: that takes odometry, driving, and scans that are close together."
         )
-    for note in found.notes:
-        print("Note:", printable(note))
+    for text in found.notes:
+        print("Note:", printable(text))
     print(f"Cannot be localized: {printable(found.fault)}" if found.fault else "It can be localized.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wayfix.cli.options import DEFAULT_OUT, Out, Particles, Seed, Start
+from wayfix.cli.options import DEFAULT_OUT, Out, Particles, Seed, Start, option
 from wayfix.cli.start import parse_start
 
 _METHODS = (
@@ -23,7 +23,7 @@ def command(
     ],
     robot: Annotated[int | None, typer.Option(min=1, metavar="N", help="Which robot of a UTIAS set.")] = None,
     out: Out = DEFAULT_OUT,
-    method: Annotated[str, typer.Option(metavar="NAME", help=_METHODS)] = "default",
+    method: Annotated[str, option("NAME", _METHODS)] = "default",
     start: Start = None,
     seed: Seed = 0,
     no_identities: Annotated[
@@ -43,4 +43,4 @@ def command(
     inputs: list[Path | None] = []
     with job(out, inputs, OPTIONAL) as folder:
         outcome = estimate(request, folder, inputs)
-    finish(out, *outcome)
+    finish(out, outcome)

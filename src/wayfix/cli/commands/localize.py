@@ -18,7 +18,7 @@ from wayfix.cli.log_options import (
     Until,
     log_choices,
 )
-from wayfix.cli.options import DEFAULT_OUT, Out, Particles, Seed, Start
+from wayfix.cli.options import DEFAULT_OUT, Out, Particles, Seed, Start, option
 from wayfix.cli.start import parse_start
 from wayfix.localization.settings import MOTIONS, SENSORS
 
@@ -41,9 +41,7 @@ def command(
     mcap: Annotated[
         bool, typer.Option("--mcap", help="Also write localized.mcap, for Foxglove and RViz.")
     ] = False,
-    params: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A Nav2 parameter file. Flags override it.")
-    ] = None,
+    params: Annotated[Path | None, option("FILE", "A Nav2 parameter file. Flags override it.")] = None,
     scan_topics: ScanTopics = None,
     odom_topic: OdomTopic = None,
     odom_frame: OdomFrame = None,
@@ -52,26 +50,19 @@ def command(
     imu_topic: ImuTopic = None,
     map_topic: MapTopic = None,
     fix_topic: Annotated[
-        str | None,
-        typer.Option(metavar="TOPIC", help="Poses in the map frame from outside, as from a tag or GNSS."),
+        str | None, option("TOPIC", "Poses in the map frame from outside, as from a tag or GNSS.")
     ] = None,
     reference_topic: Annotated[
-        str | None, typer.Option(metavar="TOPIC", help="Where --reference is a bag, its topic of poses.")
+        str | None, option("TOPIC", "Where --reference is a bag, its topic of poses.")
     ] = None,
     seed: Seed = 0,
     method: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Another method, such as amcl: see docs/methods.md.")
+        str | None, option("NAME", "Another method, such as amcl: see docs/methods.md.")
     ] = None,
     particles: Particles = None,
-    beams: Annotated[
-        int | None, typer.Option(metavar="N", help="Beams that a particle method weighs.")
-    ] = None,
-    sensor: Annotated[
-        str | None, typer.Option(metavar="MODEL", help=f"For a particle method: {' or '.join(SENSORS)}.")
-    ] = None,
-    motion: Annotated[
-        str | None, typer.Option(metavar="MODEL", help=f"For a particle method: {' or '.join(MOTIONS)}.")
-    ] = None,
+    beams: Annotated[int | None, option("N", "Beams that a particle method weighs.")] = None,
+    sensor: Annotated[str | None, option("MODEL", f"For a particle method: {' or '.join(SENSORS)}.")] = None,
+    motion: Annotated[str | None, option("MODEL", f"For a particle method: {' or '.join(MOTIONS)}.")] = None,
 ) -> None:
     """Find and follow a robot on a map, from its lidar log."""
     from wayfix.cli.jobs.localize import EXPORT, LocalizeRequest, localize, with_parameters
@@ -87,21 +78,12 @@ def command(
         "motion": motion,
     }
     settings = {name: value for name, value in flags.items() if value is not None}
-    choices = log_choices(
-        scan_topics,
-        odom_topic,
-        odom_frame,
-        base_frame,
-        mount,
-        imu_topic=imu_topic,
-        since=since,
-        until=until,
-        fix_topic=fix_topic,
-    )
+    others = {"imu_topic": imu_topic, "fix_topic": fix_topic, "since": since, "until": until}
+    choices = log_choices(scan_topics, odom_topic, odom_frame, base_frame, mount, **others)
     request = LocalizeRequest(
         map_path, log or map_path, reference, settings, choices, smooth, mcap, map_topic, reference_topic
     )
     inputs = [params]
     with job(out, inputs, optional=[EXPORT]) as folder:
         outcome = localize(with_parameters(request, params) if params else request, folder, inputs)
-    finish(out, *outcome)
+    finish(out, outcome)

@@ -17,36 +17,30 @@ from wayfix.cli.log_options import (
     Until,
     log_choices,
 )
-from wayfix.cli.options import DEFAULT_OUT, Out, Seed
+from wayfix.cli.options import DEFAULT_OUT, Out, Seed, option
 from wayfix.cli.start import parse_start
 from wayfix.errors import InputError
 from wayfix.mapping.settings import PARTICLES, PARTICLES_ALONE, Settings
 
 
 def command(
-    logs: Annotated[
-        list[Path], typer.Argument(metavar="LOG...", help="ROS 1 or ROS 2 bags, or CARMEN logs.")
-    ],
+    logs: Annotated[list[Path], typer.Argument(metavar="LOG", help="ROS 1 or ROS 2 bags, or CARMEN logs.")],
     out: Out = DEFAULT_OUT,
     update: Annotated[
-        Path | None, typer.Option(metavar="MAP", help="Update and extend a copy of this map, in its frame.")
+        Path | None, option("MAP", "Update and extend a copy of this map, in its frame.")
     ] = None,
     start: Annotated[
-        str | None, typer.Option(metavar="X,Y,YAW", help="With --update: roughly where the first log begins.")
+        str | None, option("X,Y,YAW", "With --update: roughly where the first log begins.")
     ] = None,
     resolution: Annotated[
-        float | None,
-        typer.Option(metavar="METRES", help=f"The side of a cell. Default: {Settings.resolution}."),
+        float | None, option("METRES", f"The side of a cell. Default: {Settings.resolution}.")
     ] = None,
-    poses: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the map from this TUM or CSV trajectory.")
-    ] = None,
+    poses: Annotated[Path | None, option("FILE", "Draw the map from this TUM or CSV trajectory.")] = None,
     filter_only: Annotated[
         bool, typer.Option("--filter-only", help="Stop after the particle filter, with no pose graph.")
     ] = False,
     particles: Annotated[
-        int | None,
-        typer.Option(metavar="N", help=f"Default: {PARTICLES}, or {PARTICLES_ALONE} with --filter-only."),
+        int | None, option("N", f"Default: {PARTICLES}, or {PARTICLES_ALONE} with --filter-only.")
     ] = None,
     seed: Seed = 0,
     reference: Reference = None,
@@ -81,4 +75,4 @@ def command(
         outcome = make_map(
             MapRequest(logs, reference, settings, choices, poses, update, pose), folder, inputs
         )
-    finish(out, *outcome)
+    finish(out, outcome)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import wayfix
+from wayfix.cli.options import option
 from wayfix.errors import MissingExtraError
 
 CONTEXT_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
@@ -13,9 +14,7 @@ CONTEXT_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 def command(
     context: typer.Context,
-    params: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A Nav2 parameter file, whatever the namespace.")
-    ] = None,
+    params: Annotated[Path | None, option("FILE", "A Nav2 parameter file, whatever the namespace.")] = None,
     autostart: Annotated[
         bool, typer.Option("--autostart", help="Become active without a lifecycle manager.")
     ] = False,

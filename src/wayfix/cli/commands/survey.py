@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from wayfix.cli.log_options import MapTopic, ScanTopics
-from wayfix.cli.options import DEFAULT_OUT, Out, Seed
+from wayfix.cli.options import DEFAULT_OUT, Out, Seed, option
 
 
 def command(
@@ -15,8 +15,7 @@ def command(
     ],
     out: Out = DEFAULT_OUT,
     reach: Annotated[
-        float | None,
-        typer.Option(metavar="METRES", help="How far the lidar sees. Default: the log's, or 12."),
+        float | None, option("METRES", "How far the lidar sees. Default: the log's, or 12.")
     ] = None,
     fov: Annotated[
         str | None,
@@ -37,7 +36,6 @@ def command(
 
     inputs: list[Path | None] = []
     with job(out, inputs) as folder:
-        outcome = make_survey(
-            site, map_topic, *lidar_of(reach, fov, log, scan_topics, inputs), seed, folder, inputs
-        )
-    finish(out, *outcome)
+        reach, view = lidar_of(reach, fov, log, scan_topics, inputs)
+        outcome = make_survey(site, map_topic, reach, view, seed, folder, inputs)
+    finish(out, outcome)

@@ -5,21 +5,17 @@ from typing import Annotated
 
 import typer
 
-from wayfix.cli.options import DEFAULT_OUT, Out, Seed
+from wayfix.cli.options import DEFAULT_OUT, Out, Seed, option
 from wayfix.errors import InputError
 
 
 def command(
     urdf: Annotated[
-        Path | None, typer.Argument(metavar="[URDF]", help="The arm to move; NAO's right arm if not given.")
+        Path | None, typer.Argument(metavar="URDF", help="The arm to move; NAO's right arm if not given.")
     ] = None,
     out: Out = DEFAULT_OUT,
-    hand: Annotated[
-        str | None, typer.Option(metavar="LINK", help="The link to drive, if it has no usual name.")
-    ] = None,
-    base: Annotated[
-        str | None, typer.Option(metavar="LINK", help="The link that stands still; the root if not given.")
-    ] = None,
+    hand: Annotated[str | None, option("LINK", "The link to drive, if it has no usual name.")] = None,
+    base: Annotated[str | None, option("LINK", "The link that stands still; the root if not given.")] = None,
     moves: Annotated[
         int | None,
         typer.Option(
@@ -27,7 +23,7 @@ def command(
         ),
     ] = None,
     samples: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Learn from the moves in this CSV log, with no URDF.")
+        Path | None, option("FILE", "Learn from the moves in this CSV log, with no URDF.")
     ] = None,
     activation: Annotated[
         str, typer.Option("--activation", "--method", metavar="NAME", help="relu or sigmoid.")
@@ -50,4 +46,4 @@ def command(
         else:
             arm = read_arm(urdf, hand, base) if urdf else nao.right_arm()
             outcome = learn_from_arm(folder, arm, urdf.name if urdf else "NAO", moves, activation, seed)
-    finish(out, {**outcome.facts, "Controller": out / CONTROLLER})
+    finish(out, outcome._replace(facts={**outcome.facts, "Controller": out / CONTROLLER}))

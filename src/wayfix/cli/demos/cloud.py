@@ -35,4 +35,4 @@ def demo(out: Path, seed: int) -> None:
                 poses.append(row_of(from_matrix(sample.truth)))
         write_tum(truth, np.array(times), np.array(poses))
         outcome = localize(LocalizeRequest(site, log, truth, {"seed": seed}), folder, [])
-    finish(out, *outcome)
+    finish(out, outcome)

@@ -4,11 +4,12 @@ import math
 from pathlib import Path
 from typing import Any
 
-from wayfix.cli.jobs.outcome import Outcome, conclude
+from wayfix.cli.jobs.conclusion import conclude
 from wayfix.cli.terminal import finish, job
 from wayfix.filters import Cells, ExtendedKalmanFilter, Gaussian, Histogram, HistogramFilter, ParticleFilter
 from wayfix.formats.tables import write_table
 from wayfix.report.corridor import Stage, sections
+from wayfix.report.outcome import Outcome
 from wayfix.sim.corridor import DOORS, LENGTH, MOTION, SENSOR, simulate
 
 TITLE = "A robot in a corridor with three like doors"
@@ -48,8 +49,8 @@ def demo(out: Path, seed: int) -> None:
         final, facts = _beliefs(filters), {"Robot": f"{events[-1].truth:.2f} m"}
         facts |= {name: f"{each.mean[0]:.2f} ± {_sigma(each):.2f} m" for name, each in final.items()}
         summary = {"seed": seed, "doors": DOORS, **_estimates(final)}
-        outcome = conclude(folder, TITLE, summary, Outcome(facts, ""), sections(stages))
-    finish(out, *outcome)
+        outcome = conclude(folder, TITLE, summary, Outcome(facts), sections(stages))
+    finish(out, outcome)
 
 
 def _beliefs(filters: dict[str, Any]) -> dict[str, Any]:

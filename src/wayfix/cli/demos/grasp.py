@@ -2,7 +2,12 @@
 
 from pathlib import Path
 
+from wayfix.arm import LearnedController, nao
+from wayfix.cli.jobs.grasp import ServoOptions, simulate
+from wayfix.cli.jobs.train import CONTROLLER
 from wayfix.cli.terminal import finish, job
+from wayfix.formats.controllers import write_controller
+from wayfix.sim.grasp.trials import Conditions
 
 TRIALS = 6
 """Each kind of path, from each side."""
@@ -10,16 +15,10 @@ TRIALS = 6
 
 def demo(out: Path, seed: int) -> None:
     """Train `controller.npz`, and grasp with it."""
-    from wayfix.arm import LearnedController, nao
-    from wayfix.cli.jobs.grasp import Choice, simulate
-    from wayfix.cli.jobs.train import CONTROLLER
-    from wayfix.formats.controllers import write_controller
-    from wayfix.sim.grasp.trials import Conditions
-
-    choice = Choice(None, "relu", seed)
+    servo = ServoOptions(None, "relu", seed)
     with job(out) as folder:
-        controller = choice.controller(nao.right_arm())
+        controller = servo.controller(nao.right_arm())
         assert isinstance(controller, LearnedController)
         write_controller(folder / CONTROLLER, controller)
-        outcome = simulate(folder, choice, Conditions(speed=0.1), TRIALS, controller=controller)
-    finish(out, *outcome)
+        outcome = simulate(folder, servo, Conditions(speed=0.1), TRIALS, controller=controller)
+    finish(out, outcome)

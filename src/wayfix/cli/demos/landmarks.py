@@ -13,4 +13,4 @@ def demo(out: Path, seed: int) -> None:
     with job(out, optional=OPTIONAL) as folder:
         write_run(folder / "run", simulate(seed))
         outcome = estimate(LandmarksRequest(folder / "run", seed=seed), folder, [])
-    finish(out, *outcome)
+    finish(out, outcome)

@@ -15,4 +15,4 @@ def demo(out: Path, seed: int) -> None:
     with job(out, optional=OPTIONAL) as folder:
         log, truth = record(drive(scene.world, scene.route, LIDAR, people=4, seed=seed), folder)
         outcome = make_map(MapRequest([log], truth, Settings(seed=seed)), folder, [])
-    finish(out, *outcome)
+    finish(out, outcome)

@@ -38,4 +38,4 @@ def demo(out: Path, seed: int) -> None:
         )
     files = shlex.join([str(out / video.name), "--camera", str(out / calibration.name)])
     note(f"That was: wayfix track {files} --pose={pose} --height {RADIUS}")
-    finish(out, *outcome)
+    finish(out, outcome)

@@ -20,4 +20,4 @@ def demo(out: Path, seed: int, kidnap: Kidnap | None = None) -> None:
         from wayfix.cli.jobs.localize import LocalizeRequest, localize  # late, while the other core compiles
 
         outcome = localize(LocalizeRequest(folder / "map.yaml", log, truth, {"seed": seed}), folder, [])
-    finish(out, *outcome)
+    finish(out, outcome)

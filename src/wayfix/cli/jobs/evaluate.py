@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from wayfix.cli.jobs.outcome import Outcome, conclude
+from wayfix.cli.jobs.conclusion import conclude
 from wayfix.cli.terminal import note, print_table, progress
 from wayfix.errors import InputError
 from wayfix.evaluation.journal import Journal, input_files
@@ -16,6 +16,7 @@ from wayfix.evaluation.suite import SuiteRun, read_suite
 from wayfix.evaluation.workers import Finished, Job, cores, on_cluster, on_processes
 from wayfix.formats.trajectories import read_trajectory
 from wayfix.report.evaluation import HEADINGS, explanations, failures, ranked_rows, sections, verdict
+from wayfix.report.outcome import Outcome
 
 MOST_PRINTED = 50
 """Rows of a ranking on the terminal."""

@@ -11,7 +11,7 @@ import numpy as np
 from wayfix.arm import Arm, Controller, DampedLeastSquares, nao, random_moves, train
 from wayfix.arm.network import ACTIVATIONS
 from wayfix.arm.reaching import check_fit
-from wayfix.cli.jobs.outcome import Outcome, conclude
+from wayfix.cli.jobs.conclusion import conclude
 from wayfix.cli.terminal import note, progress, working
 from wayfix.errors import InputError, errors_in
 from wayfix.formats.calibrations import read_calibration, write_calibration
@@ -21,6 +21,7 @@ from wayfix.formats.tables import write_table
 from wayfix.formats.urdf import read_arm
 from wayfix.report.film import FILM, film
 from wayfix.report.grasping import attempt_sections, calibration_section, result_of, trial_sections
+from wayfix.report.outcome import Outcome
 from wayfix.servo import Attempt, CalibrationError, HandEyeCalibration, Station, calibrate, grasp, nao_station
 from wayfix.sim.grasp.robot import renderer
 from wayfix.sim.grasp.trials import Conditions, Trial, TrialSeries
@@ -29,32 +30,32 @@ from wayfix.vision import detector_named
 
 METHODS = (*ACTIVATIONS, "dls")
 TRIALS, CALIBRATION = "trials.csv", "calibration.yaml"
-OPTIONAL_RESULTS = (TRIALS, FILM, CALIBRATION)
+OPTIONAL = (TRIALS, FILM, CALIBRATION)
 
 
 @dataclass(frozen=True)
-class Choice:
+class ServoOptions:
     """A saved controller or a method, and perhaps a saved calibration."""
 
-    path: Path | None
+    controller_path: Path | None
     method: str | None
     seed: int
     calibration_path: Path | None = None
 
     def __post_init__(self) -> None:
-        if self.path and self.method:
+        if self.controller_path and self.method:
             raise InputError("give --controller or --method, not both")
         if self.method and self.method not in METHODS:
             raise InputError(f"there is no method {self.method!r}: choose one of {', '.join(METHODS)}")
 
     @property
     def name(self) -> str:
-        return self.path.name if self.path else self.method or "relu"
+        return self.controller_path.name if self.controller_path else self.method or "relu"
 
     def controller(self, arm: Arm) -> Controller:
-        if self.path:
-            saved = read_controller(self.path)
-            with errors_in(self.path):
+        if self.controller_path:
+            saved = read_controller(self.controller_path)
+            with errors_in(self.controller_path):
                 check_fit(arm, saved)
             return saved
         if self.method == "dls":
@@ -86,7 +87,7 @@ def read_workcell(urdf: Path, hand: str | None, base: str | None) -> Workcell:
 
 def simulate(
     folder: Path,
-    choice: Choice,
+    servo: ServoOptions,
     conditions: Conditions,
     count: int,
     workcell: Workcell | None = None,
@@ -96,9 +97,9 @@ def simulate(
     """Run the trials. The first is filmed and plotted, and the first that failed is plotted too."""
     renderer()  # with no OpenGL, say so before any training
     workcell = workcell or nao_workcell()
-    saved = choice.calibration(workcell.station)
+    saved = servo.calibration(workcell.station)
     series = TrialSeries(
-        controller or choice.controller(workcell.station.arm), conditions, workcell, choice.seed, saved
+        controller or servo.controller(workcell.station.arm), conditions, workcell, servo.seed, saved
     )
     rows, shown = [], dict[int, Trial]()
     for number in progress(range(count), "Grasping"):
@@ -122,11 +123,11 @@ def simulate(
         "Grasped": f"{grasped} of {count} {at}",
         "Median miss": f"{1000 * miss:.1f} mm",
         "Camera": f"{math.degrees(conditions.camera_error):.2g}° off, {calibrated}",
-        "Controller": choice.name if conditions.predict else f"{choice.name}, without prediction",
+        "Controller": servo.name if conditions.predict else f"{servo.name}, without prediction",
         "Detector": f"{conditions.detector}, in {'grey' if conditions.grey else 'colour'}",
     }
-    summary = {"trials": count, "grasped": grasped, "median_miss": miss, "controller": choice.name}
-    summary |= vars(conditions) | {"seed": choice.seed, "simulated": True, "arm": arm}
+    summary = {"trials": count, "grasped": grasped, "median_miss": miss, "controller": servo.name}
+    summary |= vars(conditions) | {"seed": servo.seed, "simulated": True, "arm": arm}
     summary["calibration_time"] = series.calibration_time or None
     failures = Counter(result_of(row) for row in rows if not row["grasped"]).most_common(3)
     verdict = f"In simulation, {arm} grasped {grasped} of {count} objects {at}."
@@ -148,7 +149,7 @@ def _row(number: int, trial: Trial) -> dict[str, Any]:
     }
 
 
-def grasp_for_real(folder: Path, choice: Choice, conditions: Conditions, hardware: Hardware) -> Outcome:
+def grasp_for_real(folder: Path, servo: ServoOptions, conditions: Conditions, hardware: Hardware) -> Outcome:
     """One attempt. Only the hand's encoder says whether it holds the target, so `grasped` is null."""
     from wayfix.nao.link import naoqi_url
     from wayfix.nao.naoqi import connect
@@ -156,8 +157,8 @@ def grasp_for_real(folder: Path, choice: Choice, conditions: Conditions, hardwar
     url = naoqi_url(hardware.address)
     station = nao_station() if hardware.table is None else nao_station(hardware.table)
     lens = read_camera(hardware.lens, nao.IMAGE_SIZE) if hardware.lens else None
-    calibration, detector = choice.calibration(station), detector_named(conditions.detector, choice.seed)
-    controller = choice.controller(station.arm)
+    calibration, detector = servo.calibration(station), detector_named(conditions.detector, servo.seed)
+    controller = servo.controller(station.arm)
     with connect(url, lens) as robot:
         try:
             if conditions.calibrate and not calibration:
@@ -174,9 +175,9 @@ def grasp_for_real(folder: Path, choice: Choice, conditions: Conditions, hardwar
             )
         except CalibrationError as error:
             attempt = Attempt((), f"calibration failed: {error}")
-    facts: dict[str, object] = {"Result": attempt.stopped or "closed and lifted", "Controller": choice.name}
+    facts: dict[str, object] = {"Result": attempt.stopped or "closed and lifted", "Controller": servo.name}
     summary = {"trials": 1, "grasped": None, "holding": attempt.holding, "stopped": attempt.stopped}
-    summary |= {"controller": choice.name, "seed": choice.seed, "simulated": False}
+    summary |= {"controller": servo.name, "seed": servo.seed, "simulated": False}
     failure = attempt.stopped and f"The attempt failed: {attempt.stopped}."
     outcome = Outcome(facts, failure, "The hand closed and lifted, and something keeps its fingers apart.")
     sections = attempt_sections("The attempt", attempt, station.arm.names)

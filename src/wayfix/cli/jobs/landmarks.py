@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.cli.jobs.outcome import Outcome, conclude
+from wayfix.cli.jobs.conclusion import conclude
 from wayfix.cli.terminal import note, working
 from wayfix.errors import InputError
 from wayfix.evaluation.landmark_error import LandmarkErrors, score
@@ -23,6 +23,7 @@ from wayfix.mapping import landmarks as mapping
 from wayfix.poses.estimate import STATUSES
 from wayfix.report.curves import error_facts
 from wayfix.report.landmarks import landmark_sections
+from wayfix.report.outcome import Outcome
 
 METHODS = ("default", *localization.METHODS, "slam", *mapping.METHODS)
 PARTICLE_METHODS = ("particle", "fastslam1", "fastslam2")

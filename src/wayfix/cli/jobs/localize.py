@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from wayfix.cli.jobs.outcome import Outcome, conclude, error_summary
+from wayfix.cli.jobs.conclusion import conclude, error_summary
 from wayfix.cli.terminal import note, progress, scan_progress
 from wayfix.clouds.map import CloudMap
 from wayfix.errors import InputError
@@ -23,11 +23,11 @@ from wayfix.localization.methods import SETTINGS, settings_of
 from wayfix.localization.replay import Replay
 from wayfix.poses.estimate import STATUSES, Estimate
 from wayfix.report.localization import localization_sections
-from wayfix.report.timeline import EventTimeline
-from wayfix.report.verdict import facts, verdict, why_not
+from wayfix.report.outcome import Outcome
+from wayfix.report.verdict import outcome_of
 
 EXPORT = "localized.mcap"
-_RECORDED = {"method": "default", "seed": 0, "start": None}
+_SUMMARIZED_SETTINGS = {"method": "default", "seed": 0, "start": None}
 
 
 @dataclass(frozen=True)
@@ -78,19 +78,17 @@ def localize(request: LocalizeRequest, folder: Path, inputs: list[Path | None]) 
         **request.settings,
     )
     method = request.settings.get("method", "default")
-    if unused := [
+    unused = [
         f"--{name}" for name in SETTINGS if name in request.settings and name not in settings_of(method)
-    ]:
+    ]
+    if unused:
         note(f"The {method} method has no use for {', '.join(unused)}.")
-    run, summary, no_answer = result.run, _summary(request, result), why_not(result)
+    run, summary = result.run, _summary(request, result)
     write_estimates(folder, run.times, *run.whole, run.statuses)
     if request.mcap:
         _export(folder / EXPORT, grid, log, run)
-    outcome = Outcome(
-        facts(result), no_answer, no_answer or verdict(result), EventTimeline(result.clock, result.events)
-    )
     title = f"Localizing {request.log.name} on {request.map.name}" + f" by {method}" * (method != "default")
-    return conclude(folder, title, summary, outcome, localization_sections(result))
+    return conclude(folder, title, summary, outcome_of(result), localization_sections(result))
 
 
 def _summary(request: LocalizeRequest, result: localized.LocalizedLog) -> dict[str, Any]:
@@ -98,7 +96,7 @@ def _summary(request: LocalizeRequest, result: localized.LocalizedLog) -> dict[s
     summary = {
         "map": request.map.name,
         "log": request.log.name,
-        **{name: request.settings.get(name, default) for name, default in _RECORDED.items()},
+        **{name: request.settings.get(name, default) for name, default in _SUMMARIZED_SETTINGS.items()},
         "smooth": request.smooth,
         "from": request.choices.get("since"),
         "to": request.choices.get("until"),
@@ -126,8 +124,7 @@ def _export(path: Path, grid: OccupancyGrid | CloudMap, log: Log, run: Replay) -
         for pose, covariance, status in zip(*run.whole, run.statuses)
     )
     with open_bag(path, grid) as bag:
-        for row, ((scan, odometry), estimate) in enumerate(
-            zip(progress(log, "Exporting", log.count), estimates)
-        ):
+        scans = progress(log, "Exporting", log.count)
+        for row, ((scan, odometry), estimate) in enumerate(zip(scans, estimates)):
             recorded = None if run.recorded is None or np.isnan(run.recorded[row, 0]) else run.recorded[row]
             bag.add(scan, odometry, estimate, recorded)

@@ -1,15 +1,21 @@
 """Map logs, from files to results."""
 
 from collections import Counter
-from collections.abc import Iterable, Sized
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from wayfix.cli.jobs.map_summary import events_of, facts_of, notes_on, notes_on_events, parts_of
-from wayfix.cli.jobs.outcome import Outcome, conclude, error_summary
+from wayfix.cli.jobs.conclusion import conclude, error_summary
+from wayfix.cli.jobs.map_summary import (
+    events_of,
+    facts_of,
+    notes_on_breaks,
+    notes_on_events,
+    notes_on_others,
+    parts_of,
+)
 from wayfix.cli.terminal import progress
 from wayfix.errors import InputError
 from wayfix.evaluation.pose_error import absolute_errors, align, associate
@@ -25,20 +31,22 @@ from wayfix.mapping.result import Mapping
 from wayfix.mapping.settings import Settings
 from wayfix.mapping.slam import build_map
 from wayfix.report.mapping import mapping_sections, verdict_of
+from wayfix.report.outcome import Outcome
 from wayfix.report.timeline import EventTimeline
 
 MOST_LOGS = 100
+_SUFFIXES = ["", *(f"-{number}" for number in range(2, MOST_LOGS + 1))]
 OPTIONAL = (
     "map.png",
     *(
-        f"rejected{number}.{kind}"
-        for number in ("", *range(-MOST_LOGS, -1))
-        for kind in ("yaml", "pgm", "tum")
+        name.format(suffix)
+        for name in ("rejected{}.yaml", "rejected{}.pgm", "rejected{}.tum")
+        for suffix in _SUFFIXES
     ),
     *(
-        name
-        for n in range(2, MOST_LOGS + 1)
-        for name in (f"map-{n}.yaml", f"map-{n}.pgm", f"trajectory-{n}.tum")
+        name.format(suffix)
+        for name in ("map{}.yaml", "map{}.pgm", "trajectory{}.tum")
+        for suffix in _SUFFIXES[1:]
     ),
 )
 """What only some runs write. An unsound map has another name, so that it is never picked up by mistake."""
@@ -81,28 +89,29 @@ def make_map(request: MapRequest, folder: Path, inputs: list[Path | None]) -> Ou
         for text in log.notes
     ]
     summary, truth, errors = _summary(request, mapping, names), None, None
-    summary |= {"parts": parts_of(maps, files, names), "notes": notes + notes_on(maps, files, names)}
+    parts, events = parts_of(maps, files, names), events_of(maps)
+    summary |= {"parts": parts, "notes": notes + notes_on_breaks(parts) + notes_on_others(maps, files, names)}
     if reference:
         truth = associate(mapping.times, *reference)
         truth = align(truth, mapping.poses) if old is None else truth
         errors = absolute_errors(mapping.poses, truth)
         summary["error"] = error_summary(errors)
 
-    summary["events"] = [event._asdict() for event in events_of(maps)]
-    began, timeline = summary["parts"][0]["time"], None
-    if len(logs) == 1 and all(abs(part["time"] - began - part["start_s"]) < 1 for part in summary["parts"]):
-        timeline = EventTimeline(clock := clock_of(logs[0][1], began), events_of(maps))
+    summary["events"] = [event._asdict() for event in events]
+    began, timeline = parts[0]["time"], None
+    if len(logs) == 1 and all(abs(part["time"] - began - part["start_s"]) < 1 for part in parts):
+        timeline = EventTimeline(clock_of(logs[0][1], began), events)
     else:  # there is no one clock to show them on
         summary["notes"] += notes_on_events(maps, names)
 
-    where = f"in {names[mapping.part_of(mapping.fault_row).log]}, " * (
-        len(logs) > 1 and mapping.fault_row >= 0
-    )
+    where = ""
+    if len(logs) > 1 and mapping.fault_row >= 0:
+        where = f"in {names[mapping.part_of(mapping.fault_row).log]}, "
     why_not = mapping.fault and f"No sound map: {where}{mapping.fault}. The attempt is in {files[0]}."
     title = f"Updating {request.update.name} from" if request.update else "Mapping"
-    outcome, sections = (
-        Outcome(facts_of(summary), why_not, verdict_of(mapping), timeline),
-        mapping_sections(mapping, truth, errors, old, names, clock.start if timeline else None),
+    outcome = Outcome(facts_of(summary), why_not, verdict_of(mapping), timeline)
+    sections = mapping_sections(
+        mapping, truth, errors, old, names, timeline.clock.start if timeline else None
     )
     return conclude(folder, f"{title} {', '.join(names):.200}", summary, outcome, sections)
 
@@ -134,22 +143,20 @@ def refuse_to_replace(old: Path, out: Path) -> None:
 
 
 def _map(request: MapRequest, logs: list[Log], old: OccupancyGrid | None, notes: list[str]) -> Mapping:
-    def shown(items: Iterable[Any], doing: str) -> Iterable[Any]:
-        return progress(items, doing, len(items) if isinstance(items, Sized) else None)
-
     if request.poses is None:
-        return build_map(*logs, update=old, start=request.start, progress=shown, **asdict(request.settings))
+        return build_map(
+            *logs, update=old, start=request.start, progress=progress, **asdict(request.settings)
+        )
     known = read_trajectory(request.poses, notes)
-    return map_along(logs[0], lambda at: associate(at, *known), old or request.settings.resolution, shown)
+    return map_along(logs[0], lambda at: associate(at, *known), old or request.settings.resolution, progress)
 
 
 def _write(mapping: Mapping, number: int, folder: Path, saved: SavedMap | None) -> str:
     """Write a map and its path, and return the name of the map's file."""
     suffix, placed = f"-{number}" * (number > 1), np.isfinite(mapping.poses).all(axis=1)
     map_name, path_name = ("rejected", "rejected") if mapping.fault else ("map", "trajectory")
-    (saved.write_updated if saved and not mapping.fault else write_map)(
-        folder / f"{map_name}{suffix}.yaml", mapping.grid
-    )
+    write = saved.write_updated if saved and not mapping.fault else write_map
+    write(folder / f"{map_name}{suffix}.yaml", mapping.grid)
     write_tum(folder / f"{path_name}{suffix}.tum", mapping.times[placed], mapping.poses[placed])
     return f"{map_name}{suffix}.yaml"
 
@@ -157,6 +164,7 @@ def _write(mapping: Mapping, number: int, folder: Path, saved: SavedMap | None) 
 def _summary(request: MapRequest, mapping: Mapping, names: list[str]) -> dict[str, Any]:
     steps = np.hypot(*np.diff(mapping.poses[mapping.keyframes, :2], axis=0).T)
     part_of = np.searchsorted([part.rows.stop for part in mapping.parts], mapping.keyframes, "right")
+    updated = request.update and not mapping.fault
     return {
         "log": ", ".join(names),
         "poses": request.poses and request.poses.name,
@@ -176,7 +184,5 @@ def _summary(request: MapRequest, mapping: Mapping, names: list[str]) -> dict[st
         "conflict": mapping.conflicts.mean() if len(mapping.conflicts) else None,
         "learned": mapping.parts[0].learned,
         "maps": 1 + len(mapping.others),
-        "changes": [change._asdict() for change in mapping.changes]
-        if request.update and not mapping.fault
-        else None,
+        "changes": [change._asdict() for change in mapping.changes] if updated else None,
     }

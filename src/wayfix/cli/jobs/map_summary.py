@@ -24,14 +24,19 @@ def parts_of(maps: list[Mapping], files: list[str], names: list[str]) -> list[di
     ]
 
 
-def notes_on(maps: list[Mapping], files: list[str], names: list[str]) -> list[str]:
-    """Each break, and each map that stands apart."""
-    notes = [
+def notes_on_breaks(parts: list[dict[str, Any]]) -> list[str]:
+    """Each of the `parts_of` that begins at a break in its log."""
+    return [
         f"{part['log']} has a break at {part['start_s']:,.0f} s (stamp {part['time']:.1f}): {part['break']}. "
         f"What follows is in {part['map']}."
-        for part in parts_of(maps, files, names)
+        for part in parts
         if part["break"]
     ]
+
+
+def notes_on_others(maps: list[Mapping], files: list[str], names: list[str]) -> list[str]:
+    """Each map that stands apart from the first."""
+    notes = []
     for mapping, file in zip(maps[1:], files[1:]):
         what = " and ".join(f"{names[part.log]} from {part.start:,.0f} s" for part in mapping.parts)
         why = f", as {mapping.apart}" if mapping.apart else ""
@@ -58,17 +63,13 @@ def notes_on_events(maps: list[Mapping], names: list[str]) -> list[str]:
 def facts_of(summary: dict[str, Any]) -> dict[str, object]:
     (width, height), missing = summary["size"], summary["scans"] - summary["placed"]
     closures = "" if summary["poses"] or summary["filter_only"] else f", {summary['closures']} loop closures"
-    facts = {
-        "Scans": f"{summary['scans']:,} in {summary['duration']:,.0f} s"
-        + f", {missing:,} with no pose" * bool(missing)
-    }
+    unplaced = f", {missing:,} with no pose" if missing else ""
+    facts = {"Scans": f"{summary['scans']:,} in {summary['duration']:,.0f} s{unplaced}"}
     if summary["sound"]:
         facts["Path"] = f"{summary['distance']:,.0f} m{closures}"
-    facts["Map"] = (
-        f"sound, {width:.0f} x {height:.0f} m at {100 * summary['resolution']:g} cm"
-        if summary["sound"]
-        else "rejected"
-    )
+        facts["Map"] = f"sound, {width:.0f} x {height:.0f} m at {100 * summary['resolution']:g} cm"
+    else:
+        facts["Map"] = "rejected"
     if len(summary["parts"]) > 1:
         facts["Parts"] = f"{len(summary['parts'])}, " + (
             "in one map" if summary["maps"] == 1 else f"in {summary['maps']} separate maps"

@@ -1,13 +1,12 @@
 """Survey a map, from files to results."""
 
-import csv
 import math
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from wayfix.cli.jobs.outcome import Outcome, conclude
+from wayfix.cli.jobs.conclusion import conclude
 from wayfix.cli.start import parse_numbers
 from wayfix.cli.terminal import progress
 from wayfix.errors import InputError
@@ -15,10 +14,12 @@ from wayfix.evaluation.survey import MASK_VALUES, USUAL_REACH, Finding, survey
 from wayfix.formats.edited_maps import SavedMap
 from wayfix.formats.logs import read_log
 from wayfix.formats.maps import write_mask
+from wayfix.formats.tables import write_table
 from wayfix.lidar.grid import UNKNOWN
 from wayfix.lidar.scan import MAX_RANGE
 from wayfix.mapping.motions import scans_in
 from wayfix.mapping.result import quietly
+from wayfix.report.outcome import Outcome
 from wayfix.report.survey import survey_sections
 
 SAMPLED_SCANS = 200
@@ -63,19 +64,10 @@ def make_survey(
     """Write the results into `folder`, and add each file that was read to `inputs`."""
     saved = SavedMap(site, topic)
     inputs += saved.files
-    found = survey(
-        saved.grid, reach, view, seed, lambda items, doing: progress(items, doing, len(list(items)))
-    )
+    found = survey(saved.grid, reach, view, seed, progress)
     write_mask(folder / "mask.yaml", found.mask)
-    with (folder / "places.csv").open("w", newline="", encoding="utf-8") as file:
-        rows = [
-            [
-                "" if value != value else round(value, 3) if isinstance(value, float) else value
-                for value in each
-            ]
-            for each in found.findings
-        ]
-        csv.writer(file).writerows([Finding._fields, *rows])
+    rows = ([round(cell, 3) if isinstance(cell, float) else cell for cell in each] for each in found.findings)
+    write_table(folder / "places.csv", Finding._fields, rows)
 
     floor = found.mask.cells[found.mask.cells != UNKNOWN]
     shares = {word: float(np.mean(floor == value)) for word, value in MASK_VALUES.items()}

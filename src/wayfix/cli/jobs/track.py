@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from wayfix.cli.jobs import track_sources as sources
-from wayfix.cli.jobs.outcome import Outcome, conclude
+from wayfix.cli.jobs.conclusion import conclude
 from wayfix.cli.jobs.viewpoint import Viewpoint
 from wayfix.cli.terminal import progress
 from wayfix.errors import InputError
@@ -19,6 +19,7 @@ from wayfix.formats.tables import write_table
 from wayfix.formats.tracks import mot_line, track_header, track_row
 from wayfix.formats.video import Footage, VideoWriter, read_video
 from wayfix.report.annotation import Annotator
+from wayfix.report.outcome import Outcome
 from wayfix.report.timeline import EventTimeline
 from wayfix.report.tracks import TrackedFrame, TrackLog, track_sections, track_verdict, why_no_tracks
 from wayfix.tracking import BoxTracker, PointTracker, Tracker
@@ -138,12 +139,10 @@ def _tracked(
         return blobs, sources.moving_things(blobs, pictures, ignored), size
     boxes = BoxTracker(camera, viewpoint.height, **settings)
     if footage:
-        return (
-            boxes,
-            sources.boxes(boxes, sources.with_pictures(found, pictures, footage.rate), ignored),
-            size,
-        )
-    return boxes, sources.boxes(boxes, ((*entry, None) for entry in found), ignored), size
+        entries = sources.with_pictures(found, pictures, footage.rate)
+    else:
+        entries = ((*entry, None) for entry in found)
+    return boxes, sources.boxes(boxes, entries, ignored), size
 
 
 def _first_seconds(frames: Iterable[TrackedFrame], seconds: float | None) -> Iterator[TrackedFrame]:
@@ -207,10 +206,9 @@ def _summary(
     notes = [*(footage.notes if footage else []), *(found.notes if found else [])]
     if found and found.rate_guessed and not footage:
         notes.append(RATE_GUESSED)
+    file = Path(request.source or request.detections or "").resolve()
     return {
-        "source": footage.name
-        if footage and footage.live
-        else Path(request.source or request.detections or "").resolve().name,
+        "source": footage.name if footage and footage.live else file.name,
         "frames": log.frames,
         "duration": log.end - log.start,
         "width": size and size[0],

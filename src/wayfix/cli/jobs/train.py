@@ -9,11 +9,12 @@ import numpy as np
 from wayfix.arm import Arm, LearnedController, Moves, random_moves, reaching, train
 from wayfix.arm.training import MIN_MOVES, held_out_error
 from wayfix.arrays import Array
-from wayfix.cli.jobs.outcome import Outcome, conclude
+from wayfix.cli.jobs.conclusion import conclude
 from wayfix.cli.terminal import working
 from wayfix.errors import InputError
 from wayfix.formats.controllers import write_controller
 from wayfix.formats.moves import read_moves
+from wayfix.report.outcome import Outcome
 from wayfix.report.training import training_sections
 
 CONTROLLER = "controller.npz"

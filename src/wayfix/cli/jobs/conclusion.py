@@ -1,32 +1,19 @@
-"""How every job ends: its summary, its report, the outcome that it prints, and the score of a path."""
+"""How every job ends: its summary and its report."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import wayfix
 from wayfix.cli.terminal import note
 from wayfix.evaluation.pose_error import PoseErrors, summarize
 from wayfix.formats.results import write_summary
+from wayfix.report.outcome import Outcome
 from wayfix.report.page import Section, write_page
-from wayfix.report.timeline import EventTimeline
-
-
-class Outcome(NamedTuple):
-    """The arguments of `finish`: facts, why the job found no answer or else its verdict, and its events."""
-
-    facts: Mapping[str, object]
-    no_answer: str
-    verdict: str = ""
-    timeline: EventTimeline | None = None
 
 
 def conclude(
-    folder: Path,
-    title: str,
-    summary: Mapping[str, Any],
-    outcome: Outcome,
-    sections: Sequence[Section],
+    folder: Path, title: str, summary: Mapping[str, Any], outcome: Outcome, sections: Sequence[Section]
 ) -> Outcome:
     """Write `summary.json` and `report.html`, and show the summary's `notes` there and on the terminal."""
     notes = summary.get("notes", [])
@@ -40,9 +27,7 @@ def conclude(
     if outcome.timeline:
         shared["events"] = [event._asdict() for event in outcome.timeline.events]
     write_summary(folder, {**shared, **summary})
-    write_page(
-        folder, title, outcome.facts, sections, outcome.no_answer, notes, outcome.verdict, outcome.timeline
-    )
+    write_page(folder, title, outcome, sections, notes)
     return outcome
 
 

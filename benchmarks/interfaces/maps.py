@@ -7,10 +7,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.inputs import office
 from benchmarks.interfaces import Case, each
 from wayfix.evaluation.pose_error import associate
-from wayfix.evaluation.survey import survey
 from wayfix.formats.landmarks import read_run
 from wayfix.formats.landmarks.tables import write_run
 from wayfix.landmarks.geometry import sight
@@ -87,7 +85,6 @@ CASES = [
     Case("... two logs", 50, "scans each", merging),
     Case("... `filter_only`", 20, "scans", partial(mapping, filter_only=True)),
     Case("`map_along`", 100, "scans", drawing),
-    Case("`survey`", 4, "rooms", lambda rooms: partial(survey, office(rooms).world.grid())),
     Case("`read_run`", 2, "laps", reading),
     Case("`landmarks.localize`", 1, "lap", localizing),
     Case("`landmarks.build_map`, no identities", 1, "lap", mapping_landmarks),

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.linalg import solveh_banded
@@ -10,9 +11,9 @@ from scipy.linalg import solveh_banded
 from wayfix.arrays import Array, frozen
 from wayfix.errors import InputError
 from wayfix.filters import Gaussian
-from wayfix.filters.equations import smooth_back
-from wayfix.filters.stacks import symmetric
+from wayfix.filters.kernels import back_smoother
 from wayfix.tracking.assignment import assign
+from wayfix.tracking.modes import transition
 from wayfix.tracking.track import Track
 
 LONGEST_GAP = 4.0
@@ -52,9 +53,10 @@ class TrackSmoother:
         pieces = [piece for piece in self._pieces.values() if piece[-1].id and len(piece) >= FEWEST]
         for id, chain in enumerate(_joined(pieces), 1):
             first, last = self._frames[chain[0].time], self._frames[chain[-1].time]
-            tracks = _smoothed(_filled(chain, times[first : last + 1]))
-            for frame, track, box in zip(frames[first : last + 1], tracks, _boxes(tracks)):
-                frame.append(replace(track, id=id, box=box))
+            tracks = _filled(chain, times[first : last + 1])
+            rows = zip(frames[first : last + 1], tracks, *_smoothed(tracks), _boxes(tracks))
+            for frame, track, belief, densities, box in rows:
+                frame.append(replace(track, id=id, belief=belief, densities=densities, box=box))
         return frames
 
 
@@ -76,7 +78,7 @@ def _joined(pieces: list[list[Track]]) -> list[list[Track]]:
     pieces = sorted(pieces, key=lambda piece: piece[0].time)
     starts = np.array([piece[0].time for piece in pieces])
     heads = [
-        _smoothed([track for track in piece if track.time < start + 2 * END])[0]
+        _smoothed([track for track in piece if track.time < start + 2 * END])[0][0]
         for piece, start in zip(pieces, starts)
     ]
     first_sizes = np.array([_log_size(piece, piece[0].time) for piece in pieces])
@@ -85,7 +87,7 @@ def _joined(pieces: list[list[Track]]) -> list[list[Track]]:
         end, size = piece[-1], _log_size(piece, piece[-1].time)
         for column in range(*starts.searchsorted([end.time, end.time + LONGEST_GAP], "right")):
             gap, kept = starts[column] - end.time, 2 * end.axes
-            ahead, head = end.predict(gap), heads[column].belief
+            ahead, head = end.predict(gap), heads[column]
             offset, spread = (
                 (head.mean - ahead.mean)[:kept],
                 (head.covariance + ahead.covariance)[:kept, :kept],
@@ -128,19 +130,17 @@ def _filled(measured: list[Track], times: list[float]) -> list[Track]:
     return tracks
 
 
-def _smoothed(tracks: list[Track]) -> list[Track]:
-    """The Rauch-Tung-Striebel pass, with each step's own process noise."""
-    settled = tracks[min(SETTLING, len(tracks) - 1)].densities
-    tracks = [
-        replace(each, densities=np.minimum(each.densities, settled)) for each in tracks[:SETTLING]
-    ] + tracks[SETTLING:]
-    smoothed = tracks[-1:]
-    for track in tracks[-2::-1]:
-        (F, Q), later = track.motion(round(smoothed[-1].time - track.time, 9)), smoothed[-1].belief
-        mean, P = track.belief.mean.copy(), track.covariance.copy()
-        smooth_back(mean, P, F, Q, later.mean - F @ mean, later.covariance.copy(), np.empty_like(P))
-        smoothed.append(replace(track, belief=Gaussian.from_arrays(mean, symmetric(P))))
-    return smoothed[::-1]
+def _smoothed(tracks: list[Track]) -> tuple[list[Gaussian], Array]:
+    """The beliefs by the Rauch-Tung-Striebel pass, and the densities of each step's own process noise."""
+    axes, densities = tracks[0].axes, np.array([track.densities for track in tracks])
+    densities[:SETTLING] = np.minimum(densities[:SETTLING], densities[min(SETTLING, len(tracks) - 1)])
+    models = [transition(axes, round(later.time - track.time, 9)) for track, later in pairwise(tracks)]
+    moments, smooth_back = np.array([track.belief.moments for track in tracks]), back_smoother(3 * axes)
+    means, covariances = moments[:, -1], moments[:, :-1]
+    for row, (F, noises) in reversed(list(enumerate(models))):
+        Q, residual = np.dot(noises.T, densities[row]), means[row + 1] - F @ means[row]
+        smooth_back(means[row], covariances[row], F, Q, residual, covariances[row + 1])
+    return [Gaussian.from_moments(each) for each in frozen(moments)], frozen(densities)
 
 
 def _boxes(tracks: list[Track]) -> list[Array | None]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wayfix.arrays import Array
+from wayfix.arrays import Array, frozen
 from wayfix.clouds.cloud import Cloud
 from wayfix.clouds.voxels import centroids
 from wayfix.compiled import inlined, kernel
@@ -20,6 +20,7 @@ SAMPLE = 8000
 ACROSS = 20.0
 """Voxels in a cloud's median range, so that a room and a street are thinned to about as many points."""
 AT_REST: Twist = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+_NO_TIMES = frozen(np.zeros(0, np.float32))
 
 
 class DownsampledCloud(NamedTuple):
@@ -53,10 +54,6 @@ def deskewed(cloud: Cloud, twist: Twist, most: int, mount: Transform) -> tuple[A
     """The returns among `most` points from all over the cloud, as x, y, z and time; and their ranges."""
     times = _NO_TIMES if cloud.times is None else cloud.times
     return _deskew(cloud.points, times, mount[:], twist, min(most, len(cloud.points)))
-
-
-_NO_TIMES = np.zeros(0, np.float32)
-_NO_TIMES.setflags(write=False)
 
 
 @inlined

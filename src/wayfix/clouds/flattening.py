@@ -41,11 +41,9 @@ def _ranges(points: Array, turn: rotations.Matrix, lidar: rotations.Vector, tabl
     slots, layers = np.zeros(len(points), np.int64), np.zeros(len(points), np.int64)
     for i in range(len(points)):
         x, y, z = rotations.times(turn, (points[i, 0], points[i, 1], points[i, 2]))
-        points[i, 0], points[i, 1], layer = (
-            x - lidar[0],
-            y - lidar[1],
-            math.floor((z - lidar[2]) / LAYER) + 32,
-        )
+        points[i, 0] = x - lidar[0]
+        points[i, 1] = y - lidar[1]
+        layer = math.floor((z - lidar[2]) / LAYER) + 32
         if 0 <= layer < 63:
             key = key_of(x / COLUMN, y / COLUMN, 0.0)
             slots[i], layers[i] = slot_of(table, key), layer

@@ -15,24 +15,24 @@ UNSEEN, LEAST_DISPERSION = 6.0, 0.5
 
 @kernel
 def conclude(
-    state: Array, mean: Array, prior: Array, normal: Array, pulls: Array, spurious: Array
+    state: Array, mean: Array, prior: Array, normal: Array, gradients: Array, spurious: Array
 ) -> tuple[Array, float]:
     """Take the last step of `state`. Return the cloud's information about the pose, and its NIS by the prior.
 
     The arguments are one row of a registration's problem.
     """
     size = len(state)
-    keep, dispersion = _observed(normal, pulls, spurious, size)
+    keep, dispersion = _observed(normal, gradients, spurious, size)
     H, gradient, offset = np.empty((size, size)), np.empty((size, 1)), np.empty((size, 1))
     for u in range(size):
         gradient[u, 0], offset[u, 0] = normal[u, size] / dispersion, mean[u] - state[u]
         for v in range(size):
             H[u, v] = normal[u, v] / dispersion
     offset[2, 0] = wrap(offset[2, 0])
-    H, gradient, pull = congruent(keep, H), product(keep, gradient), product(prior, offset)
+    H, gradient, from_prior = congruent(keep, H), product(keep, gradient), product(prior, offset)
     total = H + prior
     invert(total)
-    step = product(total, gradient + pull)
+    step = product(total, gradient + from_prior)
     for u in range(size):
         state[u] += step[u, 0]
     nis = 0.0
@@ -47,7 +47,7 @@ def conclude(
 
 
 @inlined
-def _observed(normal: Array, pulls: Array, spurious: Array, size: int) -> tuple[Array, float]:
+def _observed(normal: Array, gradients: Array, spurious: Array, size: int) -> tuple[Array, float]:
     """The projection onto the observed directions, and the factor by which their variances are too small.
 
     Along a tunnel, noisy normals give information N that is not there. H / (H + N) has eigenvalues under a
@@ -58,8 +58,8 @@ def _observed(normal: Array, pulls: Array, spurious: Array, size: int) -> tuple[
     for u in range(6):
         for v in range(6):
             H[u, v], inverse[u, v] = normal[u, v], normal[u, v] + SPURIOUS * spurious[u, v]
-            for sector in range(len(pulls)):
-                scatter[u, v] += pulls[sector, u] * pulls[sector, v]
+            for sector in range(len(gradients)):
+                scatter[u, v] += gradients[sector, u] * gradients[sector, v]
     invert(inverse)
     gain = product(H, inverse)
     for _ in range(5):

@@ -42,7 +42,7 @@ class RegistrationPass(NamedTuple):
     iterations: int
 
 
-GLANCE = RegistrationPass(1, 120, 0.08, 3), RegistrationPass(0, 120, 0.08, 3)
+QUICK = RegistrationPass(1, 120, 0.08, 3), RegistrationPass(0, 120, 0.08, 3)
 COARSE = RegistrationPass(2, 80, 0.12, 6), RegistrationPass(1, 120, 0.08, 6)
 FINE = RegistrationPass(0, 200, 0.08, 5), RegistrationPass(0, POINTS, 0.0, 4)
 
@@ -55,7 +55,7 @@ class _Problem(NamedTuple):
     priors: Array
     normal: Array
     """[J r]' W [J r], for the Jacobian J and the residuals r."""
-    pulls: Array
+    gradients: Array
     """J' W r of each sector."""
     spurious: Array
     """The information about the pose that the noise of the normals accounts for."""
@@ -112,7 +112,7 @@ def turned(R: rotations.Matrix, state: Array, points: Array, i: int) -> rotation
 @fast_kernel
 def _iterate(
     rows: Array, table: Array, cell: float, points: Array, reach: float, width: float, iterations: int,
-    matches: Array, states: Array, means: Array, priors: Array, normal: Array, pulls: Array,
+    matches: Array, states: Array, means: Array, priors: Array, normal: Array, gradients: Array,
     spurious: Array, fits: Array,
 ) -> None:  # fmt: skip
     size, count = states.shape[1], len(points)
@@ -153,7 +153,7 @@ def _iterate(
         for i in range(count):
             sector = int((math.atan2(points[i, 1], points[i, 0]) / math.tau + 0.5) * SECTORS) % SECTORS
             for u in range(6):
-                pulls[k, sector, u] += J[u, i] * J[size, i]
+                gradients[k, sector, u] += J[u, i] * J[size, i]
 
 
 @inlined

@@ -13,13 +13,13 @@ from wayfix.poses.algebra import invert, product
 
 BY_CHANCE = 0.5
 """The share of inliers that a search can find on a map of somewhere else."""
-NATS = 60.0
-"""Of evidence, from no inliers to all. Far fewer than the points, whose errors come an object at a time."""
+EVIDENCE = 60.0
+"""Nats, from no inliers to all. Far fewer than the points, whose errors come an object at a time."""
 FEW = 10.0
 """Points off the ground that give half of that evidence."""
 BARE_GROUND = 3.0
 """Nats for a cloud of nothing but ground, which fits: it speaks for this map, though for no one place."""
-USUAL_NIS, SURPRISE = 16.8, 5.0
+USUAL_NIS, MOST_PENALTY = 16.8, 5.0
 """The chi-square that a right pose keeps from its prediction 99 times in 100, and the most nats that more
 costs. A like place, as in the next row of trees, fits nearly as well, but seldom just where expected."""
 THICKEST = 0.01
@@ -35,11 +35,10 @@ STEP, SLOPING = 0.3, 0.003
 def score(surfels: Surfels, cloud: DownsampledCloud, pose: Array) -> tuple[float, float]:
     """The log-likelihood ratio of a pose, and what it would be if every point were an inlier."""
     inliers, counted, nis = count_inliers(surfels, cloud, pose)
-    scale, ground = NATS / (counted + FEW), BARE_GROUND * FEW / (counted + FEW)
-    surprise = min(max(nis - USUAL_NIS, 0.0) / 2, SURPRISE)
-    return ground + scale * (inliers - BY_CHANCE * counted) - surprise, ground + scale * (
-        1 - BY_CHANCE
-    ) * counted
+    scale, ground = EVIDENCE / (counted + FEW), BARE_GROUND * FEW / (counted + FEW)
+    penalty = min(max(nis - USUAL_NIS, 0.0) / 2, MOST_PENALTY)
+    of_none = ground - scale * BY_CHANCE * counted
+    return of_none + scale * inliers - penalty, of_none + scale * counted
 
 
 def count_inliers(surfels: Surfels, cloud: DownsampledCloud, pose: Array) -> tuple[float, float, float]:

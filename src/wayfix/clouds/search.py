@@ -8,7 +8,7 @@ import numpy as np
 from wayfix.arrays import Array
 from wayfix.clouds.downsampling import ACROSS, DownsampledCloud
 from wayfix.clouds.levelling import STEEPEST, upward
-from wayfix.clouds.registration import GLANCE, register
+from wayfix.clouds.registration import QUICK, register
 from wayfix.clouds.surfels import NORMAL, Surfels, surfels_of
 from wayfix.clouds.top_view import HEADINGS, MARGIN, TopView
 from wayfix.geometry import rotations
@@ -20,7 +20,7 @@ PART_SIDE = 600, 300.0
 """A part of the map has the area of a square of this many of the map's cells, or this many metres if more."""
 FEWEST = 20
 """Coarse surfels in a part. Fewer are strays."""
-PEAKS, VOTERS, GLANCED, FINALISTS = 1500, 300, 150, 20
+PEAKS, VOTERS, REGISTERED, FINALISTS = 1500, 300, 150, 20
 """Peaks that get a height, points that vote for it, the best peaks, which are registered, and those kept."""
 RIVAL = 0.6
 """The share of the best height's votes with which another is tried too."""
@@ -56,11 +56,11 @@ class CloudSearch:
         heights, votes = view.heights(points[:VOTERS], places)
         # A place's second height is kept too if it has the votes: it may be a like floor of the building.
         best = np.union1d(
-            np.argsort(-votes.ravel())[: GLANCED // saving],
-            2 * np.arange(min(GLANCED // 3 // saving, len(places))),
+            np.argsort(-votes.ravel())[: REGISTERED // saving],
+            2 * np.arange(min(REGISTERED // 3 // saving, len(places))),
         )
         poses = np.column_stack([places[best // 2], heights.ravel()[best], np.tile(tilt, (len(best), 1))])
-        poses, _, fits = register(self._levels, cloud, poses, poses, AT_A_PEAK, GLANCE)
+        poses, _, fits = register(self._levels, cloud, poses, poses, AT_A_PEAK, QUICK)
         return poses[distinct(poses, np.argsort(-fits), FINALISTS // saving)]
 
     def completed(self, cloud: DownsampledCloud, place: Array) -> Array:

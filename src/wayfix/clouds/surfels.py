@@ -104,13 +104,8 @@ def _fit_planes(
                 near[0, count], near[1, count], near[2, count] = rows[row, 0], rows[row, 1], rows[row, 2]
                 count += 1
         for row in range(edges[cube], edges[cube + 1]):
-            px, py, pz, inside, reach = (
-                rows[row, 0],
-                rows[row, 1],
-                rows[row, 2],
-                zero,
-                np.float32(cell * cell),
-            )
+            px, py, pz = rows[row, 0], rows[row, 1], rows[row, 2]
+            inside, reach = zero, np.float32(cell * cell)
             for j in range(count):
                 x, y, z = near[0, j] - px, near[1, j] - py, near[2, j] - pz
                 inside += one if x * x + y * y + z * z < reach else zero
@@ -121,14 +116,8 @@ def _fit_planes(
                 w = one if x * x + y * y + z * z < reach else zero
                 x, y, z = w * x, w * y, w * z
                 n, sx, sy, sz = n + w, sx + x, sy + y, sz + z
-                xx, xy, xz, yy, yz, zz = (
-                    xx + x * x,
-                    xy + x * y,
-                    xz + x * z,
-                    yy + y * y,
-                    yz + y * z,
-                    zz + z * z,
-                )
+                xx, xy, xz = xx + x * x, xy + x * y, xz + x * z
+                yy, yz, zz = yy + y * y, yz + y * z, zz + z * z
             sx, sy, sz = sx / n, sy / n, sz / n
             normal, thickness, width = _least_axis(
                 (xx / n - sx * sx + 1e-6, yy / n - sy * sy + 1e-6, zz / n - sz * sz + 1e-6),

@@ -99,18 +99,14 @@ def _correlate(first: int, stop: int, images: Array, offsets: Array, best: Array
             sums[:] = 0
             for batch in range(0, POINTS, BATCH):
                 at = offsets[heading, batch:]
-                a, b, c, d = (
-                    images[at[0] + start :],
-                    images[at[1] + start :],
-                    images[at[2] + start :],
-                    images[at[3] + start :],
-                )
-                e, f, g, h = (
-                    images[at[4] + start :],
-                    images[at[5] + start :],
-                    images[at[6] + start :],
-                    images[at[7] + start :],
-                )
+                a = images[at[0] + start :]
+                b = images[at[1] + start :]
+                c = images[at[2] + start :]
+                d = images[at[3] + start :]
+                e = images[at[4] + start :]
+                f = images[at[5] + start :]
+                g = images[at[6] + start :]
+                h = images[at[7] + start :]
                 for i in range(count):
                     sums[i] += np.uint8(a[i] + b[i] + c[i] + d[i] + e[i] + f[i] + g[i] + h[i])
             out = best[heading * QUARTERS // HEADINGS, start:]

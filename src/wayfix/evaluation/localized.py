@@ -1,6 +1,5 @@
 """A whole log localized in one call, as columns."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import fields
@@ -14,7 +13,7 @@ from numpy.typing import ArrayLike
 from wayfix.arrays import Array
 from wayfix.clouds.map import CloudMap
 from wayfix.errors import InputError
-from wayfix.evaluation.pose_error import MAX_GAP, absolute_errors, associate
+from wayfix.evaluation.pose_error import MAX_GAP, SAME_STAMP, absolute_errors, associate
 from wayfix.formats.choices import Choices
 from wayfix.formats.logs import Log, clock_of, read_log
 from wayfix.formats.maps import read_map
@@ -33,8 +32,8 @@ class LocalizedLog(dict[str, Array]):
 
     def __init__(self, localizer: Localizer, log: Log, run: Replay, reference: Trajectory | None) -> None:
         self.grid, self.run, self.skipped = localizer.grid, run, localizer.skipped
-        self.clock, self.events, self.notes = clock_of(log, run.times[0]), list(run.events), list(log.notes)
-        self.notes, self.fault = self.notes + localizer.notes, localizer.motion.fault
+        self.clock, self.events = clock_of(log, run.times[0]), list(run.events)
+        self.notes, self.fault = [*log.notes, *localizer.notes], localizer.motion.fault
         self.learned, self.changes = localizer.learned, localizer.changes() if run.tracking.any() else None
         self.reference = self.errors = None
         super().__init__(time=run.times, **dict(zip(("x", "y", "yaw"), run.poses.T)))
@@ -85,8 +84,8 @@ def _error_from(reference: Trajectory) -> Callable[[float, Array], float]:
     times, places = reference.times.tolist(), (reference.poses[:, 0] + 1j * reference.poses[:, 1]).tolist()
 
     def error(time: float, pose: Array) -> float:
-        after = min(bisect_left(times, time), len(times) - 1)
-        before = after if math.isclose(times[after], time, rel_tol=0, abs_tol=1e-3) else max(after - 1, 0)
+        after = min(bisect_left(times, time - SAME_STAMP), len(times) - 1)
+        before = after if times[after] <= time + SAME_STAMP else max(after - 1, 0)
         if max(abs(times[after] - time), abs(time - times[before])) > MAX_GAP:
             return 0.0
         share = (time - times[before]) / (times[after] - times[before]) if before < after else 0

@@ -13,6 +13,8 @@ from wayfix.geometry.planar import transform
 
 GATE = 13.8
 """The squared Mahalanobis distance that a true range and bearing pass 999 times in 1,000."""
+OUTER_GATE = 30.0
+"""That past which a reading is not of a landmark: it is of a new one, or an outlier."""
 correct_pose, score_pose = corrector(3, 2), scorer(3, 2)
 
 

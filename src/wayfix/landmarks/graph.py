@@ -89,6 +89,11 @@ class LandmarkGraph:
         """Each sighting's noise terms."""
         return self.sensor.noise_terms(self.sightings.ranges)
 
+    @cached_property
+    def sighting_deviations(self) -> Array:
+        """(m, 2): of each range and bearing."""
+        return np.sqrt(self.sensor.variances(self.sighting_terms))
+
     def changed(self, change: Array) -> "LandmarkGraph":
         """The guess with `change` added to its unknowns."""
         poses, points, wheels, sensor = (change[columns] for columns in self.columns)
@@ -116,7 +121,7 @@ class LandmarkGraph:
         residuals = np.column_stack(
             [ranges - self.sightings.ranges, wrap(bearings - self.sightings.bearings)]
         )
-        return residuals / self._sighting_deviations
+        return residuals / self.sighting_deviations
 
     def step_factors(self) -> Factors:
         """What the odometry says of each two poses in a row."""
@@ -180,10 +185,6 @@ class LandmarkGraph:
         turns = factorize(ties.T @ ties + sparse.eye(ties.shape[1])).perm_c
         of_poses = np.where(inside, -1, turns[segment])
         return np.argsort(np.concatenate([of_poses.repeat(3), turns[segments:].repeat(2)]), kind="stable")
-
-    @cached_property
-    def _sighting_deviations(self) -> Array:
-        return np.sqrt(self.sensor.variances(self.sighting_terms))
 
 
 def _shifted(model: Any, change: Array) -> Any:

@@ -73,14 +73,13 @@ class LandmarkMap:
             raise InputError(f"two landmarks have the identity {known[counts.argmax()]}: give each its own")
         object.__setattr__(self, "positions", frozen(points))
         object.__setattr__(self, "identities", frozen(names))
-        object.__setattr__(self, "_rows", {name: row for row, name in enumerate(names.tolist()) if name >= 0})
 
     def __len__(self) -> int:
         return len(self.positions)
 
     def rows(self, identities: Array) -> Array:
         """The row of the landmark with each identity, and -1 where there is none."""
-        rows: dict[int, int] = self.__dict__["_rows"]
+        rows = {name: row for row, name in enumerate(self.identities.tolist()) if name != UNKNOWN}
         return np.array([rows.get(name, -1) for name in identities.tolist()], np.int64)
 
 

@@ -118,10 +118,8 @@ def repetition(graph: LandmarkGraph, residuals: Array) -> Array:
 def correlation(graph: LandmarkGraph, residuals: Array) -> Array:
     """Of each residual with the last of the same landmark, from their signs by Sheppard's formula."""
     order = np.argsort(graph.rows, kind="stable")
-    signs, counts = (
-        np.sign(residuals[order]),
-        (np.diff(graph.rows[order]) == 0) * graph.new_evidence[order[1:]],
-    )
+    signs = np.sign(residuals[order])
+    counts = (np.diff(graph.rows[order]) == 0) * graph.new_evidence[order[1:]]
     return np.sin(np.pi / 2 * (counts @ (signs[1:] * signs[:-1])) / (counts.sum() + PRIOR_PAIRS))
 
 

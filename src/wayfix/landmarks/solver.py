@@ -71,7 +71,7 @@ def solve(
     residuals, explained = np.full((len(replay.sightings), 2), np.nan), np.zeros(len(replay.sightings), bool)
     if graph is not None:
         replay, explained = replace(replay, wheels=graph.wheels, sensor=graph.sensor), weigh(graph).explained
-        residuals = -graph.sighting_residuals() * np.sqrt(graph.sensor.variances(graph.sighting_terms))
+        residuals = -graph.sighting_residuals() * graph.sighting_deviations
     if method is not None:
         track, _, landmarks = method(replay)
     elif graph is not None:

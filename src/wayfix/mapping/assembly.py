@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.geometry.planar import between, transform
+from wayfix.geometry.planar import IDENTITY, between, transform
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Beams
 from wayfix.mapping.agreement import CLEARANCE
@@ -15,7 +15,7 @@ from wayfix.mapping.finishing import cropped, without_stray_rays
 from wayfix.mapping.glass import glints_of, with_panes
 from wayfix.mapping.result import LogPart, MapChange, Mapping
 from wayfix.mapping.soundness import Fault, conflicts_with, fault_of_scans
-from wayfix.mapping.updating import Looks, updated
+from wayfix.mapping.updating import EpochCounts, updated
 
 
 def assemble(
@@ -33,10 +33,9 @@ def assemble(
     A `fault` that is known already goes before any that the map shows.
     """
     old = base if isinstance(base, OccupancyGrid) else None
-    frame, resolution = (
-        (base.origin, base.resolution) if isinstance(base, OccupancyGrid) else ((0, 0, 0), base)
-    )
-    looks, glints = old and Looks(old), [np.empty((0, 4))]
+    frame = old.origin if old else IDENTITY
+    resolution = base.resolution if isinstance(base, OccupancyGrid) else base
+    counts, glints = old and EpochCounts(old), [np.empty((0, 4))]
 
     def in_frame() -> Iterator[tuple[Beams, Array]]:
         for beams, pose in scans:
@@ -44,7 +43,7 @@ def assemble(
             glints.append(glints_of(beams, local))
             yield beams, local
 
-    grid = draw_map(looks.watch(in_frame()) if looks else in_frame(), resolution)
+    grid = draw_map(counts.watch(in_frame()) if counts else in_frame(), resolution)
     rows, local = np.array(list(keyframes), np.int64), np.column_stack(between(frame, poses.T))
     mapping = Mapping(grid, times, poses, parts, rows, np.empty(0), np.empty((0, 2)))
     if not len(rows):
@@ -54,8 +53,8 @@ def assemble(
     path = local[np.isfinite(local).all(axis=1)]
     grid = cropped(without_stray_rays(with_panes(grid, np.concatenate(glints), path), path))
     changes: list[MapChange] = []
-    if old and looks:
-        grid, changes = updated(old, grid, looks, path)
+    if old and counts:
+        grid, changes = updated(old, grid, counts, path)
     points = np.column_stack(transform(frame, *points.T))
     mapping = replace(mapping, grid=grid, conflicts=conflicts, conflict_points=points, changes=tuple(changes))
     reason, row = fault or fault_of_scans(rows, conflicts) or Fault("")

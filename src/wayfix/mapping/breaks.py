@@ -100,10 +100,8 @@ def _stops(frames: Keyframes, drops: Array) -> list[int]:
 
 def _mutual_conflict(frames: Keyframes, frame: int, flank: int, reach: float) -> float:
     """How far the frames before and from `frame` contradict each other's map, within `reach`."""
-    poses, sides = (
-        frames.poses[frames.rows],
-        (slice(max(frame - flank, 0), frame), slice(frame, frame + flank)),
-    )
+    poses = frames.poses[frames.rows]
+    sides = (slice(max(frame - flank, 0), frame), slice(frame, frame + flank))
     shares = []
     for drawn, tested in (sides, sides[::-1]):
         check = MapCheck(draw_map(zip(frames.beams[drawn], poses[drawn]), FLANK_CELL))

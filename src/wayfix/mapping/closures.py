@@ -42,12 +42,10 @@ class LoopCloser:
     def __init__(self, frames: Keyframes, draft: Array, sight: float) -> None:
         self.poses, self.chain, self.closures = frames.poses[frames.rows], frames.chain(), NO_EDGES
         self._rows, self._refused, self._last_search = frames.rows, list[int](), -CLOSURE_SPACING
-        self._beams, self._draft, self._sight, self._along_graph = (
-            frames.beams,
-            draft,
-            sight,
-            GraphDistances(self.chain),
-        )
+        self._beams = frames.beams
+        self._draft = draft
+        self._sight = sight
+        self._along_graph = GraphDistances(self.chain)
 
     def consider(self, frame: int) -> None:
         """Try to close a loop from `frame` to an earlier one. Call it for the frames in order."""

@@ -89,10 +89,8 @@ def _panes(grid: OccupancyGrid, glints: Array, path: Array) -> Array:
         is_pane[group] = abs(fan) < 0.5 / FARTHEST and framed
     kept = is_pane[groups[first]]
     halves = 0.5j * normals * np.minimum(glints[:, 3], GAP)
-    starts, ends = (
-        np.r_[places[first[kept]], (places - halves)[is_pane[groups]]],
-        np.r_[places[second[kept]], (places + halves)[is_pane[groups]]],
-    )
+    starts = np.r_[places[first[kept]], (places - halves)[is_pane[groups]]]
+    ends = np.r_[places[second[kept]], (places + halves)[is_pane[groups]]]
     return np.column_stack([starts, ends]).view(float).reshape(-1, 2, 2)
 
 

@@ -40,8 +40,10 @@ class GraphDistances:
 def _lengths(edges: Edges) -> Array:
     """Metres driven along each edge, or more if it is uncertain."""
     spread = np.sqrt(np.linalg.inv(edges.information).diagonal(axis1=1, axis2=2))
-    doubt = np.maximum(spread[:, :2].max(axis=1) / SHIFT_DRIFT, spread[:, 2] / TURN_DRIFT) * UNCERTAINTY_SHARE
-    return np.maximum(np.hypot(*edges.steps[:, :2].T), doubt)
+    drifted = (
+        np.maximum(spread[:, :2].max(axis=1) / SHIFT_DRIFT, spread[:, 2] / TURN_DRIFT) * UNCERTAINTY_SHARE
+    )
+    return np.maximum(np.hypot(*edges.steps[:, :2].T), drifted)
 
 
 def spanning_tree(edges: Edges, count: int, root: int) -> list[tuple[int, int, float]]:

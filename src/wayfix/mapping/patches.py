@@ -59,9 +59,9 @@ class Patches:
 def _without_noise(information: Array) -> Array:
     """Take out what noisy normals claim to know along a corridor."""
     strengths, axes = np.linalg.eigh(information[:, :2, :2])
-    pull = information[:, :, :2] @ axes[:, :, :1]
+    coupling = information[:, :, :2] @ axes[:, :, :1]
     share = np.minimum(NORMAL_NOISE**2 * strengths[:, 1] / strengths[:, 0], 1.0)
-    return information - (share / strengths[:, 0])[:, None, None] * (pull @ pull.swapaxes(1, 2))
+    return information - (share / strengths[:, 0])[:, None, None] * (coupling @ coupling.swapaxes(1, 2))
 
 
 @register_jitable
@@ -147,10 +147,10 @@ def _compare(
             own_y = sin * patches[own, NORMAL_X] + cos * patches[own, NORMAL_Y]
             if own_x * normal_x + own_y * normal_y < SAME_FACING:
                 continue
-            belief = 1 / (1 + (gap / tolerance) ** 2) ** 2  # Geman-McClure
-            weight = belief / (patches[own, VARIANCE] + patches[other, VARIANCE])
+            inlier = 1 / (1 + (gap / tolerance) ** 2) ** 2  # Geman-McClure
+            weight = inlier / (patches[own, VARIANCE] + patches[other, VARIANCE])
             row = (normal_x, normal_y, normal_y * arm_x - normal_x * arm_y, gap)
             for i in range(3):
                 for j in range(4):
                     sums[pair, i, j] += weight * row[i] * row[j]
-            shared[pair] += belief / (starts[second + 1] - starts[second])
+            shared[pair] += inlier / (starts[second + 1] - starts[second])

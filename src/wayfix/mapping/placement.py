@@ -12,7 +12,6 @@ import numpy as np
 from scipy import ndimage
 
 from wayfix.arrays import Array
-from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import Pose, between, compose, transform
 from wayfix.lidar.correspondences import RangeErrors
 from wayfix.lidar.downsampling import downsample
@@ -23,7 +22,7 @@ from wayfix.lidar.surfaces import surfaces_of
 from wayfix.mapping.agreement import NEAR, MapCheck, WallRays
 from wayfix.mapping.graph_distances import spanning_tree
 from wayfix.mapping.keyframe_graph import ORIGIN, KeyframeGraph, carried, context_of
-from wayfix.mapping.recognition import ELSEWHERE, SHIFT_DRIFT, SHIFT_SLACK, recognize
+from wayfix.mapping.recognition import ELSEWHERE, SHIFT_DRIFT, SHIFT_SLACK, elsewhere, recognize
 from wayfix.poses.graph import Edges
 
 PROBE_SPACING, PROBES, CANDIDATES, FOLLOWED = 6, 8, 12, 3
@@ -74,7 +73,7 @@ def place(
     for seeds in follower.proposals() if start is None else [follower.near(start)]:
         before = len(tried)
         for frame, pose in seeds:
-            if len(tried) < before + FOLLOWED and not any(_same(old.poses[frame], pose) for old in tried):
+            if len(tried) < before + FOLLOWED and all(elsewhere(old.poses[frame], pose) for old in tried):
                 tried.append(follower.follow(frame, pose))
         if any(placement.overlap > 2 * follower.least_overlap for placement in tried):
             break
@@ -89,22 +88,15 @@ def place(
     return best
 
 
-def _same(pose: Array, other: Array) -> bool:
-    return bool(np.hypot(*(pose - other)[:2]) < ELSEWHERE and abs(wrap(pose[2] - other[2])) < ELSEWHERE)
-
-
 class _Follower:
     """Works in the frame of the grid's origin."""
 
     def __init__(self, graph: KeyframeGraph, grid: OccupancyGrid, least_agreement: float) -> None:
         self._graph, self._beams, self._grid = graph, graph.beams, OccupancyGrid(grid.cells, grid.resolution)
-        self._origin, self._check = grid.origin, MapCheck(self._grid)
-        self._axes = grid.axes
+        self._origin, self._axes, self._check = grid.origin, grid.axes, MapCheck(self._grid)
         self._mapped = self._check.near_wall | ndimage.maximum_filter(grid.cells == FREE, 3)
-        self._points, self._rays = (
-            [downsample(beams).points for beams in self._beams],
-            WallRays.of(self._beams),
-        )
+        self._points = [downsample(beams).points for beams in self._beams]
+        self._rays = WallRays.of(self._beams)
         if len(ranges := self._rays.ranges):  # in a place so open that few are near, the nearer half count
             self._rays = self._rays.only(ranges < max(NEAR, np.median(ranges)))
         patches = np.floor(self._rays.points(graph.poses) / PATCH).view(complex)[:, 0]

@@ -26,6 +26,12 @@ MARGIN, ELSEWHERE = 0.08, 0.5
 """The share of the points by which the best pose must lead any that is this many metres away."""
 
 
+def elsewhere(poses: Array, pose: Array) -> Array:
+    """Whether a pose, or each of (n, 3), is another place than `pose`, or turned as many radians, or NaN."""
+    x, y, yaw = (poses - pose).T
+    return ~((np.hypot(x, y) < ELSEWHERE) & (np.abs(wrap(yaw)) < ELSEWHERE))
+
+
 def recognize(
     grid: OccupancyGrid, beams: Beams, context: Array, expected: Array, length: float
 ) -> Array | None:

@@ -22,10 +22,8 @@ def refine(graph: KeyframeGraph, seed: int) -> KeyframeGraph:
 
     The graph's own edges decide only what the scans leave open, such as the length of a corridor.
     """
-    patches, pairs = (
-        Patches(graph.beams),
-        _pairs(graph.poses, sight_of(graph.beams), np.random.default_rng(seed)),
-    )
+    patches = Patches(graph.beams)
+    pairs = _pairs(graph.poses, sight_of(graph.beams), np.random.default_rng(seed))
     for tolerance in TOLERANCES:
         overlaps, shared = patches.measure(graph.poses, pairs, tolerance)
         # A scan's errors recur with every partner, so together they count as one measurement.

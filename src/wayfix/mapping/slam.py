@@ -45,10 +45,8 @@ def build_map(
     its origin at the first scan. `settings` are the fields of `Settings`. Each log is read more than once, so
     an iterator is first read into a list.
     """
-    chosen, logs = (
-        Settings(**settings),
-        tuple(list(log) if isinstance(log, Iterator) else log for log in logs),
-    )
+    chosen = Settings(**settings)
+    logs = tuple(list(log) if isinstance(log, Iterator) else log for log in logs)
     if update is not None and OCCUPIED not in update.cells:
         raise InputError(NO_OBSTACLES)
     if start is not None and update is None:

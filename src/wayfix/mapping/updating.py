@@ -15,13 +15,13 @@ from wayfix.mapping.finishing import driven_cells
 from wayfix.mapping.result import MapChange
 
 EPOCH = 20
-"""Drawn scans that make one look at a place: a few metres of driving."""
+"""Drawn scans that count as one observation of a place: a few metres of driving."""
 LEAST_MAJORITY = 0.75
-"""The share of the looks at a cell that must agree on a change."""
+"""The share of the epochs that saw a cell which must agree on a change."""
 LEAST_CROSSED = 0.82
 """The share of the cells around an obstacle, and in it, that beams must have crossed for it to be gone."""
-PERSON, LEAST_LOOKS = 0.65, 3
-"""Anything under this many metres across may be someone standing, unless so many looks saw it."""
+PERSON, LEAST_EPOCHS = 0.65, 3
+"""Anything under this many metres across may be someone standing, unless so many epochs saw it."""
 DOOR_WIDTHS, DOOR_THICKNESS = (0.5, 1.3), 0.05
 """A door leaf's metres of width, less the `CLEARANCE` at its ends, and its most deviation from a line."""
 LEAST_LISTED, LEAST_ADDED = 0.3, 1.0
@@ -29,7 +29,7 @@ LEAST_LISTED, LEAST_ADDED = 0.3, 1.0
 _AROUND = np.ones((3, 3), bool)
 
 
-class Looks:
+class EpochCounts:
     """Counts, for each cell of `old`, the epochs that saw a wall there and those that saw open space.
 
     Poses are in the frame of the old map's origin, so that all the grids share their cells.
@@ -53,14 +53,14 @@ class Looks:
     def _count(self, epoch: list[tuple[Beams, Array]]) -> None:
         grid = draw_map(epoch, self._resolution)
         there, here = _overlap(self.open.shape, grid)
-        check = MapCheck(OccupancyGrid(grid.cells[here], grid.resolution)) if grid.cells[here].size else None
-        if check:
+        if grid.cells[here].size:
+            check = MapCheck(OccupancyGrid(grid.cells[here], grid.resolution))
             self.occupied[there] += check.near_wall
             self.open[there] += check.open_space
 
 
 def updated(
-    old: OccupancyGrid, seen: OccupancyGrid, looks: Looks, path: Array
+    old: OccupancyGrid, seen: OccupancyGrid, counts: EpochCounts, path: Array
 ) -> tuple[OccupancyGrid, list[MapChange]]:
     """`old`, grown by whole cells as far as needed, with what is `seen` from `path` in its origin's frame."""
     left, bottom = _corner(seen)
@@ -70,7 +70,7 @@ def updated(
     cells = np.pad(old.cells, pad, constant_values=UNKNOWN)
     window = np.s_[max(bottom, 0) : max(bottom, 0) + rows, max(left, 0) : max(left, 0) + columns]
     occupied, open_ = (
-        np.pad(count, pad)[window].astype(np.float32) for count in (looks.occupied, looks.open)
+        np.pad(count, pad)[window].astype(np.float32) for count in (counts.occupied, counts.open)
     )
     kinds = _differences(cells[window], seen, occupied, open_, driven_cells(seen, path))
     cells[window][kinds["gone"] | kinds["added"]] = FREE
@@ -109,7 +109,7 @@ def _differences(
 
     # A wall that is drawn thick is confirmed from either face.
     gone = walls & crossed & ~ndimage.binary_dilation(walls & now.near_wall, _AROUND, reach, mask=walls)
-    gone &= (open_ >= LEAST_MAJORITY * (open_ + occupied)) | (occupied < LEAST_LOOKS - 1)
+    gone &= (open_ >= LEAST_MAJORITY * (open_ + occupied)) | (occupied < LEAST_EPOCHS - 1)
     # Beams graze a wall that stands, on one side. Where it is gone, they have crossed the cells on both.
     missed, core = ~ndimage.binary_closing(crossed, _AROUND), gone.copy()
     for cells in (np.ones_like(walls), before != FREE):
@@ -135,10 +135,8 @@ def _differences(
     passed = ndimage.binary_propagation(
         gone & near(driven, round(DOOR_WIDTHS[0] / seen.resolution)), _AROUND, gone
     )
-    new, gone = (
-        new & ~doors,
-        gone & (passed | ~doors),
-    )  # a door that the robot drove through must not stay shut
+    new &= ~doors
+    gone &= passed | ~doors  # a door that the robot drove through must not stay shut
     # A new wall runs right up to the old one that it meets.
     new = ndimage.binary_dilation(new, _AROUND, reach, mask=drawn & ~walls)
     added = crossed & (before == UNKNOWN) & ~near(walls & ~gone, 1)
@@ -154,8 +152,8 @@ def _pieces(mask: Array, test: Callable[[Array, Any], bool], resolution: float) 
     return passed
 
 
-def _is_person(points: Array, looks: Array) -> bool:
-    return bool(np.ptp(points, axis=0).max() < PERSON and looks.max() < LEAST_LOOKS)
+def _is_person(points: Array, counts: Array) -> bool:
+    return bool(np.ptp(points, axis=0).max() < PERSON and counts.max() < LEAST_EPOCHS)
 
 
 def _is_leaf(points: Array) -> bool:

@@ -16,6 +16,7 @@ from wayfix.lidar.grid import FREE, OCCUPIED, UNKNOWN, OccupancyGrid, once_per_g
 from wayfix.lidar.raycast import cast_rays
 from wayfix.lidar.scan import Scan
 from wayfix.localization.localizer import Localizer
+from wayfix.mapping.recognition import elsewhere
 from wayfix.mapping.result import Progress
 
 Word = Literal["loose", "ambiguous", "good"]
@@ -29,8 +30,6 @@ SCANS, SEARCH_AREA = 3, 1000.0
 """Scans that a robot at rest is given, and one more for each so many square metres that it must search."""
 LOOSE = 0.1
 """Metres of standard deviation past which the scans have not fixed a pose that was given to 0.25 m."""
-ELSEWHERE = 0.5
-"""Metres or radians from the truth at which a pose is another place."""
 
 
 class Finding(NamedTuple):
@@ -89,11 +88,11 @@ class StandingRobot:
         localizer = Localizer(grid, seed=self._seed)
         for scan in seen:
             estimate = localizer.update(scan, np.zeros(3))
-            if estimate.status == "tracking" and not _elsewhere(estimate.pose[None], pose)[0]:
+            if estimate.status == "tracking" and not elsewhere(estimate.pose, pose):
                 return finding._replace(word="good")
         poses, weights = localizer.belief
         rivals = np.vstack([poses[np.argsort(-weights)], np.full(3, np.nan)])
-        rival_x, rival_y, _ = rivals[_elsewhere(rivals, pose)][0].tolist()
+        rival_x, rival_y, _ = rivals[elsewhere(rivals, pose)][0].tolist()
         return finding._replace(word="ambiguous", rival_x=rival_x, rival_y=rival_y)
 
     def _scans(
@@ -111,9 +110,3 @@ class StandingRobot:
                 range_max=self.reach,
                 time=0.1 * second,
             )
-
-
-def _elsewhere(poses: Array, pose: Array) -> Array:
-    return ~(
-        (np.hypot(*(poses - pose)[:, :2].T) < ELSEWHERE) & (np.abs(wrap(poses[:, 2] - pose[2])) < ELSEWHERE)
-    )

@@ -29,7 +29,7 @@ SEARCH = 1e-3
 PRUNING = 1e-5
 """A hypothesis is dropped at this share of the best one's weight, or at less while many share the weight."""
 MERGE = 1.0
-"""MultiHypothesisFilter merge within this Mahalanobis distance."""
+"""Hypotheses merge within this Mahalanobis distance."""
 MOST_MERGED, THINNING = 2000, 0.5
 """More hypotheses than this are too many to merge. Each new reading then keeps this share of them."""
 MEMORY, PRIOR_MISSES = 0.97, 3.0
@@ -79,10 +79,8 @@ class MultiHypothesisFilter:
         *mixture, explained = _split(
             self._weights(), *self.hypotheses[:2], reading, noise, points, chance, new_evidence
         )
-        lost, most = (
-            self.lost + KIDNAP * new_evidence,
-            max(int(len(self.hypotheses.poses) * THINNING**new_evidence), MOST_MERGED),
-        )
+        lost = self.lost + KIDNAP * new_evidence
+        most = max(int(len(self.hypotheses.poses) * THINNING**new_evidence), MOST_MERGED)
         if (found := lost * (1 - OUTLIERS**new_evidence)) > SEARCH:
             born = np.full(RING * len(points), found / (RING * len(points)))
             mixture = [np.concatenate(pair) for pair in zip(mixture, (born, *_rings(reading, noise, points)))]

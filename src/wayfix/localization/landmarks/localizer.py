@@ -17,6 +17,7 @@ from wayfix.landmarks.sensor import RangeBearing
 from wayfix.landmarks.sightings import LandmarkMap, Sightings
 from wayfix.landmarks.solver import Solution, filter_pass, solve
 from wayfix.localization.landmarks.hypotheses import MultiHypothesisFilter
+from wayfix.localization.settings import check_choice
 from wayfix.wheels.velocity import VelocityModel
 
 METHODS = ("ekf", "ukf", "mht", "particle")
@@ -74,8 +75,7 @@ def _belief(start: ArrayLike | None) -> Gaussian | None:
 def _builder(
     method: str, landmarks: LandmarkMap, start: Gaussian | None, particles: int | None, seed: int
 ) -> Callable[[], LandmarkFilter]:
-    if method not in METHODS:
-        raise InputError(f"there is no method {method!r}: choose one of {', '.join(METHODS)}")
+    check_choice(method, METHODS, "method")
     if not isinstance(landmarks, LandmarkMap) or not len(landmarks):
         raise InputError(f"landmarks must be a LandmarkMap with at least one landmark, not {landmarks!r:.80}")
     if method == "mht":

@@ -11,11 +11,11 @@ from wayfix.filters.equations import correct
 from wayfix.filters.kernels import scorer
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import Pose
-from wayfix.landmarks.geometry import GATE, linearize_sight, place, place_jacobian
+from wayfix.landmarks.geometry import GATE, OUTER_GATE, linearize_sight, place, place_jacobian
 from wayfix.landmarks.sensor import RangeBearings
 from wayfix.landmarks.sightings import CONFIRMED, UNKNOWN, LandmarkMap, confirmed_map
 from wayfix.landmarks.stepping import linearized, moved
-from wayfix.mapping.landmarks.association import OUTER_GATE, SlamMonitor
+from wayfix.mapping.landmarks.monitor import SlamMonitor
 from wayfix.poses.algebra import PoseStep
 from wayfix.poses.estimate import Estimate
 

@@ -11,8 +11,8 @@ from wayfix.geometry.planar import Pose
 from wayfix.landmarks.sensor import RangeBearings
 from wayfix.landmarks.sightings import LandmarkMap, confirmed_map
 from wayfix.landmarks.stepping import moved
-from wayfix.mapping.landmarks.association import SlamMonitor
 from wayfix.mapping.landmarks.forest import EMPTY, IDENTITY, SUPPORT, Forest
+from wayfix.mapping.landmarks.monitor import SlamMonitor
 from wayfix.mapping.landmarks.particle_update import update_particles
 from wayfix.mapping.lineage import Lineage
 from wayfix.poses.algebra import PoseStep, predict

@@ -11,6 +11,7 @@ from wayfix.filters.kernels import corrector, propagator, sampler
 from wayfix.geometry.angles import wrap
 from wayfix.landmarks.geometry import (
     GATE,
+    OUTER_GATE,
     correct_pose,
     linearize_sight,
     place,
@@ -20,7 +21,6 @@ from wayfix.landmarks.geometry import (
 )
 from wayfix.landmarks.sensor import RangeBearings
 from wayfix.landmarks.sightings import UNKNOWN
-from wayfix.mapping.landmarks.association import OUTER_GATE
 from wayfix.mapping.landmarks.forest import EMPTY, IDENTITY, KEY, SUPPORT, cell_of, copy_path, key_of, turn
 
 WIDEST_SEARCH = 10.0

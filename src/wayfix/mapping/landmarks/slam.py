@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wayfix.arrays import Array
-from wayfix.errors import InputError
 from wayfix.filters import Gaussian
 from wayfix.geometry.planar import IDENTITY, Pose, as_pose
 from wayfix.landmarks.contracts import LandmarkFilter
@@ -17,6 +16,7 @@ from wayfix.landmarks.replay import FilterTrack, LoggedRun
 from wayfix.landmarks.sensor import RangeBearing
 from wayfix.landmarks.sightings import LandmarkMap, Sightings
 from wayfix.landmarks.solver import FilterPass, Solution, filter_pass, solve
+from wayfix.localization.settings import check_choice
 from wayfix.mapping.landmarks.ekf_slam import EkfSlam
 from wayfix.mapping.landmarks.fast_slam import FastSlam
 from wayfix.wheels.velocity import VelocityModel
@@ -67,8 +67,7 @@ def build_map(
 
 
 def _builder(method: str, start: Pose, particles: int | None, seed: int) -> Callable[..., LandmarkFilter]:
-    if method not in METHODS:
-        raise InputError(f"there is no method {method!r}: choose one of {', '.join(METHODS)}")
+    check_choice(method, METHODS, "method")
     if method == "ekf-slam":
         return partial(EkfSlam, start)
     return partial(FastSlam, start, int(method[-1]), particle_count(particles), seed)

@@ -1,12 +1,10 @@
-"""What EKF-SLAM and FastSLAM share: the gate on a reading, and the test for being lost."""
+"""The status of EKF-SLAM and of FastSLAM."""
 
 from wayfix.arrays import Array
 from wayfix.landmarks.contracts import SLAM_LIMITS
 from wayfix.poses.estimate import Estimate
 from wayfix.poses.integrity import IntegrityMonitor
 
-OUTER_GATE = 30.0
-"""Squared deviations past which a reading is not of a landmark: it is of a new one, or an outlier."""
 MEMORY = 0.95
 """The share that fit is a running mean of some 20 moments."""
 

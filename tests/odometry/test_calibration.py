@@ -1,6 +1,7 @@
 """What the odometry part learns with no map, against the simulator's truth."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ import wayfix
 from tests.odometry.robots import SPINNING, Robot, during, reckon, smoothed, with_fields
 from wayfix.geometry.planar import IDENTITY, between, compose
 from wayfix.odometry import Odometry, OdometryReading
-from wayfix.sim.lidar import Route, World, box, building, corridor
+from wayfix.odometry.pairs import measurements_of
+from wayfix.sim.lidar import Route, Wheels, World, box, building, corridor, drive, loop
 
 SCENE = building(7)
 WORLD, ROUTE = SCENE.world, smoothed(SCENE.route, 40)
@@ -47,6 +49,15 @@ def test_the_delay_is_learned_either_way(late):
     odometry, _ = run(late=late)
     assert odometry.learned["scan_delay_s"] == pytest.approx(late, abs=0.015)
     assert [event.kind for event in odometry.events] == ["clock"]
+
+
+@pytest.mark.parametrize("seed", [13, 14])
+def test_noisy_wheels_on_a_long_straight_show_their_noise_and_no_delay(seed):
+    scene = loop(seed)
+    samples = islice(drive(scene.world, scene.route, seed=seed), 500)
+    odometry, _ = reckon(measurements_of(sample[:2] for sample in samples))
+    assert (odometry.events, odometry.learned["scan_delay_s"]) == ([], None)
+    assert odometry.learned["yaw_noise_rad_over_1m"] == pytest.approx(Wheels().turn_noise, rel=0.35)
 
 
 def test_a_bent_mount_is_learned_and_given_as_the_flag():

@@ -30,8 +30,11 @@ SURE = 0.9
 """The probability of such a fault past which it is corrected."""
 BENT = 3.0
 """And those for each entry of a mount that is wrong in another."""
-SURE_CHANGE = 0.3
-"""Metres or radians a second. No noise changes a velocity by more."""
+SIGNIFICANT, SURE_CHANGE = 4.0, 0.3
+"""Deviations of the wheels' noise, or metres or radians a second, past which a velocity has changed.
+
+Noise that passes seems to confirm whatever delay is believed, so none may in the hundreds of observations
+of a long straight."""
 SLIP_MODEL = 0.3
 """A tail that slides out in bends looks like a lidar further back. The model is off by this share of that."""
 MEASURED = 0.5
@@ -99,11 +102,12 @@ class Calibration:
             math.remainder(residual[2], TURN),
             math.remainder(residual[3], TURN) if by_gyro else 0.0,
         )
-        H = model.jacobian(self._denoised(travel, residual, by_gyro), about, self.mount, by_gyro, timed)
-        R = model.random_errors(raw, self.noise.variances, by_gyro)
+        denoised = self._denoised(travel, residual, by_gyro)
+        H = model.jacobian(denoised, about, self.mount, by_gyro, timed)
+        R = model.random_errors(denoised[0], self.noise.variances, by_gyro)
         if timed:  # the delay shows in a change of velocity, but not in one that is only the wheels' noise
             noise = np.sqrt(R.diagonal() / (BASELINE * abs(raw[SECONDS]) + 1e-9))
-            H[:, DELAY] *= np.abs(H[:, DELAY]) > np.minimum(2.5 * noise, SURE_CHANGE)
+            H[:, DELAY] *= np.abs(H[:, DELAY]) > np.minimum(SIGNIFICANT * noise, SURE_CHANGE)
         R += covariance[_BOTH_TURNS]
         if not by_gyro:
             H[3], R[3], R[:, 3], R[3, 3] = 0.0, 0.0, 0.0, UNSEEN
@@ -125,7 +129,7 @@ class Calibration:
         if best is not None and step is not None:
             variances = R.diagonal()
             nis = (residual**2 + congruent(H, best.covariance).diagonal()) / variances
-        self.noise.observe(raw[:3], np.minimum(nis[:3], OUTLIER), variances[:3])
+        self.noise.observe(denoised[0, :3], np.minimum(nis[:3], OUTLIER), variances[:3])
         self._apply()
 
     def begin_again(self) -> ErrorEstimate:
@@ -138,7 +142,8 @@ class Calibration:
         """`travel` with the measured turn, in the wheels' scale, as far as the wheels saw it too.
 
         On a straight, a turn that only one of them sees is noise. Regressing on it would shrink the turn
-        scale if it is the reported one, and swell it if it is the measured one.
+        scale if it is the reported one, and swell it if it is the measured one. And it would pass for noise
+        that comes with turning, so that a straight seemed to have none.
         """
         reported, denoised = travel[0, YAW], travel.copy()
         error = innovation[2] - innovation[3] if by_gyro else innovation[2]

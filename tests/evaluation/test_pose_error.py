@@ -3,7 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wayfix.evaluation.localized import _error_from
 from wayfix.evaluation.pose_error import absolute_errors, align, associate, relative_errors, root_mean_square
+from wayfix.formats.trajectories import Trajectory
 from wayfix.geometry.planar import compose
 
 NAN = [np.nan] * 3
@@ -37,3 +39,9 @@ def test_relative_error_shows_a_wrong_scale():
     errors = relative_errors(1.1 * line, line).position
     assert errors[:7] == pytest.approx(0.1)
     assert np.isnan(errors[7:]).all()
+
+
+@pytest.mark.parametrize("rounding", [-4e-4, 4e-4])
+def test_one_pose_meets_a_sparse_reference_whose_stamps_are_rounded(rounding):
+    error = _error_from(Trajectory(np.array([0.0, 2, 4]) + rounding, np.zeros((3, 3))))
+    assert [error(time, np.array([3.0, 4, 0])) for time in (0, 2, 3, 4)] == [5, 5, 0, 5]

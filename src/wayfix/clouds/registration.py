@@ -94,7 +94,7 @@ def register(
 
 
 @inlined
-def rotation_of(pose: Array) -> rotations.Matrix:
+def rotation_matrix(pose: Array) -> rotations.Matrix:
     """The rotation matrix of x, y, yaw, z, pitch and roll."""
     return rotations.to_matrix(rotations.from_euler(pose[5], pose[4], pose[2]))
 
@@ -165,7 +165,7 @@ def _linearize(
 
     `moments` gets the sums of 1, x, y, z and the squared range, weighted by the noise of the normals.
     """
-    R, sin, cos, size = rotation_of(state), math.sin(state[2]), math.cos(state[2]), len(state)
+    R, sin, cos, size = rotation_matrix(state), math.sin(state[2]), math.cos(state[2]), len(state)
     inliers, total, sum_x, sum_y, sum_z, squares = 0.0, 1e-6, 0.0, 0.0, 0.0, 1e-6
     for i in range(len(points)):
         q, t = turned(R, state, points, i), points[i, 3]
@@ -200,7 +200,7 @@ def _spurious_information(state: Array, moments: Array, J: Array, out: Array) ->
     """
     centre = moments[1] / moments[0], moments[2] / moments[0], moments[3] / moments[0]
     spread = moments[4] - moments[0] * (centre[0] ** 2 + centre[1] ** 2 + centre[2] ** 2)
-    R, sin, cos, still = rotation_of(state), math.sin(state[2]), math.cos(state[2]), (0.0, 0.0, 0.0)
+    R, sin, cos, still = rotation_matrix(state), math.sin(state[2]), math.cos(state[2]), (0.0, 0.0, 0.0)
     axes = still, still, (0.0, 0.0, 1.0), still, (-sin, cos, 0.0), (R[0][0], R[1][0], R[2][0])
     moves = (
         (1.0, 0.0, 0.0),

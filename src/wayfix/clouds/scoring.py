@@ -6,7 +6,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.clouds.downsampling import DownsampledCloud
-from wayfix.clouds.registration import NOISE, POINTS, rotation_of, turned
+from wayfix.clouds.registration import NOISE, POINTS, rotation_matrix, turned
 from wayfix.clouds.surfels import FLAT, NORMAL, THICKNESS, TILT, Surfels, nearest, offset_to
 from wayfix.compiled import fast_kernel
 from wayfix.poses.algebra import invert, product
@@ -56,7 +56,7 @@ def _inliers(
     A map has far ground too thinly to fit planes to. So one plane is fitted to the ground that does match,
     and any point on it is ground.
     """
-    R, seen, moments = rotation_of(state), np.empty((len(points), 5)), np.zeros((3, 4))
+    R, seen, moments = rotation_matrix(state), np.empty((len(points), 5)), np.zeros((3, 4))
     for i in range(len(points)):
         q = turned(R, state, points, i)
         x, y, z = state[0] + q[0], state[1] + q[1], state[3] + q[2]

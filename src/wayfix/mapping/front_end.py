@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.geometry.planar import IDENTITY, compose, transform
+from wayfix.geometry.planar import IDENTITY, axes, compose, transform
 from wayfix.lidar.surfaces import CELL, Surfaces, fit_surfaces
 from wayfix.mapping.multistart import Match, Prediction, best_match
-from wayfix.poses.algebra import PoseStep
+from wayfix.poses.algebra import PoseStep, combined, congruent
 
 LOCAL_FRAMES = 20
 """Key frames in the local map: enough to look back on, and too few to hold a drifted copy of a wall."""
@@ -43,7 +43,7 @@ class FrontEnd:
     @property
     def step_covariance(self) -> Array:
         """Of the step since the last key frame, in that frame."""
-        return _turned(self._covariance, -self._key_yaw) + DRIFT
+        return congruent(axes(-self._key_yaw), self._covariance) + DRIFT
 
     def update(self, points: Array | None, steps: Sequence[PoseStep]) -> Array:
         """Follow one of the odometry's `steps` to where (n, 2) `points` in the base frame fit best.
@@ -52,7 +52,7 @@ class FrontEnd:
         """
         (x, y, yaw), covariance, _ = steps[0]
         slack = np.diag((SLACK @ (1, math.hypot(x, y), abs(yaw))) ** 2)
-        self._covariance = self._covariance + _turned(covariance, self.pose[2]) + slack
+        self._covariance = self._covariance + congruent(axes(self.pose[2]), covariance) + slack
         means = np.array([compose(self.pose, step.mean) for step in steps])
         self.pose, self.fit = tuple(means[0].tolist()), 0.0
         if points is None or self._surfaces is None:
@@ -62,7 +62,7 @@ class FrontEnd:
         if found.fit < LEAST_FIT:
             return np.zeros((2, 2))
         self.pose, self.fit = tuple(found.pose.tolist()), found.fit
-        self._covariance = np.linalg.inv(np.linalg.inv(self._covariance) + found.information) + found.scatter
+        self._covariance = combined(self._covariance, found.information) + found.scatter
         return found.information[:2, :2]
 
     def remember(self, points: Array) -> None:
@@ -71,12 +71,6 @@ class FrontEnd:
         local = np.concatenate(self._frames)
         self._surfaces = fit_surfaces(local, max(CELL, math.sqrt(np.ptp(local, axis=0).prod()) / LOCAL_CELLS))
         self._covariance, self._key_yaw = np.zeros((3, 3)), self.pose[2]
-
-
-def _turned(covariance: Array, yaw: float) -> Array:
-    cos, sin = math.cos(yaw), math.sin(yaw)
-    turn = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
-    return turn @ covariance @ turn.T
 
 
 def _match(surfaces: Surfaces, points: Array, prediction: Prediction) -> Match:

@@ -110,12 +110,14 @@ def select_keyframes(motions: Iterable[SweptMotion], odometry: Odometry) -> Keyf
     )
 
 
+def key_spacings(step: Pose) -> Array:
+    """The length of a step, or of each of (3, n), in units of the spacing of key frames."""
+    return np.maximum(np.hypot(step[0], step[1]) / KEY_SHIFT, np.abs(step[2]) / KEY_TURN)
+
+
 def _is_new(last_key: Pose | None, tracker: FrontEnd) -> bool:
-    if last_key is None:
-        return True
-    x, y, yaw = between(last_key, tracker.pose)
-    progress = max(math.hypot(x, y) / KEY_SHIFT, abs(yaw) / KEY_TURN)
-    return progress >= (1.0 if tracker.fit >= GOOD_FIT else 0.25)
+    least = 1.0 if tracker.fit >= GOOD_FIT else 0.25
+    return last_key is None or bool(key_spacings(between(last_key, tracker.pose)) >= least)
 
 
 def _deskew(times: Array, durations: Array, poses: Array, sweeps: Array) -> tuple[Array, Array]:

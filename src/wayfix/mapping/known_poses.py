@@ -13,7 +13,7 @@ from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Beams, Scan
 from wayfix.mapping.assembly import assemble
 from wayfix.mapping.drawing import worth_drawing
-from wayfix.mapping.keyframes import KEY_SHIFT, KEY_TURN
+from wayfix.mapping.keyframes import key_spacings
 from wayfix.mapping.motions import beams_of, motions_of, scans_in
 from wayfix.mapping.result import LogPart, Mapping, Progress, Scans, quietly
 from wayfix.odometry import Odometry
@@ -61,6 +61,5 @@ def map_along(
 def _spread_out(poses: Array) -> set[int]:
     """Rows with a pose, about as far apart as key frames."""
     known = np.flatnonzero(np.isfinite(poses).all(axis=1))
-    x, y, yaw = between(poses[known[:-1]].T, poses[known[1:]].T)
-    progress = np.concatenate([[0], np.maximum(np.hypot(x, y) / KEY_SHIFT, np.abs(yaw) / KEY_TURN).cumsum()])
+    progress = np.append(0, key_spacings(between(poses[known[:-1]].T, poses[known[1:]].T)).cumsum())
     return set(known[np.unique(progress.astype(int), return_index=True)[1]].tolist())

@@ -111,8 +111,7 @@ class _Builder:
         return KeyframeGraph((part,), closer.poses, closer.chain, closer.closures)
 
     def blank(self, part: Keyframes) -> Mapping:
-        span = _span(part, 0)
-        return assemble([], part.times, part.poses, (span,), {}, self._settings.resolution)
+        return assemble([], part.times, part.poses, (_span(part, 0),), {}, self._settings.resolution)
 
     def finish(self, graph: KeyframeGraph, old: OccupancyGrid | None = None) -> Mapping:
         if not self._settings.filter_only:

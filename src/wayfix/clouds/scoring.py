@@ -13,8 +13,8 @@ from wayfix.poses.algebra import invert, product
 
 BY_CHANCE = 0.5
 """The share of inliers that a search can find on a map of somewhere else."""
-EVIDENCE = 60.0
-"""Nats, from no inliers to all. Far fewer than the points, whose errors come an object at a time."""
+NATS = 60.0
+"""Of evidence, from no inliers to all. Far fewer than the points, whose errors come an object at a time."""
 FEW = 10.0
 """Points off the ground that give half of that evidence."""
 BARE_GROUND = 3.0
@@ -35,7 +35,7 @@ STEP, SLOPING = 0.3, 0.003
 def score(surfels: Surfels, cloud: DownsampledCloud, pose: Array) -> tuple[float, float]:
     """The log-likelihood ratio of a pose, and what it would be if every point were an inlier."""
     inliers, counted, nis = count_inliers(surfels, cloud, pose)
-    scale, ground = EVIDENCE / (counted + FEW), BARE_GROUND * FEW / (counted + FEW)
+    scale, ground = NATS / (counted + FEW), BARE_GROUND * FEW / (counted + FEW)
     penalty = min(max(nis - USUAL_NIS, 0.0) / 2, MOST_PENALTY)
     of_none = ground - scale * BY_CHANCE * counted
     return of_none + scale * inliers - penalty, of_none + scale * counted

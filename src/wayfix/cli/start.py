@@ -59,4 +59,6 @@ def parse_start(text: str, flag: str = "--start", whole: bool = False) -> Any:
         raise InputError(f"{flag} {text!r:.80} ends in a quaternion far from unit length: give {_POSES}")
     if whole and len(numbers) == 7 and (qx or qy or turn[0].value):
         return tuple(number.value for number in numbers)
-    return x.value, y.value, math.atan2(2 * (qw * qz + qx * qy), qw**2 + qx**2 - qy**2 - qz**2)
+    from wayfix.geometry.spatial import Transform  # not before it is needed, or --help would load Numba
+
+    return Transform(x.value, y.value, 0.0, qx, qy, qz, qw).planar()

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from wayfix.mapping.closures import LoopCloser
 from wayfix.mapping.known_poses import map_along
 from wayfix.mapping.result import quietly
 from wayfix.mapping.slam import build_map
+from wayfix.odometry.calibration import Calibration
 from wayfix.sim.lidar import Lidar, Route, aisles, corridor, loop
 
 SHORT = Lidar(rate=2, range_max=8)
@@ -130,10 +132,10 @@ def test_a_crowd_is_no_fault():
     assert (mapping.fault, rmse(mapping.poses, truth) < 0.03) == ("", True)
 
 
-@pytest.mark.parametrize("count", [1, 30])
-def test_a_robot_at_rest_maps_what_it_sees(count):
+@pytest.mark.parametrize("scans", [1, 30])
+def test_a_robot_at_rest_maps_what_it_sees(scans):
     log, _ = simulate(replace(ROOMS, route=Route([0, 10], [ROOMS.route.poses[0]] * 2)))
-    mapping = build_map(log[:count])
+    mapping = build_map(log[:scans])
     assert (mapping.fault, len(mapping.keyframes)) == ("", 1)
     assert np.abs(mapping.poses - (0, 0, mapping.poses[0, 2])).max() < 0.01
     assert (mapping.grid.cells == 100).sum() > 200
@@ -154,6 +156,20 @@ def test_late_stamps_are_learned_and_the_poses_are_on_the_odometrys_clock():
     mapping = build_map(late, particles=1)
     assert mapping.parts[0].learned["scan_delay_s"] == pytest.approx(0.2, abs=0.03)
     assert (mapping.fault, rmse(mapping.poses, scene.route.at(mapping.times).T) < 0.03) == ("", True)
+
+
+def test_a_delay_that_was_believed_for_a_while_leaves_no_trace(monkeypatch):
+    calls, apply = count(), Calibration._apply
+
+    def briefly_wrong(calibration):
+        apply(calibration)
+        if 60 < next(calls) < 200:
+            calibration.applied, calibration.delay = (0.08, 0.0, 0.0, 0.0), 0.08
+            calibration.applied_variances = np.array([0.05**2, 0, 0, 0])  # too unsure for an event
+
+    monkeypatch.setattr(Calibration, "_apply", briefly_wrong)
+    log, truth = simulate(ROOMS, Lidar(rate=10))
+    assert rmse(build_map(log, particles=1).poses, truth) < 0.005
 
 
 def mirrored(log):

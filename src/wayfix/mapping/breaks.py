@@ -12,7 +12,7 @@ from wayfix.mapping.agreement import NEAR, MapCheck, WallRays
 from wayfix.mapping.drawing import draw_map
 from wayfix.mapping.front_end import GOOD_FIT, LOCAL_FRAMES
 from wayfix.mapping.keyframes import Keyframes, select_keyframes
-from wayfix.mapping.motions import measurements_in, motions_of, recalibrated
+from wayfix.mapping.motions import measurements_in, motions_of
 from wayfix.mapping.result import Progress, Scans
 from wayfix.mapping.soundness import too_few_overlap
 from wayfix.odometry import Odometry
@@ -53,11 +53,19 @@ def split_at_breaks(log: Scans, index: int, progress: Progress) -> list[Keyframe
 
     start = _Break(0, 0.0, "")
     (whole,) = follow(Odometry(), [start], "Matching scans")
-    if recalibrated(whole.odometry):
+    if _recalibrated(whole):
         (whole,) = follow(whole.odometry.restarted(), [start], "Matching calibrated scans")
     if len(whole.rows) and not too_few_overlap(whole) and (breaks := _find_breaks(whole)):
         return follow(whole.odometry.restarted(), [start, *breaks], "Matching each part")
     return [whole] if len(whole.times) else []
+
+
+def _recalibrated(frames: Keyframes) -> bool:
+    """Whether any scans were read otherwise than the first, even by a correction that was later dropped."""
+    learned = frames.odometry.learned
+    reversed_beams = (learned["sweep_time_s"] or 0.0) < 0
+    reported = any(event.kind in ("clock", "mount") for event in frames.odometry.events)
+    return bool(frames.checks["corrected"].any() or reported or reversed_beams or learned["body_share"])
 
 
 def _find_breaks(frames: Keyframes) -> list[_Break]:

@@ -28,9 +28,11 @@ LEAST_RETURNS = 10
 """Fewer cannot be matched."""
 SPACING = 0.1
 """Metres between the points that are matched."""
-CHECKS = np.dtype([(name, float) for name in ("fit", "by_wheels", "guessed", "frozen", "mount_in_doubt")])
+CHECKS = np.dtype(
+    [(name, float) for name in ("fit", "by_wheels", "guessed", "frozen", "mount_in_doubt", "corrected")]
+)
 """Of a scan: its share on the key frames before it, and then flags. A step is `guessed` if neither the wheels
-nor the walls gave it."""
+nor the walls gave it. A scan is `corrected` if a learned delay or mount was applied to it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +89,9 @@ def select_keyframes(motions: Iterable[SweptMotion], odometry: Odometry) -> Keyf
             failed = not motion.by_wheels or (failed and math.hypot(*steps[0].mean[:2]) < STANDING)
             guessed = failed and principal_axes(xx, xy, yy)[0] < OPEN_DIRECTION**-2
         numbers.extend((scan.time, delay, duration, *tracker.pose, *sweep, *to_stamp))
+        faults = motion.fault == "scans", motion.fault == "mount"
         checks.extend(
-            (tracker.fit, motion.by_wheels, guessed, motion.fault == "scans", motion.fault == "mount")
+            (tracker.fit, motion.by_wheels, guessed, *faults, motion.calibration_covariance is not None)
         )
         if usable and _is_new(last_key.get(scan.lidar), tracker):
             keys.append(_Key(row, scan, tracker.step_covariance))

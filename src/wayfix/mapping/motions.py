@@ -90,14 +90,6 @@ def _step_over(odometry: Odometry, motion: ScanMotion, interval: float, start: f
     return x * share, y * share, yaw * share
 
 
-def recalibrated(odometry: Odometry) -> bool:
-    """Whether it has come to read the scans otherwise than it did at first."""
-    learned = odometry.learned
-    reversed_beams = (learned["sweep_time_s"] or 0.0) < 0
-    corrections = any(event.kind in ("clock", "mount") for event in odometry.events)
-    return corrections or reversed_beams or bool(learned["body_share"])
-
-
 def beams_of(scan: Scan, sweep: Pose, odometry: Odometry) -> Beams:
     """The beams that are fit to map with, calibrated as far as `odometry` has learned."""
     beams = odometry.beams(scan, sweep)

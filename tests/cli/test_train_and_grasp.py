@@ -71,6 +71,19 @@ def test_grasping_nothing_is_no_answer(cli, here):
     assert "Trial 0, the first that failed" in (here / "out/report.html").read_text()
 
 
+def test_a_later_failure_is_filmed_until_a_run_has_none(cli, here, browse):
+    arguments = ["grasp", "--method", "dls", "--no-calibrate", "--speed", 0.2, "--camera-error", "3deg"]
+    assert cli(*arguments, "--trials", 2).status == 0 and summary(here / "out")["grasped"] == 1
+    with browse(here / "out/report.html") as page:
+        page.wait_for_function("[...document.querySelectorAll('video')].every(each => each.duration > 1)")
+        assert page.locator("h2").first.inner_text() == "Trial 1, the first that failed"
+        assert [each.get_attribute("src") for each in page.locator("video").all()] == [
+            "failure.webm",
+            "grasp.webm",
+        ]
+    assert cli(*arguments, "--trials", 1).status == 0 and not (here / "out/failure.webm").exists()
+
+
 @pytest.mark.parametrize(
     "arguments, cause",
     [

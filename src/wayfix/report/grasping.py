@@ -1,4 +1,4 @@
-"""The report of `wayfix grasp`: a film, the curves and paths of attempts, the calibration and all trials."""
+"""The report of `wayfix grasp`: films, the curves and paths of attempts, the calibration and all trials."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,8 @@ import numpy as np
 
 from wayfix.arm.moves import pose_change
 from wayfix.arrays import Array
-from wayfix.report.film import FILM
+from wayfix.report.curves import Figure, figure, titled_axis
+from wayfix.report.film import FILMS
 from wayfix.report.page import Section
 from wayfix.servo import Attempt, HandEyeCalibration
 from wayfix.sim.grasp.trials import Trial
@@ -20,7 +21,11 @@ MAX_ROWS = 200
 """Trials in the page's table. All are in trials.csv."""
 NEAR = 0.3
 """Metres from the fingers within which the target's path is drawn."""
-_LEGEND = {"orientation": "h", "x": 0, "y": -0.25, "yanchor": "top"}
+RENDERED = (
+    "No real robot moved: the pictures are rendered, and the physics is MuJoCo's. On the right is the "
+    "robot's view, less its noise, with a cross on its prediction."
+)
+_LEGEND = {"orientation": "h", "x": 0, "y": -0.2, "yanchor": "top"}
 
 
 def result_of(row: Mapping[str, Any]) -> str:
@@ -31,34 +36,28 @@ def result_of(row: Mapping[str, Any]) -> str:
 def trial_sections(shown: Mapping[int, Trial], rows: Sequence[Mapping[str, Any]]) -> list[Section]:
     """The `shown` trials in full, by their numbers, and a line for each of the `rows` of trials.csv."""
     first = shown[0]
-    story = (
-        "No real robot moved: the pictures are rendered, and the physics is MuJoCo's. On the right is the "
-        f"robot's view, less its noise, with a cross on its prediction. {_story(first, rows[0])}"
-    )
     legend = (
         "From the physics, failures first. The miss is from the fingers to the object's centre as they began "
         "to close, or the least if they never did. A grasp holds it 3 cm up for a second. "
         "All are in trials.csv."
     )
     lines = [_line(row) for row in sorted(rows, key=lambda row: row["grasped"])[:MAX_ROWS]]
-    sections = [Section("Trial 0", story, video=FILM), Section("All trials", legend, table=lines)]
-    for number, trial in reversed(list(shown.items())):
+    films, curves = [], []
+    for video, (number, trial) in reversed(list(zip(FILMS, shown.items()))):
         truth = {now.time: (now.fingers, now.target) for now in trial.robot.truth}
         paths = np.reshape([truth[tick.time] for tick in trial.attempt.ticks], (-1, 2, 3))
         title = f"Trial {number}" + ("" if trial.score.grasped else ", the first that failed")
-        joints = trial.robot.workcell.station.arm.names
-        sections += attempt_sections(title, trial.attempt, joints, paths, _story(trial, rows[number]))
+        story = f"A {_object(rows[number])}, {_path(rows[number])}: {result_of(rows[number])}."
+        films.append(Section(title, story if films else f"{story} {RENDERED}", video=video))
+        curves += attempt_sections(title, trial.attempt, trial.robot.workcell.station.arm.names, paths)
+    sections = [*films, Section("All trials", legend, table=lines), *curves]
     if first.calibration:
         sections.append(calibration_section(first.calibration, first.robot.camera, first.robot.errors))
     return sections
 
 
-def _story(trial: Trial, row: Mapping[str, Any]) -> str:
-    return f"A {100 * trial.moving.size:.1f} cm {trial.moving.shape}, {_path(row)}: {result_of(row)}."
-
-
 def attempt_sections(
-    title: str, attempt: Attempt, joints: Sequence[str], truth: Array | None = None, story: str = ""
+    title: str, attempt: Attempt, joints: Sequence[str], truth: Array | None = None
 ) -> list[Section]:
     """Errors, joints and paths. `truth` (k, 2, 3) is the fingers' and the target's position at each tick."""
     if not attempt.ticks:
@@ -83,7 +82,7 @@ def attempt_sections(
     angles = {escape(name): joint for name, joint in zip(joints, q.T)}
     return [
         Section(
-            f"{title}: errors", story, _curves(time, errors, starts, "distance (mm)", type="log", dtick=1)
+            f"{title}: errors", figure=_curves(time, errors, starts, "distance (mm)", type="log", dtick=1)
         ),
         Section(f"{title}: joints", figure=_curves(time, angles, starts, "position (rad or m)")),
         Section(f"{title}: paths", "In metres, in the frame of the arm's base. Drag to turn.", _paths(paths)),
@@ -126,42 +125,39 @@ def calibration_section(
 
 def _curves(
     time: Array, curves: Mapping[str, Array], starts: Mapping[str, float], title: str, **axis: object
-) -> dict[str, Any]:
+) -> Figure:
+    """The phases' names stand in a band above the curves."""
     line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"width": 1, "dash": "dot"}}
-    label = {
-        "yref": "paper",
-        "y": 1,
-        "yanchor": "top",
-        "xanchor": "left",
-        "textangle": 90,
-        "showarrow": False,
-        "bgcolor": "white",
-    }
-    layout = {
-        "height": 340,
-        "margin": {"l": 70, "r": 10, "t": 10, "b": 45},
-        "legend": _LEGEND,
-        "xaxis": {"title": {"text": "time (s)"}},
-        "yaxis": {"title": {"text": title}, **axis},
-        "shapes": [line | {"x0": at - time[0], "x1": at - time[0]} for at in starts.values()],
-        "annotations": [label | {"x": at - time[0], "text": phase} for phase, at in starts.items()],
-    }
-    traces = [{"x": time - time[0], "y": y, "name": name, "mode": "lines"} for name, y in curves.items()]
-    return {"data": traces, "layout": layout}
+    name = {"yref": "paper", "y": 1, "yanchor": "top", "xanchor": "left", "textangle": 90, "showarrow": False}
+    style = {"mode": "lines", "hovertemplate": "%{fullData.name}: %{y:.3~r} at %{x:.2f} s<extra></extra>"}
+    return figure(
+        [{"x": time - time[0], "y": y, "name": curve, **style} for curve, y in curves.items()],
+        400,
+        legend=_LEGEND,
+        xaxis=titled_axis("time (s)"),
+        yaxis=titled_axis(title) | {"domain": [0, 0.78], **axis},
+        shapes=[line | {"x0": at - time[0], "x1": at - time[0]} for at in starts.values()],
+        annotations=[name | {"x": at - time[0], "text": phase} for phase, at in starts.items()],
+    )
 
 
-def _paths(paths: Mapping[str, Array]) -> dict[str, Any]:
-    style = {"type": "scatter3d", "mode": "lines", "line": {"width": 5}}
+def _paths(paths: Mapping[str, Array]) -> Figure:
+    """To scale, in a box that is deep enough for its labels even if all paths are straight."""
+    hover = "%{fullData.name}: %{x:.3f}, %{y:.3f}, %{z:.3f}<extra></extra>"
+    style = {"type": "scatter3d", "mode": "lines", "line": {"width": 5}, "hovertemplate": hover}
     traces = [dict(zip("xyz", path.T), name=name, **style) for name, path in paths.items()]
-    scene = {"aspectmode": "data", "camera": {"eye": {"x": 4.0, "y": -1.8, "z": 1.8}}}
-    scene |= {f"{axis}axis": {"nticks": 4} for axis in "xyz"}
-    layout = {
-        "height": 440,
-        "margin": dict.fromkeys("lrtb", 10),
-        "scene": scene,
-        "legend": _LEGEND | {"y": 0},
-    }
-    return {"data": traces, "layout": layout}
+    points = np.concatenate(list(paths.values()))
+    low, high = np.nanmin(points, axis=0) - 0.01, np.nanmax(points, axis=0) + 0.01
+    sides = np.maximum(high - low, (high - low).max() / 3)
+    scene: Figure = {"aspectratio": dict(zip("xyz", 1.8 * sides / sides.max()))}
+    scene["camera"] = {"eye": {"x": 1.7, "y": -0.9, "z": 0.8}, "center": {"z": -0.15}}
+    for axis, middle, side in zip("xyz", (low + high) / 2, sides):
+        scene[f"{axis}axis"] = {"range": [middle - side / 2, middle + side / 2], "nticks": 5}
+    return figure(traces, 440, margin=dict.fromkeys("lrtb", 10), scene=scene, legend=_LEGEND | {"y": 0})
+
+
+def _object(row: Mapping[str, Any]) -> str:
+    return f"{100 * row['size']:.1f} cm {row['shape']}"
 
 
 def _path(row: Mapping[str, Any]) -> str:
@@ -171,7 +167,7 @@ def _path(row: Mapping[str, Any]) -> str:
 def _line(row: Mapping[str, Any]) -> dict[str, object]:
     return {
         "Trial": row["trial"],
-        "Object": f"{100 * row['size']:.1f} cm {row['shape']}",
+        "Object": _object(row),
         "Path": _path(row),
         "Miss (mm)": f"{1000 * row['miss']:.1f}",
         "Lift (mm)": f"{1000 * row['lift']:.0f}",

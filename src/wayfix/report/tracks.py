@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.poses.events import Event
-from wayfix.report.curves import ellipse, titled_axis
+from wayfix.report.curves import Figure, ellipse, figure, stacked, titled_axis
 from wayfix.report.page import Section, thinned
 from wayfix.report.timeline import lasting
 from wayfix.tracking import Landing, Track
@@ -56,6 +56,8 @@ class TrackLog:
         """The last that was predicted for each track."""
         self._rows: list[tuple[float, ...]] = []
         self._stride, self._tracked = 1, 0
+        self.outlined = False
+        """Whether frames came with the mask of what moved."""
 
     @property
     def tracks(self) -> int:
@@ -69,6 +71,7 @@ class TrackLog:
             self.events.append(Event(began, time, "camera", PANNED))
         self.start, self.end, self.frames = self.start if self.frames else time, time, self.frames + 1
         self._ids.update(track.id for track in tracks)
+        self.outlined |= frame.mask is not None
         self.most_at_once = max(self.most_at_once, len(tracks))
         self.detections, self.off_plane = self.detections + frame.detections, self.off_plane + frame.off_plane
         self.landings |= {track.id: each for track, each in zip(tracks, landings) if each and track.seen}
@@ -116,14 +119,9 @@ def why_no_tracks(log: TrackLog, given: bool) -> str:
 
 def track_sections(log: TrackLog, unit: str, video: str, accelerations: bool = True) -> list[Section]:
     """`unit` is "m" or "px", and `video` the annotated one's file name, if there is one."""
-    sections = []
-    if video:
-        legend = (
-            "Each track has a coloured trail, and a white line to its predicted place. A white ellipse holds "
-            "that place 95% of the time, and a coloured one the landing. White outlines are what moved."
-        )
-        sections.append(Section("Video", legend, video=video))
-    if not (tracks := log.longest()):
+    tracks = log.longest()
+    sections = [Section("Video", _video_legend(log, tracks), video=video)] if video else []
+    if not tracks:
         counts = f"Detections in all frames: {log.detections:,}; off the plane: {log.off_plane:,}."
         return [*sections, Section("Tracks", f"None. {counts}")]
     some = f"The longest {len(tracks)} of {log.tracks:,}; tracks.csv has all. " * (len(tracks) < log.tracks)
@@ -139,15 +137,29 @@ def track_sections(log: TrackLog, unit: str, video: str, accelerations: bool = T
         *sections,
         Section("Paths", paths, _paths(tracks, unit, landings)),
         Section("Motion", "Click a track in the legend to hide it.", _motion(tracks, unit, accelerations)),
-        Section(
-            "Tracks",
-            "Speed and acceleration are the medians of their sizes, while a track was seen.",
-            table=table,
-        ),
+        Section("Tracks", "The medians are over the frames in which a track was seen.", table=table),
     ]
 
 
-def _trace(id: int, x: Array, y: Array, **more: Any) -> dict[str, Any]:
+def _video_legend(log: TrackLog, tracks: dict[int, Array]) -> str:
+    """It names only what this video shows."""
+    parts = ["White outlines are what moved."] * log.outlined
+    if tracks:
+        parts += [
+            "A track has a trail, a white line to its predicted place, and a number, bracketed while unseen."
+        ]
+    if log.outlined and any(_axes(rows) == "xy" for rows in tracks.values()):
+        parts += ["Its ellipse holds that place 95% of the time."]
+    if log.landings:
+        parts += ["Its ellipse holds its landing 95% of the time."]
+    return " ".join(parts)
+
+
+def _axes(rows: Array) -> str:
+    return "xyz"[: rows.shape[1] // 3]
+
+
+def _trace(id: int, x: Array, y: Array, **more: object) -> Figure:
     rows, name = thinned(len(x)), f"track {id}"
     style = {
         "name": name,
@@ -158,47 +170,40 @@ def _trace(id: int, x: Array, y: Array, **more: Any) -> dict[str, Any]:
     return {"x": x[rows], "y": y[rows], **style, **more}
 
 
-def _paths(tracks: dict[int, Array], unit: str, landings: dict[int, Landing]) -> dict[str, Any]:
-    traces = [_trace(id, rows[:, 1], rows[:, 2]) for id, rows in tracks.items()]
+def _paths(tracks: dict[int, Array], unit: str, landings: dict[int, Landing]) -> Figure:
+    """Colours repeat, so each path has its number too."""
+    traces = []
     for id, rows in tracks.items():
-        dot = {"mode": "markers", "marker": {"color": colour_of(id), "size": 8}, "showlegend": False}
-        traces.append(_trace(id, rows[:1, 1], rows[:1, 2], **dot))
+        start = {"mode": "markers+text", "text": str(id), "textposition": "top center", "showlegend": False}
+        traces.append(_trace(id, rows[:, 1], rows[:, 2]))
+        traces.append(
+            _trace(id, rows[:1, 1], rows[:1, 2], **start, marker={"color": colour_of(id), "size": 8})
+        )
     for id, (_, place) in landings.items():
-        cross: dict[str, Any] = {
-            "mode": "markers",
-            "marker": {"color": colour_of(id), "size": 10, "symbol": "x"},
-        }
+        cross = {"mode": "markers", "marker": {"color": colour_of(id), "size": 10, "symbol": "x"}}
         traces.append(_trace(id, place.mean[:1], place.mean[1:], **cross, showlegend=False))
         traces.append(_trace(id, *ellipse(place.mean, place.covariance).T, showlegend=False))
-    upward = "reversed" if unit == "px" else True
-    layout = {
-        "height": 520,
-        "margin": {"l": 70, "r": 10, "t": 10, "b": 45},
-        "xaxis": titled_axis(f"x ({unit})"),
-        "yaxis": titled_axis(f"y ({unit})") | {"scaleanchor": "x", "autorange": upward},
-    }
-    return {"data": traces, "layout": layout}
+    digits = {"hoverformat": ".0f" if unit == "px" else ".3f"}
+    upward = {"scaleanchor": "x", "autorange": "reversed" if unit == "px" else True}
+    return figure(
+        traces,
+        520,
+        xaxis=titled_axis(f"x ({unit})") | digits,
+        yaxis=titled_axis(f"y ({unit})") | digits | upward,
+    )
 
 
-def _motion(tracks: dict[int, Array], unit: str, accelerations: bool) -> dict[str, Any]:
-    axes = "xyz"[: next(iter(tracks.values())).shape[1] // 3]
-    panels = [f"z ({unit})"] * (len(axes) == 3) + [f"v{axis} ({unit}/s)" for axis in axes]
-    panels += [f"a{axis} ({unit}/s²)" for axis in axes] * accelerations
-    layout: dict[str, Any] = {
-        "meta": "time",
-        "height": max(60 + 150 * len(panels), 520) if len(panels) < 5 else 900,
-        "margin": {"l": 70, "r": 10, "t": 10, "b": 45},
-        "grid": {"rows": len(panels), "columns": 1, "ygap": 0.12},
-        "xaxis": titled_axis("time (s)"),
-    }
-    traces = []
-    for panel, name in enumerate(panels):
-        axis = str(panel + 1) if panel else ""
-        layout[f"yaxis{axis}"] = titled_axis(name)
-        for id, rows in tracks.items():
-            times, values = rows[:, [0, 3 + panel]].astype(np.float32).T
-            traces.append(_trace(id, times, values, yaxis=f"y{axis}", showlegend=not panel))
-    return {"data": traces, "layout": layout}
+def _motion(tracks: dict[int, Array], unit: str, accelerations: bool) -> Figure:
+    axes = _axes(next(iter(tracks.values())))
+    names = [f"z ({unit})"] * (len(axes) == 3) + [f"v{axis} ({unit}/s)" for axis in axes]
+    names += [f"a{axis} ({unit}/s²)" for axis in axes] * accelerations
+    panels, hover = [], "%{y:.3~r} at %{x:.2f} s"
+    for column, name in enumerate(names, 3):
+        curves = {id: rows[:, [0, column]].astype(np.float32).T for id, rows in tracks.items()}
+        panels.append(
+            (titled_axis(name), [_trace(id, *xy, hovertemplate=hover) for id, xy in curves.items()])
+        )
+    return stacked(panels, "time (s)", min(max(150, 460 // len(panels)), 840 // len(panels)), meta="time")
 
 
 def _table_row(id: int, rows: Array, unit: str, accelerations: bool) -> dict[str, object]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from wayfix.arm import LearnedController, nao
-from wayfix.cli.jobs.grasp import ServoOptions, simulate
+from wayfix.cli.jobs.grasp import OPTIONAL, ServoOptions, simulate
 from wayfix.cli.jobs.train import CONTROLLER
 from wayfix.cli.terminal import finish, job
 from wayfix.formats.controllers import write_controller
@@ -16,7 +16,7 @@ TRIALS = 6
 def demo(out: Path, seed: int) -> None:
     """Train `controller.npz`, and grasp with it."""
     servo = ServoOptions(None, "relu", seed)
-    with job(out) as folder:
+    with job(out, optional=OPTIONAL) as folder:
         controller = servo.controller(nao.right_arm())
         assert isinstance(controller, LearnedController)
         write_controller(folder / CONTROLLER, controller)

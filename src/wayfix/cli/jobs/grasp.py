@@ -19,7 +19,7 @@ from wayfix.formats.cameras import read_camera
 from wayfix.formats.controllers import read_controller
 from wayfix.formats.tables import write_table
 from wayfix.formats.urdf import read_arm
-from wayfix.report.film import FILM, film
+from wayfix.report.film import FILMS, film
 from wayfix.report.grasping import attempt_sections, calibration_section, result_of, trial_sections
 from wayfix.report.outcome import Outcome
 from wayfix.servo import Attempt, CalibrationError, HandEyeCalibration, Station, calibrate, grasp, nao_station
@@ -30,7 +30,7 @@ from wayfix.vision import detector_named
 
 METHODS = (*ACTIVATIONS, "dls")
 TRIALS, CALIBRATION = "trials.csv", "calibration.yaml"
-OPTIONAL = (TRIALS, FILM, CALIBRATION)
+OPTIONAL = (TRIALS, *FILMS, CALIBRATION)
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def simulate(
     arm: str = "NAO",
     controller: Controller | None = None,
 ) -> Outcome:
-    """Run the trials. The first is filmed and plotted, and the first that failed is plotted too."""
+    """Run the trials. The first, and the first that failed, are filmed and plotted."""
     renderer()  # with no OpenGL, say so before any training
     workcell = workcell or nao_workcell()
     saved = servo.calibration(workcell.station)
@@ -111,7 +111,7 @@ def simulate(
     if shown[0].calibration and not saved:
         write_calibration(folder / CALIBRATION, shown[0].calibration)
     with working("Filming"):
-        film(folder, shown[0])
+        film(folder, shown)
     grasped, miss = sum(row["grasped"] for row in rows), np.median([row["miss"] for row in rows])
     at = f"at {conditions.speed:g} m/s" if conditions.speed else "at rest"
     calibrated = (

@@ -57,14 +57,20 @@ def took_time(scan: DownsampledScan) -> bool:
 
 
 def deskew(
-    surfaces: Surfaces, scan: DownsampledScan, pose: Array, errors: RangeErrors, spreads: Array
+    surfaces: Surfaces,
+    scan: DownsampledScan,
+    pose: Array,
+    errors: RangeErrors,
+    spreads: Array,
+    loose: tuple[float, float] = (0.0, 0.0),
 ) -> Deskewed:
     """Refine a `pose` that came from a rigid match of a view that `took_time`.
 
-    `spreads` holds the standard deviations of the error in the sweep's step.
+    `spreads` holds the standard deviations of the error in the sweep's step. For a pose that was only
+    predicted, `loose` holds the variances of its position and of its yaw.
     """
     return Deskewed(
-        *_fit(surfaces, WORKSPACE.pairs, scan.rays, scan.points, scan.duration, pose, errors, spreads)
+        *_fit(surfaces, WORKSPACE.pairs, scan.rays, scan.points, scan.duration, pose, errors, spreads, loose)
     )
 
 
@@ -78,6 +84,7 @@ def _fit(
     pose: Array,
     errors: RangeErrors,
     spreads: Array,
+    loose: tuple[float, float],
 ) -> tuple[Array, Array, Array]:
     """Gauss-Newton."""
     load_points(scratch[0], points)
@@ -88,7 +95,8 @@ def _fit(
     unknowns, prior = np.zeros(RESIDUAL), np.empty(RESIDUAL)
     for row in range(RESIDUAL):  # the pose is off by no more than the sweep, and the bend than the turn
         axis = YAW if row == BEND else row % 3
-        prior[row] = min(spreads[axis], FASTEST[axis] * duration) ** -2
+        variance = min(spreads[axis], FASTEST[axis] * duration) ** 2
+        prior[row] = 1 / (variance + (row < 3) * loose[axis // 2])
     pairs, rigid, system = scratch[0], np.empty((3, 4)), np.empty((RESIDUAL, RESIDUAL + 1))
     terms, weights = np.empty((RESIDUAL + 1, 2 * pairs.size)), np.empty(2 * pairs.size)
     settled = is_settled(prior[X] ** -0.5, prior[Y] ** -0.5, prior[YAW] ** -0.5 / 2)

@@ -85,9 +85,12 @@ class GridRegistration:
             invert(gain)
             self._misdrawn = MISDRAWN * congruent(gain, information) + self._rounding
         covariance = covariance + self._misdrawn
-        if scan is None or motion.sweep_deviations is None or not moved > AT_REST or not took_time(scan):
+        spreads, due = motion.sweep_deviations, moved > AT_REST or motion.skipped
+        if scan is None or spreads is None or not due or not took_time(scan):
             return scan, pose, covariance
-        pose, added, points = deskew(self._surfaces, scan, pose, errors, motion.sweep_deviations)
+        ahead, left, turn = motion.step.covariance.diagonal().tolist()
+        loose = motion.skipped * max(ahead, left), motion.skipped * turn
+        pose, added, points = deskew(self._surfaces, scan, pose, errors, spreads, loose)
         return DownsampledScan(scan.rays, points), pose, covariance + added
 
     def learn(self, scan: DownsampledScan, pose: Array, moved: bool) -> None:

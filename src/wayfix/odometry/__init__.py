@@ -4,6 +4,8 @@ Each scan is matched to a key scan, which is renewed every half metre or half ra
 compared with the wheels' and the gyro's.
 
 - Wheels that disagree are set aside until they agree with the lidar from one key scan to the next.
+- While they agree and the pose on a map is trusted, a lidar faster than 27 Hz is matched to the key scan only
+  ten times a second, or when its ranges suddenly change.
 - The scans' delay, the mount, the scales, the gyro's bias and a tail that slides in bends are the states of
   one extended Kalman filter. The delay and the mount are applied once they are nine times likelier wrong than
   as stated, and their deviation then widens the pose's.

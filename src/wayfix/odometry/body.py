@@ -9,7 +9,7 @@ from wayfix.compiled import kernel
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import Pose
 from wayfix.lidar.scan import Scan
-from wayfix.poses.algebra import between_one, new_evidence
+from wayfix.poses.algebra import evidence_between
 
 SECTORS = 360
 FARTHEST, INSIDE = 1.2, 0.3
@@ -55,7 +55,7 @@ class Body:
 
     def observe(self, scan: Scan, pose: Pose) -> None:
         """Learn from a scan at `pose`, in any fixed frame."""
-        if (self._pose and new_evidence(between_one(self._pose, pose)) < INTERVAL) or not len(scan.ranges):
+        if (self._pose and evidence_between(self._pose, pose) < INTERVAL) or not len(scan.ranges):
             return
         limits = max(float(scan.range_min), 0.0), float(scan.range_max)
         known = _observe(scan.ranges, limits, pose, self._ranges, self._poses, self._known)

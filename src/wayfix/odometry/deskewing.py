@@ -1,7 +1,5 @@
 """De-skewing a scan, by the wheels and the gyro or else by the lidar's own velocity."""
 
-import math
-
 import numpy as np
 
 from wayfix.arrays import Array
@@ -25,6 +23,7 @@ class Deskewing:
 
     def __init__(self, reckoning: DeadReckoning, fusion: Fusion, checks: bool) -> None:
         self._reckoning, self._fusion, self._checks = reckoning, fusion, checks
+        self._deviations: Array | None = None
 
     def __call__(
         self, scan: Scan, lidar: LidarState, start: float, end: float, by_wheels: bool
@@ -38,7 +37,7 @@ class Deskewing:
         reckoned = self._reckoning.step(end, end + span) if by_wheels else None
         step = reckoned.step if reckoned else fusion.coast(end, end + span)
         last, fusion.sweep = fusion.sweep, given if given and by_wheels else step.mean
-        scan = scan.altered(sweep=None, time_increment=span / max(len(scan.ranges) - 1, 1))
+        scan = _lasting(scan, span)
         beams = scan.beams(fusion.sweep, backward)
         if not reckoned or (self._checks and new_evidence(_change(last, fusion.sweep)) > ABRUPT):
             fit, (x, y, yaw) = self._probe(beams, scan.lidar, start, end)
@@ -50,12 +49,21 @@ class Deskewing:
         x, y, yaw = _change(last, fusion.sweep)
         ahead, left, turn = (step.covariance if reckoned else 4 * KEY_ERROR).diagonal().tolist()
         slide = x * x + y * y
-        return beams, np.array(
-            (math.sqrt(ahead + slide), math.sqrt(left + slide), math.sqrt(turn + yaw * yaw))
-        )
+        variances = ahead + slide, left + slide, turn + yaw * yaw
+        self._deviations = np.sqrt(variances)
+        return beams, self._deviations
+
+    def as_last(self, scan: Scan, lidar: LidarState) -> tuple[Beams, Array | None]:
+        """The same for a scan that follows so soon that its sweep is taken to be the last one's."""
+        span, backward = lidar.span(scan)
+        return _lasting(scan, span).beams(self._fusion.sweep, backward), self._deviations
 
     def _probe(self, beams: Beams, lidar: str, start: float, end: float) -> tuple[float, Pose]:
         return self._fusion.probe(start, end, points_to_match(downsample(beams), beams), lidar)
+
+
+def _lasting(scan: Scan, span: float) -> Scan:
+    return scan.altered(sweep=None, time_increment=span / max(len(scan.ranges) - 1, 1))
 
 
 def _change(before: Pose, after: Pose) -> Pose:

@@ -100,7 +100,7 @@ class Fusion:
     def coast(self, start: float, end: float) -> PoseStep:
         """The step if the velocity holds, turning as the gyro says."""
         seconds = min(end - start, 3 * self._seconds)
-        x, y, yaw = self._steady(seconds)
+        x, y, yaw = self.steady(seconds)
         turn, length = self._reckoning.gyro_turn(start, end), math.hypot(x, y)
         change = CHANGE * math.sqrt(min(10 * abs(seconds), 1.0)) + 1e-3
         shift, turning = change + length / 2, change + abs(yaw) / 2 if turn is None else change / 20
@@ -148,11 +148,31 @@ class Fusion:
             sources=_sources(reckoned, own),
             reckoned=wheels if match and (by_wheels or not close) else None,
         )
-        self._advance(step.mean, own or step.mean, end - start, steps)
+        self._advance(step.mean, own or step.mean, end - start, match is not None)
+        self._close &= close or key is None
         if downsampled is not None and (key is None or self._interval_ends(key, prepared, steps)):
             self.key, self._close = KeyScan(beams, end, scan.lidar), True
             self.key.sweep, self.key.outvoted = self.sweep, bool(key and key.outvoted)
         return motion
+
+    def skip(self, prepared: PreparedScan, reckoned: Reckoning, count: int) -> ScanMotion:
+        """The motion by the wheels alone. The lidar's own follows them until its next match."""
+        (start, end, scan, beams, deviations, _), step = prepared, reckoned.step
+        self._advance(step.mean, step.mean, end - start, False)
+        sources = _sources(reckoned, step.mean)
+        return ScanMotion(
+            scan.time,
+            step,
+            beams,
+            scan,
+            None,
+            True,
+            "confirmed",
+            (),
+            deviations,
+            sources=sources,
+            skipped=count,
+        )
 
     def probe(self, start: float, end: float, points: Array, lidar: str) -> tuple[float, Pose]:
         """How well a scan fits the key scan, and the velocity that this shows, to de-skew it better by."""
@@ -174,7 +194,7 @@ class Fusion:
         kept, gain = 1 - rate, rate / max(seconds, 1e-3)
         return kept * old[0] + gain * x, kept * old[1] + gain * y, kept * old[2] + gain * yaw
 
-    def _steady(self, seconds: float) -> Pose:
+    def steady(self, seconds: float) -> Pose:
         """The step in so many seconds at the latest velocity."""
         return seconds * self.velocity[0], seconds * self.velocity[1], seconds * self.velocity[2]
 
@@ -183,7 +203,7 @@ class Fusion:
     ) -> ScanMatch | None:
         """The lidar's own match starts where its own velocity leads, lest wheels that jump mislead it."""
         expected = compose_one(key.own, prior.mean)
-        steady = self._steady(end - start)
+        steady = self.steady(end - start)
         holds = self._fit > 0 and new_evidence(steady) < CLOSE and end - start < 3 * self._seconds
         first = compose_one(key.own, steady) if holds else expected
         spread = self.coast(start, end).covariance if self.wheels_aside else prior.covariance
@@ -194,7 +214,7 @@ class Fusion:
         """Whether the scan fits only after a leap that neither the wheels nor the velocity allow."""
         if match.fused is not None or self._fit <= 0 or seconds >= SOON:
             return False
-        return min(math.dist(own[:2], prior.mean[:2]), math.dist(own[:2], self._steady(seconds)[:2])) > BUMP
+        return min(math.dist(own[:2], prior.mean[:2]), math.dist(own[:2], self.steady(seconds)[:2])) > BUMP
 
     def _fuse(self, key: KeyScan, match: ScanMatch, steps: _Steps) -> tuple[PoseStep, bool]:
         """The step to a scan that matched, and whether the wheels had a part in it."""
@@ -250,9 +270,9 @@ class Fusion:
         ticked = time // LONGEST_INTERVAL != last // LONGEST_INTERVAL
         return driven >= INTERVAL or (ticked and abs(time - key.time) > LONGEST_INTERVAL / 2)
 
-    def _advance(self, step: Pose, own: Pose, seconds: float, steps: _Steps) -> None:
+    def _advance(self, step: Pose, own: Pose, seconds: float, matched: bool) -> None:
         """Carry the velocity and the poses on, by the fused `step` and by the lidar's `own`."""
-        key, matched = self.key, steps.match is not None
+        key = self.key
         if (
             seconds > self._seconds / 10 or matched
         ):  # two lidars' scans can be too close in time for a velocity
@@ -260,7 +280,6 @@ class Fusion:
         self._last_sweep = self.sweep
         if key is not None:
             key.pose, key.own = compose_one(key.pose, step), compose_one(key.own, own)
-            self._close &= steps.close
 
     def _interval_ends(self, key: KeyScan, prepared: PreparedScan, steps: _Steps) -> bool:
         """End the key scan's interval if this scan is to take its place, and say whether it is."""

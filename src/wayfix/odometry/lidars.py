@@ -7,7 +7,7 @@ from wayfix.geometry.planar import Pose
 from wayfix.lidar.scan import Scan
 from wayfix.odometry.body import Body
 from wayfix.odometry.sweep import SweepTime, span_of
-from wayfix.poses.algebra import between_one, new_evidence
+from wayfix.poses.algebra import evidence_between
 
 BUFFERS = 8
 """Scans back that a hung driver may repeat."""
@@ -49,7 +49,7 @@ class LidarState:
         for earlier, its_pose in self._recent:
             if earlier == ranges:
                 self.repeats += 1
-                return new_evidence(between_one(its_pose, pose))
+                return evidence_between(its_pose, pose)
         self._recent.append((ranges, pose))
         self.repeats = 0
         return 0.0

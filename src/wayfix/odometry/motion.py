@@ -56,3 +56,5 @@ class ScanMotion(NamedTuple):
     reckoned: PoseStep | None = None
     """The step without this scan's help, unless the wheels are absent or were refuted by a close scan.
     Whoever matches the scan to a map should predict by this one, or the scan would count twice."""
+    skipped: int = 0
+    """Scans in a row, up to this one, that only resemble the last: the wheels alone gave their steps."""

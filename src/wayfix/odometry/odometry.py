@@ -17,6 +17,7 @@ from wayfix.odometry.measurements import ImuReading, OdometryReading, Reading
 from wayfix.odometry.motion import NO_BEAMS, ScanMotion
 from wayfix.odometry.reckoning import DeadReckoning
 from wayfix.odometry.scan_matching import KeyScan
+from wayfix.odometry.schedule import MatchSchedule
 from wayfix.odometry.stamping import Stamping
 from wayfix.odometry.sweep import span_of
 from wayfix.poses.algebra import PoseStep, compose_one
@@ -36,7 +37,7 @@ class Odometry:
         self._checking, self._reckoning, self._stamping = checks, DeadReckoning(), Stamping()
         self._fusion = Fusion(self._reckoning)
         self._deskew = Deskewing(self._reckoning, self._fusion, checks)
-        self._checks = SensorChecks(self._reckoning, self._fusion)
+        self._checks, self._schedule = SensorChecks(self._reckoning, self._fusion), MatchSchedule()
         self._lidars: dict[str, LidarState] = {}
         self._first: Scan | None = None
         self._time: float | None = None
@@ -61,16 +62,27 @@ class Odometry:
         reckoned = reckoning.step(start, end) if reckoning.covers(end) else None
         trusted = reckoned if reckoned and not fusion.wheels_aside else None
         corrected = lidar.corrected(scan)
-        beams, deviations = self._deskew(corrected, lidar, start, end, trusted is not None)
+        skips = False
+        if trusted and fusion.key:
+            skips = self._schedule.skips(scan, start, end, trusted.step.mean, fusion.steady(end - start))
+        if skips:
+            beams, deviations = self._deskew.as_last(corrected, lidar)
+        else:
+            beams, deviations = self._deskew(corrected, lidar, start, end, trusted is not None)
         stale = 0.0
         if self._checking and beams.returns:
             expected = trusted.step if trusted else fusion.coast(start, end)
             stale = lidar.repeated_for(scan, compose_one(self._pose, expected.mean))
         beams, frozen = NO_BEAMS if stale > STALE else beams, stale > FROZEN and lidar.repeats > DUPLICATES
-        downsampled = downsample(beams) if beams.returns and (self._checking or not reckoned) else None
-        motion = fusion.update(PreparedScan(start, end, scan, beams, deviations, downsampled), reckoned)
-        if downsampled is None and beams.returns:  # kept in case the wheels are absent at the next scan
-            fusion.key = KeyScan(beams, end, scan.lidar)
+        if skips and trusted and beams.returns:
+            prepared = PreparedScan(start, end, scan, beams, deviations, None)
+            motion = fusion.skip(prepared, trusted, self._schedule.skipped)
+        else:
+            downsampled = downsample(beams) if beams.returns and (self._checking or not reckoned) else None
+            motion = fusion.update(PreparedScan(start, end, scan, beams, deviations, downsampled), reckoned)
+            self._schedule.observe(motion, end)
+            if downsampled is None and beams.returns:  # kept in case the wheels are absent at the next scan
+                fusion.key = KeyScan(beams, end, scan.lidar)
         self._pose = compose_one(self._pose, motion.step.mean)
         if self._checks.corrected:
             motion = motion._replace(continuity="broken")
@@ -79,7 +91,7 @@ class Odometry:
         motion = self._stamping.at_stamp(motion, reckoning, fusion, end, scan.lidar == self._first_lidar)
         if beams.returns:
             self._learn_lidar(scan, corrected, lidar, end)
-        if self._checking and self._first:
+        if self._checking and self._first and not motion.skipped:
             self._checks.observe(motion, start, end, self._first, self._lidars.get(self._first.lidar, lidar))
         return motion
 
@@ -138,8 +150,10 @@ class Odometry:
     def trust(self, pose: Pose | None, covariance: Array = OPEN) -> None:
         """The base was surely at `pose` at the latest scan or, with None, its pose is in doubt.
 
-        Such poses calibrate the wheels where the scans are too far apart to be matched to each other.
+        Such poses calibrate the wheels where the scans are too far apart to be matched to each other. And
+        while they come, a fast lidar is matched only ten times a second.
         """
+        self._schedule.trusted = pose is not None and not self._checks.by_map
         if self._checking and self._time is not None:
             self._checks.trust(self._time, pose and self._stamping.in_lidar_frame(pose), covariance)
 

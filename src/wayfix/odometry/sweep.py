@@ -20,7 +20,7 @@ from wayfix.lidar.key_scan import surfaces_in
 from wayfix.lidar.matcher import match
 from wayfix.lidar.scan import Beams, Scan
 from wayfix.odometry.scan_matching import ERRORS, LEAST_POINTS
-from wayfix.poses.algebra import between_one, new_evidence
+from wayfix.poses.algebra import between_one, evidence_between
 
 SHARES = (0.0, 0.5, 1.0, -0.5, -1.0)
 """Of the time that a lidar takes to cross its view, if it turns once for each scan. Some turn twice."""
@@ -65,18 +65,29 @@ class SweepTime:
         if not (0 < middle - began < SLOWEST and 0 < time - middle < SLOWEST):
             return
         self._periods.append(scan.period or time - middle)
-        first, second, period = between_one(before, here), between_one(here, pose), (time - began) / 2
-        x, y = (first[0] + second[0]) / 2 / period, (first[1] + second[1]) / 2 / period
-        yaw, unsteady = (first[2] + second[2]) / 2 / period, abs(first[2] - second[2])
-        earlier, its_velocity, its_pose = self._reference or (scan, (x, y, yaw), here)
-        step, skew = between_one(its_pose, here), abs(yaw - its_velocity[2]) * period
-        if skew > max(SKEW, 3 * unsteady) and len(self._periods) > 2:
-            candidates = self._candidates(scan)
-            fits = {t: _fit(earlier, its_velocity, scan, (x, y, yaw), step, t) for t in set(candidates)}
-            self._fits += [fits[seconds] for seconds in candidates]
-            self._choose(np.array(candidates))
-        if self._reference is None or new_evidence(step) > RENEWED:
-            self._reference = (scan, (x, y, yaw), here) if unsteady < SKEW / 2 else self._reference
+        first, second = math.remainder(here[2] - before[2], TURN), math.remainder(pose[2] - here[2], TURN)
+        period, unsteady, renews = (time - began) / 2, abs(first - second), True
+        if self._reference:
+            earlier, its_velocity, its_pose = self._reference
+            skew = abs((first + second) / 2 - its_velocity[2] * period)
+            if skew > SKEW and skew > 3 * unsteady and len(self._periods) > 2:
+                candidates, step = self._candidates(scan), between_one(its_pose, here)
+                fits = {
+                    t: _fit(earlier, its_velocity, scan, self._velocity(), step, t) for t in set(candidates)
+                }
+                self._fits += [fits[seconds] for seconds in candidates]
+                self._choose(np.array(candidates))
+            renews = evidence_between(its_pose, here) > RENEWED
+        if renews and unsteady < SKEW / 2:
+            self._reference = scan, self._velocity(), here
+
+    def _velocity(self) -> Pose:
+        """At the middle one of the recent scans."""
+        (_, began, before), (_, _, here), (_, ended, after) = self._recent
+        x, y, yaw = (
+            (a + b) / (ended - began) for a, b in zip(between_one(before, here), between_one(here, after))
+        )
+        return x, y, yaw
 
     def _candidates(self, scan: Scan) -> list[float]:
         """The stated time, its reverse, and what the rate of scans suggests unless that is about the same."""

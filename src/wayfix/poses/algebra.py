@@ -179,3 +179,8 @@ def new_evidence(step: tuple[float, ...]) -> float:
     """The share of a scan that is new after `step`. It is all new after a metre, or after a radian."""
     motion = math.hypot(step[0], step[1]) + abs(step[2])
     return 1.0 if motion > 1.0 else motion
+
+
+def evidence_between(start: Pose, end: Pose) -> float:
+    """`new_evidence` of the step from one pose to another."""
+    return new_evidence((end[0] - start[0], end[1] - start[1], math.remainder(end[2] - start[2], math.tau)))

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from wayfix.arrays import Array
-from wayfix.geometry.planar import Pose
 
 FIRST = np.array([[0.08, 0.08], [0.05, 0.08], [0.07, 0.12]]) ** 2
 """Worse than most robots: too wide only costs a few more starts."""
@@ -23,7 +22,7 @@ class WheelNoise:
     def __init__(self) -> None:
         self.variances, self._observations = FIRST, np.zeros((3, 2))
 
-    def observe(self, step: Pose, nis: Array, expected: Array) -> None:
+    def observe(self, step: Array, nis: Array, expected: Array) -> None:
         """Scale each entry by the `nis` of x, y or yaw, by its share of their `expected` variance."""
         shares = self.variances * (math.hypot(step[0], step[1]), abs(step[2])) / expected[:, None]
         self._observations += shares

@@ -15,7 +15,6 @@ LEAP_FACTOR, LEAP_MARGIN = 3.0, 0.5
 """A step is a leap if it exceeds this many times the recent ones, by this many metres."""
 STRIDE_MEMORY = 0.9
 """The share of the longest recent step that is remembered one reading later."""
-_FLOATS = float, float, float
 
 
 class Odometer:
@@ -49,7 +48,8 @@ def as_reading(odometry: Any) -> Pose | None:
     """A caller's odometry pose, or None if it is absent, NaN or absurd."""
     if odometry is None:
         return None
-    if not (isinstance(odometry, tuple) and tuple(map(type, odometry)) == _FLOATS):  # as every log's is
+    is_triple = type(odometry) is tuple and len(odometry) == 3
+    if not (is_triple and type(odometry[0]) is type(odometry[1]) is type(odometry[2]) is float):  # as in logs
         values = floats(odometry, "odometry")
         if values.size != 3:
             raise InputError(f"odometry must be (x, y, yaw) or None, not an array of shape {values.shape}")

@@ -6,9 +6,9 @@ docs/contributing.md has the equations of those weights. For each scan, `tracker
 1. Predict by the odometry's step. Where the lidar has not confirmed that, a slip and a stall are tried too.
 2. Register. The scan is downsampled to one ray for each 15 cm of outline, so that a person beside the robot
    does not outvote a far wall. Starts spread over each prediction climb to the nearest mode by robust
-   Gauss-Newton, against lines fitted to the map's cells. A lidar faster than 11 Hz is matched to the map at
-   about that rate, and to its own key scan in between. A map finer than 5 cm is matched through a 5 cm table,
-   with the lines fitted to its own cells.
+   Gauss-Newton, against lines fitted to the map's cells. A lidar faster than 11 Hz is registered and scored
+   at about that rate, and only fitted as in step 5 in between. A map finer than 5 cm is matched through a
+   5 cm table, with the lines fitted to its own cells.
 3. Score. Each ray is traced through the map. One that ends in free space is only someone in the way. One that
    passes through a wall, or ends just beside one, counts strongly against the pose.
 4. Search, if the scan scores much less than this place usually does. Every pose on a lattice of 0.4 m and 3°

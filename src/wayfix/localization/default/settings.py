@@ -46,8 +46,8 @@ class TrackerSettings:
     independent_scans: float = 10.0
     """In one view. So many have errors of their own, as the beams move on to other cells of the map."""
     period: float = 0.09
-    """Seconds. Scans that follow sooner, and fit the one before, are matched to that one and not to the
-    map."""
+    """Seconds. Scans that follow sooner, and fit the one before, give a pose but leave the belief as it
+    is predicted."""
     learning_interval: float = 0.4
     """Views between observations of the lidar's errors and of the map's changes."""
     least_mapped: float = 0.3

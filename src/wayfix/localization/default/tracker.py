@@ -54,25 +54,28 @@ class HypothesisTracker:
         self._learners = [part for part in (parts.registration, parts.scorer) if isinstance(part, Learner)]
         self._partial = parts.scorer if isinstance(parts.scorer, PartialScorer) else None
         self._mirror = parts.search if isinstance(parts.search, MirrorSearch) else None
-        self._views, self._path = 0.0, PathState(followed=False)
+        self._views, self._uncommitted, self._path = 0.0, 0.0, PathState(followed=False)
+        """Views since the last match to the map, and since the scores were last committed."""
         self.reset(None, np.zeros((3, 3)))
 
     def update(self, motion: ScanMotion) -> Estimate:
         """Predict, match, search if in doubt, take in fixes, judge and learn."""
-        scan, views = self.parts.prepare(motion), new_evidence(motion.step.mean)
+        scan, views, matched = self.parts.prepare(motion), new_evidence(motion.step.mean), None
         if self._planar_start and scan is not None:
             self._find_height(scan, *self._planar_start)
-        before = self._belief
-        before.commit(views, self._monitor.status == "tracking")
         self._views, self._scan = min(self._views + views, 1.0), scan
-        if scan is None or self._follows_closely(motion):
-            before.hypotheses, matched = before.hypotheses.moved(motion.step), None
+        self._uncommitted += views
+        follows = self._follows_closely(motion)
+        if not follows:
+            self._belief.commit(self._uncommitted, self._monitor.status == "tracking")
+            self._uncommitted = 0.0
+        if scan is None or follows:
+            self._belief.hypotheses = self._belief.hypotheses.moved(motion.step)
         else:
-            perfect = self.parts.scorer.best_score(scan)
-            if len(before.hypotheses.poses):
-                self._match(scan, motion, perfect)
-            self._search_if_in_doubt(scan, perfect)
-            matched = perfect
+            matched = self.parts.scorer.best_score(scan)
+            if len(self._belief.hypotheses.poses):
+                self._match(scan, motion, matched)
+            self._search_if_in_doubt(scan, matched)
         while self._fixes:
             fix = self._fixes.pop(0)
             self._path.followed |= take_fix(
@@ -94,7 +97,7 @@ class HypothesisTracker:
         self._belief, self._scan = MapBelief(hypotheses, self.settings), None
         self._fixes: list[tuple[Array, Array, float]] = []
         self._path = PathState(followed=start is not None)
-        self._matched_at, self._views = math.nan, 0.0
+        self._matched_at, self._views, self._uncommitted = math.nan, 0.0, 0.0
         self._since_slip_check = self._since_learning = 1.0
         self._monitor.reset()
         self._trigger.restart()
@@ -120,7 +123,8 @@ class HypothesisTracker:
 
     def _follows_closely(self, motion: ScanMotion) -> bool:
         """Whether the map would say of this scan what it just said of one that the scan fits."""
-        soon = 0 < motion.time - self._matched_at < self.settings.period
+        period = self.settings.period * (2 if motion.skipped else 1)  # wait for the odometry's next match
+        soon = 0 < motion.time - self._matched_at < period
         sound = motion.continuity == "confirmed" and not motion.alternatives and not self._trigger.unsearched
         return soon and sound and self._path.followed and self._views < 2 / self.settings.independent_scans
 

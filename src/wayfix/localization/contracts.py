@@ -79,9 +79,7 @@ class Registration(Protocol):
     def align(
         self, scan: Any, starts: Array, means: Array, information: Array, stage: Stage
     ) -> tuple[Array, Array, Array]:
-        """For each start, with a Gaussian prior: the mode, the scan's information there, and its fit, to
-        1.
-        """
+        """For each start, with a Gaussian prior: the mode, the scan's information there, and its fit."""
 
     def fit(self, scan: Any, pose: Array) -> float:
         """The share of the scan that lies on the map's surfaces at `pose`."""
@@ -107,9 +105,7 @@ class PartialScorer(Protocol):
     """A scorer that knows where its map ends."""
 
     def mapped_part(self, scan: Any, pose: Array) -> tuple[float, float]:
-        """The share of the scan that the map covers at `pose`, and the nats by which that part falls
-        short.
-        """
+        """The share of the scan that the map covers at `pose`, and the nats that this part falls short."""
 
 
 class Search(Protocol):

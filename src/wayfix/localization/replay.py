@@ -90,12 +90,7 @@ class _Recorder:
 
     def __init__(self, localizer: Localizer, error: Callable[[float, Array], float] | None) -> None:
         self._localizer, self._error, self._status = localizer, error, ""
-        self._times, self._seconds, self._recorded, self._fits = (
-            array("d"),
-            array("d"),
-            array("d"),
-            array("d"),
-        )
+        self._times, self._seconds, self._recorded, self._fits = (array("d") for _ in range(4))
         self._columns, self._rates = _Columns(6 if isinstance(localizer.grid, CloudMap) else 3), RateLog()
         self._snapshots, self._comparison = Snapshots(localizer), Comparison(localizer.fit)
 

@@ -12,7 +12,7 @@ from wayfix.errors import InputError
 from wayfix.filters.kernels import back_smoother
 from wayfix.geometry.angles import wrap
 from wayfix.geometry.planar import IDENTITY
-from wayfix.lidar.downsampling import DownsampledScan, downsample
+from wayfix.lidar.downsampling import downsample
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Scan
 from wayfix.localization.localizer import Localizer
@@ -52,9 +52,10 @@ class Smoother:
     def _keep(self, estimate: Estimate) -> Estimate:
         motion = self._localizer.motion
         if estimate.status != "tracking":
-            scan: DownsampledScan | None = downsample(motion.beams) if motion.beams.returns else None
-            kept = ScanMotion(motion.time, motion.step, downsampled=scan, continuity=motion.continuity)
-            self._untracked[len(self._statuses)] = kept._replace(fault=motion.fault)
+            scan = downsample(motion.beams) if motion.beams.returns else None
+            self._untracked[len(self._statuses)] = ScanMotion(
+                motion.time, motion.step, downsampled=scan, continuity=motion.continuity, fault=motion.fault
+            )
         self._times.append(estimate.time)
         step = motion.reckoned if motion.reckoned and estimate.status == "tracking" else motion.step
         self._numbers.extend(step.mean[:3])

@@ -60,8 +60,7 @@ class ErrorEstimate(NamedTuple):
 
 
 class Calibration:
-    """`errors` and their `covariance`, as `model.ERRORS` lists them, for a lidar that is said to be at
-    `mount`.
+    """`errors` and their `covariance`, as `model.ERRORS` lists them, for a lidar said to be at `mount`.
 
     `applied` is the delay and the mount's error, as far as the motion has shown them, or None.
     """

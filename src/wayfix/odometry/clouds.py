@@ -154,13 +154,10 @@ class CloudOdometry:
         sensed = first is not None and last is not None
         if first is None or last is None:
             first = last = _UPRIGHT if rolls else self._followed_tilt
-        rise = (
-            last[0] - first[0]
-            if self._tilt.by_odometry
-            else 0.0
-            if rolls
-            else self._climb * min(seconds, DENSE)
-        )
+        if self._tilt.by_odometry:
+            rise = last[0] - first[0]
+        else:
+            rise = 0.0 if rolls else self._climb * min(seconds, DENSE)
         start = transform_of((0.0, 0.0, 0.0, 0.0, first[1], first[2]))
         mean = row_of(start.inverse() @ transform_of((x, y, yaw, rise, last[1], last[2])))
         covariance, leaning = np.zeros((6, 6)), 1 - start.cos_tilt() ** 2

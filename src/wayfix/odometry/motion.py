@@ -27,9 +27,7 @@ class Sources(NamedTuple):
 
 
 class ScanMotion(NamedTuple):
-    """The `step` to the base's pose at `time` from that at the last scan's, and the scan as seen from
-    there.
-    """
+    """The base's `step` from the last scan to the one at `time`, and that scan as seen from there."""
 
     time: float
     step: PoseStep

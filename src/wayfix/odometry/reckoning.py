@@ -81,9 +81,7 @@ class DeadReckoning:
         return None if math.isnan(turn) else float(turn)
 
     def check_gyro(self, reckoned: Reckoning, turn: float | None, time: float) -> None:
-        """Set the gyro aside if the lidar's `turn` sides with the wheels, or if it is stuck, and back
-        again.
-        """
+        """Set the gyro aside if it is stuck or the lidar's `turn` sides with the wheels, or take it back."""
         if turn is None and time - self.readings.gyro_changed > STUCK:
             turn = reckoned.wheel_turn
         if turn is not None and not math.isnan(reckoned.gyro_turn):

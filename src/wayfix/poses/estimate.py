@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from wayfix.arrays import Array, frozen
+from wayfix.geometry.spatial import to_matrix
+from wayfix.poses.algebra import transform_of
 
 Status = Literal["tracking", "ambiguous", "lost"]
 STATUSES = get_args(Status)
@@ -46,7 +48,7 @@ class Estimate:
     @property
     def matrix(self) -> Array:
         """The base in the map frame, 4 x 4."""
-        return matrix_of(self.whole[0])
+        return to_matrix(transform_of(self.whole[0]))
 
 
 NO_GUESS = Estimate(np.full(3, np.nan), np.full((3, 3), np.nan), "lost", reason="no-fit")
@@ -57,17 +59,3 @@ class PoseBelief(NamedTuple):
 
     poses: Array
     weights: Array
-
-
-def matrix_of(pose: Array) -> Array:
-    """A pose of three or six entries as a 4 x 4 matrix."""
-    x, y, yaw, z, pitch, roll = (*pose, 0.0, 0.0, 0.0)[:6]
-    (cy, cp, cr), (sy, sp, sr) = np.cos([yaw, pitch, roll]), np.sin([yaw, pitch, roll])
-    return np.array(
-        [
-            [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr, x],
-            [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr, y],
-            [-sp, cp * sr, cp * cr, z],
-            [0.0, 0.0, 0.0, 1.0],
-        ]
-    )

@@ -7,6 +7,7 @@ import numpy as np
 
 from wayfix.arrays import Array
 from wayfix.geometry.planar import Pose, axes, compose
+from wayfix.geometry.spatial import to_matrix
 from wayfix.poses.algebra import (
     PoseStep,
     between_one,
@@ -17,7 +18,7 @@ from wayfix.poses.algebra import (
     row_of,
     transform_of,
 )
-from wayfix.poses.estimate import Estimate, Reason, Status, matrix_of
+from wayfix.poses.estimate import Estimate, Reason, Status
 
 
 class LocalFrame:
@@ -51,10 +52,8 @@ class SpatialFrame:
     def __init__(self, origin: tuple[float, ...]) -> None:
         self._shift = np.array(origin) * (1, 1, 0, 1, 0, 0)
         self._turn = np.array(origin) - self._shift
-        self._back, self._up = (
-            np.array(row_of(transform_of(self._turn).inverse())),
-            matrix_of(self._turn)[:3, 2],
-        )
+        turn = transform_of(self._turn)
+        self._back, self._up = np.array(row_of(turn.inverse())), to_matrix(turn)[:3, 2]
 
     def to_local(self, pose: Any, covariance: Array, height: float = 0.0) -> tuple[Array, Array]:
         """From the map frame. A planar pose stays one, and stands level at this `height` in this frame."""
@@ -68,9 +67,8 @@ class SpatialFrame:
 
     def to_map(self, poses: Array) -> Array:
         """The x, y and yaw of each."""
-        return (np.reshape([compose_spatial(self._turn, pose) for pose in poses], (-1, 6)) + self._shift)[
-            :, :3
-        ]
+        turned = np.reshape([compose_spatial(self._turn, pose) for pose in poses], (-1, 6))
+        return turned[:, :3] + self._shift[:3]
 
     def estimate(
         self, pose: Array, covariance: Array, status: Status, time: float, reason: Reason, followed: bool

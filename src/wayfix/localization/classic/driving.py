@@ -24,15 +24,10 @@ def untuned_motion(name: str | None) -> OdometryModel:
     return MODELS[name or "omnidirectional"](ALPHAS, POSITION_FLOOR, YAW_FLOOR, SLIP)
 
 
-class Driving:
-    """Chooses the motion model for each step."""
-
-    def __init__(self, motion: OdometryModel) -> None:
-        self.motion = motion
-
-    def __call__(self, motion: ScanMotion) -> tuple[OdometryModel, Pose]:
-        x, y, yaw = motion.step.mean
-        return self.motion if motion.by_wheels else BLIND, (x, y, yaw)
+def control_of(motion: ScanMotion, wheels: OdometryModel) -> tuple[OdometryModel, Pose]:
+    """The model for this step, which is `wheels` if they gave it, and the step."""
+    x, y, yaw = motion.step.mean
+    return wheels if motion.by_wheels else BLIND, (x, y, yaw)
 
 
 def usable_beams(motion: ScanMotion) -> Beams | None:

@@ -17,7 +17,7 @@ from wayfix.lidar.likelihood_field import WORTH
 from wayfix.lidar.locator import Locator
 from wayfix.lidar.scan import Beams
 from wayfix.localization.classic.checks import ModeChecks
-from wayfix.localization.classic.driving import Driving, usable_beams
+from wayfix.localization.classic.driving import control_of, usable_beams
 from wayfix.localization.classic.mode import Mode
 from wayfix.odometry import ScanMotion
 from wayfix.poses.algebra import PoseStep, combined
@@ -41,7 +41,7 @@ class KalmanHypotheses:
 
     def __init__(self, grid: OccupancyGrid, motion: OdometryModel, most: int, seed: int) -> None:
         self._locator = Locator(grid, errors=RangeErrors(shared=grid.resolution / 2))
-        self._driving, self._checks = Driving(motion), ModeChecks(grid, seed)
+        self._wheels, self._checks = motion, ModeChecks(grid, seed)
         self._most, self._rng = most, np.random.default_rng(seed)
 
     def reset(self, start: Pose | None, covariance: Array) -> None:
@@ -49,7 +49,7 @@ class KalmanHypotheses:
         self._checks.reset(known=start is not None)
 
     def update(self, motion: ScanMotion) -> Estimate:
-        (model, step), beams = self._driving(motion), usable_beams(motion)
+        (model, step), beams = control_of(motion, self._wheels), usable_beams(motion)
         mixture = self.hypotheses.moved(PoseStep(step, model.step_covariance(step)))
         if beams:
             branches = [self._branches(mixture.take([row]), beams) for row in range(len(mixture.poses))]

@@ -16,7 +16,7 @@ from wayfix.geometry.planar import Pose
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.likelihood_field import LikelihoodField, hit_deviation
 from wayfix.localization.classic.checks import ModeChecks
-from wayfix.localization.classic.driving import Driving, usable_beams
+from wayfix.localization.classic.driving import control_of, usable_beams
 from wayfix.localization.classic.free_space import FreeSpace
 from wayfix.localization.classic.mode import strongest_mode
 from wayfix.odometry import ScanMotion
@@ -39,7 +39,7 @@ class Markov:
 
     def __init__(self, grid: OccupancyGrid, motion: OdometryModel, beams: int, seed: int) -> None:
         self._grid, self._beams, self._rng = grid, beams, np.random.default_rng(seed)
-        self._driving, self._checks = Driving(motion), ModeChecks(grid, seed)
+        self._wheels, self._checks = motion, ModeChecks(grid, seed)
 
     def reset(self, start: Pose | None, covariance: Array) -> None:
         poses = FreeSpace(self._grid).sample(SPREAD_POSES, self._rng) if start is None else np.array([start])
@@ -49,7 +49,7 @@ class Markov:
 
     def update(self, motion: ScanMotion) -> Estimate:
         beams = usable_beams(motion)
-        model, control = self._driving(motion)
+        model, control = control_of(motion, self._wheels)
         if self._uninitialized and beams is None:
             return NO_GUESS
         noise = model.step_covariance(control)

@@ -12,7 +12,7 @@ from wayfix.geometry.planar import Pose
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.lidar.scan import Beams
 from wayfix.localization.classic.checks import ModeChecks
-from wayfix.localization.classic.driving import Driving, usable_beams
+from wayfix.localization.classic.driving import control_of, usable_beams
 from wayfix.localization.classic.free_space import FreeSpace
 from wayfix.localization.classic.mode import strongest_mode
 from wayfix.odometry import ScanMotion
@@ -37,7 +37,7 @@ class MonteCarlo:
         **parts: Any,
     ) -> None:
         self._free_space, self._checks = FreeSpace(grid), ModeChecks(grid, seed)
-        self._driving = Driving(motion)
+        self._wheels = motion
         self._sensor, self._parts, self._rng = sensor, parts, np.random.default_rng(seed)
         self._particles, self._scattered = particles, scattered
         self._as_vector = offers(sensor, ResidualSensor)  # its measurement is zeros, given the beams
@@ -58,7 +58,7 @@ class MonteCarlo:
         return self._checks(self._mode, motion)
 
     def _advance(self, beams: Beams | None, motion: ScanMotion) -> None:
-        model, control = self._driving(motion)
+        model, control = control_of(motion, self._wheels)
         if self._uninitialized and self._scattered is None:
             self._begin(self._sensor.sample_states(self._particles, beams, rng=self._rng))
         else:
@@ -73,4 +73,4 @@ class MonteCarlo:
         return PoseBelief(self.filter.belief.states, self.filter.belief.weights)
 
     def _begin(self, poses: Array) -> None:
-        self.filter = ParticleFilter(poses, self._driving.motion, self._sensor, seed=self._rng, **self._parts)
+        self.filter = ParticleFilter(poses, self._wheels, self._sensor, seed=self._rng, **self._parts)

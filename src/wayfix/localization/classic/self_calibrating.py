@@ -33,8 +33,8 @@ class SelfCalibrating(MonteCarlo):
             motion = motion._replace(step=self.calibration.correct(travel_of(step)).step)
             position, _, turn = motion.step.covariance.diagonal()
             floors = math.sqrt(position + POSITION_FLOOR**2), math.sqrt(turn + YAW_FLOOR**2)
-            self._driving.motion = replace(
-                self._driving.motion, alphas=(0,) * 5, position_floor=floors[0], yaw_floor=floors[1]
+            self._wheels = replace(
+                self._wheels, alphas=(0,) * 5, position_floor=floors[0], yaw_floor=floors[1]
             )
         estimate = super().update(motion)
         if step is None or estimate.status != "tracking":

@@ -25,9 +25,7 @@ class MapBelief:
         """Whether every hypothesis is at the best one's place."""
 
     def commit(self, share: float, tracking: bool) -> None:
-        """Move this `share` of the last scan's scores into the priors, as the robot leaves that view
-        behind.
-        """
+        """Move this `share` of the last scan's scores into the priors, as the robot leaves its view."""
         (poses, covariances, log_priors, scores), settings = self.hypotheses, self._settings
         if not len(poses):
             return

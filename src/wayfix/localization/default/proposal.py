@@ -69,9 +69,7 @@ class ScanMatchedProposal:
     def slipped(
         self, before: Hypotheses, steps: tuple[PoseStep, ...], scan: Points, views: float, to_beat: Array
     ) -> Hypotheses:
-        """The modes that beat a pose if the first of `steps` slipped, or another was right, or none was
-        made.
-        """
+        """The modes that beat a pose if the first step slipped, another was right, or none was made."""
         settings, leaders, step = self._settings, before.take(slice(SLIP_LEADERS)), steps[0]
         modes = [(other, settings.slip_chance) for other in steps[1:]]
         modes.append((step._replace(covariance=step.covariance + self._slip), settings.slip_chance))
@@ -117,6 +115,5 @@ class ScanMatchedProposal:
 
     def _diagonal(self, metres: float, radians: float) -> Array:
         """A covariance. In space, height and tilt are known as much better as they are easier to match."""
-        return (
-            np.diag([metres, metres, radians, metres / 2, radians / 4, radians / 4][: len(self._basin)]) ** 2
-        )
+        deviations = metres, metres, radians, metres / 2, radians / 4, radians / 4
+        return np.diag(deviations[: len(self._basin)]) ** 2

@@ -21,7 +21,7 @@ FAST = PERIOD / 3
 AGREEMENT = 0.025
 """Metres or radians by which the wheels may differ from the lidar at a match: as worn ones do."""
 ABRUPT, ROUGHNESS = 0.5, 0.005
-"""A step that differs from the steady one by this share, and these metres or radians, may be a wheel fault."""
+"""A step that differs from the steady one by this share, and these metres or radians, may be a fault."""
 SAME_RANGE, CHANGED = 0.15, 0.25
 """Metres, and the share of the returns that must change by more, for a scan to be matched at once."""
 

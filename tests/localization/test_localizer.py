@@ -11,6 +11,7 @@ from tests.localization.rooms import GRID, SCENE, errors, follow, samples
 from wayfix import InputError, Localizer, OccupancyGrid, Scan
 from wayfix.geometry.planar import between, compose
 from wayfix.localization.settings import AmclSettings
+from wayfix.odometry import ImuReading
 from wayfix.sim.lidar import Lidar, Route, drive
 
 RUN = samples()
@@ -113,3 +114,12 @@ def test_a_turned_map_millions_of_metres_out_is_as_good(method):
     estimates = follow(Localizer(grid, method=method), run)
     assert errors(estimates, run)[-5:].max() < 0.06
     assert estimates[-1].status == "tracking"
+
+
+def test_a_planar_lidar_keeps_no_readings_for_a_tilt():
+    localizer = Localizer(GRID, RUN[0].truth)
+    localizer.update(RUN[0].scan, RUN[0].odometry)
+    reading = ImuReading(RUN[1].scan.time, (0.0, 0.0, 0.1), (0.0, 0.0, 9.8))
+    references = sys.getrefcount(reading)
+    localizer.add(reading)
+    assert sys.getrefcount(reading) == references

@@ -57,14 +57,30 @@ class Odometry:
         """The motion to `scan` from the last. `pose` is the odometry at its stamp, unless that was added."""
         if pose is not None:
             self.add(OdometryReading(scan.time, pose))
-        reckoning, fusion, lidar = self._reckoning, self._fusion, self._lidar(scan)
-        start, end = self._times(scan)
-        reckoned = reckoning.step(start, end) if reckoning.covers(end) else None
-        trusted = reckoned if reckoned and not fusion.wheels_aside else None
-        corrected = lidar.corrected(scan)
+        lidar = self._lidar(scan)
+        (start, end), corrected = self._times(scan), lidar.corrected(scan)
+        motion = self._motion(scan, corrected, lidar, start, end)
+        self._pose = compose_one(self._pose, motion.step.mean)
+        if self._checks.corrected:
+            motion = motion._replace(continuity="broken")
+        if self._checks.mount_in_doubt and not motion.fault:
+            motion = motion._replace(fault="mount")
+        is_first = scan.lidar == self._first_lidar
+        motion = self._stamping.at_stamp(motion, self._reckoning, self._fusion, end, is_first)
+        if motion.beams.returns:
+            self._learn_lidar(scan, corrected, lidar, end)
+        if self._checking and self._first and not motion.skipped:
+            self._checks.observe(motion, start, end, self._first, self._lidars.get(self._first.lidar, lidar))
+        return motion
+
+    def _motion(self, scan: Scan, corrected: Scan, lidar: LidarState, start: float, end: float) -> ScanMotion:
+        """De-skew the scan, leave it out if it only repeats an old one, and match it if that is due."""
+        fusion, schedule = self._fusion, self._schedule
+        reckoned = self._reckoning.step(start, end) if self._reckoning.covers(end) else None
+        trusted = None if fusion.wheels_aside else reckoned
         skips = False
         if trusted and fusion.key:
-            skips = self._schedule.skips(scan, start, end, trusted.step.mean, fusion.steady(end - start))
+            skips = schedule.skips(scan, start, end, trusted.step.mean, fusion.steady(end - start))
         if skips:
             beams, deviations = self._deskew.as_last(corrected, lidar)
         else:
@@ -73,27 +89,16 @@ class Odometry:
         if self._checking and beams.returns:
             expected = trusted.step if trusted else fusion.coast(start, end)
             stale = lidar.repeated_for(scan, compose_one(self._pose, expected.mean))
-        beams, frozen = NO_BEAMS if stale > STALE else beams, stale > FROZEN and lidar.repeats > DUPLICATES
+        beams = NO_BEAMS if stale > STALE else beams
         if skips and trusted and beams.returns:
             prepared = PreparedScan(start, end, scan, beams, deviations, None)
-            motion = fusion.skip(prepared, trusted, self._schedule.skipped)
-        else:
-            downsampled = downsample(beams) if beams.returns and (self._checking or not reckoned) else None
-            motion = fusion.update(PreparedScan(start, end, scan, beams, deviations, downsampled), reckoned)
-            self._schedule.observe(motion, end)
-            if downsampled is None and beams.returns:  # kept in case the wheels are absent at the next scan
-                fusion.key = KeyScan(beams, end, scan.lidar)
-        self._pose = compose_one(self._pose, motion.step.mean)
-        if self._checks.corrected:
-            motion = motion._replace(continuity="broken")
-        if frozen or self._checks.mount_in_doubt:
-            motion = motion._replace(fault="scans" if frozen else "mount")
-        motion = self._stamping.at_stamp(motion, reckoning, fusion, end, scan.lidar == self._first_lidar)
-        if beams.returns:
-            self._learn_lidar(scan, corrected, lidar, end)
-        if self._checking and self._first and not motion.skipped:
-            self._checks.observe(motion, start, end, self._first, self._lidars.get(self._first.lidar, lidar))
-        return motion
+            return fusion.skip(prepared, trusted, schedule.skipped)
+        downsampled = downsample(beams) if beams.returns and (self._checking or not reckoned) else None
+        motion = fusion.update(PreparedScan(start, end, scan, beams, deviations, downsampled), reckoned)
+        schedule.observe(motion, end)
+        if downsampled is None and beams.returns:  # kept in case the wheels are absent at the next scan
+            fusion.key = KeyScan(beams, end, scan.lidar)
+        return motion._replace(fault="scans") if stale > FROZEN and lidar.repeats > DUPLICATES else motion
 
     def step(self, start: float, end: float) -> PoseStep | None:
         """The base's step between two recent times, by the wheels and the gyro, if they can tell."""

@@ -52,7 +52,7 @@ def measure():
     headline = [
         Figure("Mean tilt", f"{mean[0]:.2f}°", f"VQF {mean[1]:.2f}°", "1.05°", mean[0] <= 1.05),
         Figure("... on BROAD", f"{broad[0]:.2f}°", f"VQF {broad[1]:.2f}°", "0.77°", broad[0] <= 0.77),
-        Figure("... smoothed", f"{mean[2]:.2f}°", f"VQF {mean[3]:.2f}°", "0.6°", mean[2] <= 0.6),
+        Figure("Mean tilt, smoothed", f"{mean[2]:.2f}°", f"VQF {mean[3]:.2f}°", "0.6°", mean[2] <= 0.6),
         Figure("Position, worst but for broad_21", f"{worst:.3f} m", "", "0.19 m", worst <= 0.19),
         Figure("Position, broad_21", f"{hardest:.3f} m", "", "0.35 m", hardest <= 0.35),
         Figure("Mean position, smoothed", f"{mean[5]:.3f} m", "", "0.12 m", mean[5] <= 0.12),

@@ -79,15 +79,21 @@ def false_merges() -> Figure:
     return Figure("Pairs of different buildings that merge", f"{count} of {len(pairs)}", "", "0", count == 0)
 
 
+def wall_cells(grid: OccupancyGrid, frame: OccupancyGrid) -> set[tuple[int, ...]]:
+    """Their rows and columns in `frame`, since an update may extend a map."""
+    corner = np.rint(frame.to_cells(grid.origin)[1::-1]).astype(int)
+    return set(map(tuple, (np.argwhere(grid.cells == OCCUPIED) + corner).tolist()))
+
+
 def twenty_updates() -> Figure:
     scene = building(SEED, 2, 2, visits=4)
     first = grid = scene.world.grid()
     for seed in range(20):
         samples = drive(scene.world, scene.route, Lidar(rate=4), people=4, seed=seed)
         grid = build_map([sample[:2] for sample in samples], update=grid).grid
-    before, after = first.cells == OCCUPIED, grid.cells == OCCUPIED
-    lost, gained = np.count_nonzero(before & ~after), np.count_nonzero(after & ~before)
-    figure = f"{lost} cleared and {gained} added, of {np.count_nonzero(before):,}"
+    before, after = wall_cells(first, first), wall_cells(grid, first)
+    lost, gained = len(before - after), len(after - before)
+    figure = f"{lost} cleared and {gained} added, of {len(before):,}"
     return Figure("Wall cells after twenty updates", figure, "", "none moved or thickened", not lost + gained)
 
 

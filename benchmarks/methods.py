@@ -29,6 +29,11 @@ def found(standing: Standing) -> str:
     return f"{count}, at {standing.means['found_at']:.1f}" if count else "0"
 
 
+def span(values: np.ndarray, form: str) -> str:
+    least, most = format(values.min(), form), format(values.max(), form)
+    return least if least == most else f"{least} to {most}"
+
+
 def measure() -> str:
     runs = [
         SuiteRun(recording(name), method, (), task, seed)
@@ -59,7 +64,7 @@ def measure() -> str:
         else:
             others[method] = *values, round(start.found * TRIALS)
     ranges = zip((COLUMNS | {"Found, no start": ".0f"}).items(), np.transpose(list(others.values())))
-    cells = {name: f"{values.min():{form}} to {values.max():{form}}" for (name, form), values in ranges}
+    cells = {name: span(values, form) for (name, form), values in ranges}
     rows.append({"Method": f"The other {len(others)}", **cells, "Kidnapped": "0"})
     each = ", ".join(f"`{method}` {median:.1f}/{ms:.2f}" for method, (median, _, ms, *_) in others.items())
     return f"{table(rows)}\n\nThose others, by rank, in cm/ms: {each}."

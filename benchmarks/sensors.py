@@ -74,7 +74,11 @@ def headline(means: dict[str, dict]) -> list[Figure]:
     return [
         Figure("Wrong, worst case", f"{wrong:.2%}", "", "0.5%", wrong <= 0.005),
         Figure(
-            "In the stated 99% region, worst case but those two", f"{inside:.1%}", "", "90%", inside >= 0.9
+            "In the stated 99% region, worst case but turned or mirrored",
+            f"{inside:.1%}",
+            "",
+            "90%",
+            inside >= 0.9,
         ),
         Figure("Stated deviation, clean", f"{100 * stated:.1f} cm", "", "4 cm", stated <= 0.04),
         Figure("The race's RMSE at 40 Hz", f"{fast} cm", "", f"{slow} cm, as at 10 Hz", fast <= slow),

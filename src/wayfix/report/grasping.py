@@ -42,7 +42,7 @@ def trial_sections(shown: Mapping[int, Trial], rows: Sequence[Mapping[str, Any]]
         "All are in trials.csv."
     )
     lines = [_line(row) for row in sorted(rows, key=lambda row: row["grasped"])[:MAX_ROWS]]
-    films, curves = [], []
+    films, curves = list[Section](), list[Section]()
     for video, (number, trial) in reversed(list(zip(FILMS, shown.items()))):
         truth = {now.time: (now.fingers, now.target) for now in trial.robot.truth}
         paths = np.reshape([truth[tick.time] for tick in trial.attempt.ticks], (-1, 2, 3))

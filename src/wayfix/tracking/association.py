@@ -22,7 +22,7 @@ SIZE_TAILS = 4.0
 """The degrees of freedom of Student's t for a size, since a partly hidden target is far too small."""
 CUT_VARIANCE = 0.5
 """Of the logarithm of a size that the picture's edge cuts off, which may double in a frame."""
-CUT_WORTH = 0.05
+CUT_MATCH = 0.05
 """Being cut at the same edge is as good a match as agreeing in size to within this variance."""
 EDGE_SHIFT = 0.5
 """A box that is wider than expected has its centre off by half of that, if only one of its edges is wrong."""
@@ -110,7 +110,7 @@ def pair_scorer(axes: int) -> Callable[..., tuple[Array, Array, Array, Array]]:
                     own, seen = size[axis], found.sizes[j, axis]
                     variance = targets[i].size_variance[axis] + found.size_variances[j, axis]
                     nis = size_innovation(seen, own, variance)[1]
-                    spread = CUT_WORTH if found.size_variances[j, axis] == CUT_VARIANCE else variance
+                    spread = CUT_MATCH if found.size_variances[j, axis] == CUT_VARIANCE else variance
                     ratio -= (math.log(spread) + (SIZE_TAILS + 1) * math.log1p(nis / SIZE_TAILS)) / 2
                     overlap = (own + seen) / 2 - abs(found.positions[j, axis] - centre[axis])
                     share *= max(min(overlap, own, seen), 0.0) / own

@@ -7,11 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.linalg import solveh_banded
+from scipy.ndimage import median_filter
 
 from wayfix.arrays import Array, frozen
 from wayfix.errors import InputError
 from wayfix.filters import Gaussian
 from wayfix.filters.kernels import back_smoother
+from wayfix.filters.stacks import symmetric
 from wayfix.tracking.assignment import assign
 from wayfix.tracking.modes import transition
 from wayfix.tracking.track import Track
@@ -28,6 +30,11 @@ END = 0.5
 """Seconds at each end of a track over which its size is taken."""
 CENTRE_TIME, SIZE_TIME = 0.15, 0.4
 """Seconds over which a box's centre and size are smoothed."""
+MOST_SHIFT, REWEIGHTINGS = 0.25, 8
+"""Boxes in a row that smoothing shifts by more than this share of their size, as it would a ball's on its
+arc, count four times as much, up to so many times over."""
+FLIGHT_GATE = 22.5
+"""The NIS of position and velocity under which two fits are of one flight: chi-square's 99.9% point."""
 SETTLING = 10
 """Frames in which a new track's process noise is still its prior's, which allows for any target."""
 FEWEST = 3
@@ -86,13 +93,8 @@ def _joined(pieces: list[list[Track]]) -> list[list[Track]]:
     for row, piece in enumerate(pieces):
         end, size = piece[-1], _log_size(piece, piece[-1].time)
         for column in range(*starts.searchsorted([end.time, end.time + LONGEST_GAP], "right")):
-            gap, kept = starts[column] - end.time, 2 * end.axes
-            ahead, head = end.predict(gap), heads[column]
-            offset, spread = (
-                (head.mean - ahead.mean)[:kept],
-                (head.covariance + ahead.covariance)[:kept, :kept],
-            )
-            cost = offset @ np.linalg.solve(spread, offset) + ((first_sizes[column] - size) / SIZE_NOISE) ** 2
+            gap = starts[column] - end.time
+            cost = _nis(heads[column], end.predict(gap)) + ((first_sizes[column] - size) / SIZE_NOISE) ** 2
             if (gain := JOIN_GATE - cost - GAP_COST * gap) > 0:
                 pairs.append((row, column, gain))
     rows, columns, gains = np.reshape(pairs, (-1, 3)).T
@@ -107,6 +109,13 @@ def _joined(pieces: list[list[Track]]) -> list[list[Track]]:
         chain_of[index] = chain_of[earlier[index]] if index in earlier else chains[-1]
         chain_of[index] += piece
     return chains
+
+
+def _nis(first: Gaussian, second: Gaussian) -> float:
+    """Of the difference between two states' positions and velocities."""
+    kept = 2 * len(first.mean) // 3
+    offset, spread = (first.mean - second.mean)[:kept], (first.covariance + second.covariance)[:kept, :kept]
+    return float(offset @ np.linalg.solve(spread, offset))
 
 
 def _log_size(piece: list[Track], time: float) -> float:
@@ -133,6 +142,8 @@ def _filled(measured: list[Track], times: list[float]) -> list[Track]:
 def _smoothed(tracks: list[Track]) -> tuple[list[Gaussian], Array]:
     """The beliefs by the Rauch-Tung-Striebel pass, and the densities of each step's own process noise."""
     axes, densities = tracks[0].axes, np.array([track.densities for track in tracks])
+    if not densities.any():  # only a flight has no process noise
+        return _smoothed_flights(tracks), frozen(densities)
     densities[:SETTLING] = np.minimum(densities[:SETTLING], densities[min(SETTLING, len(tracks) - 1)])
     models = [transition(axes, round(later.time - track.time, 9)) for track, later in pairwise(tracks)]
     moments, smooth_back = np.array([track.belief.moments for track in tracks]), back_smoother(3 * axes)
@@ -143,6 +154,21 @@ def _smoothed(tracks: list[Track]) -> tuple[list[Gaussian], Array]:
     return [Gaussian.from_moments(each) for each in frozen(moments)], frozen(densities)
 
 
+def _smoothed_flights(tracks: list[Track]) -> list[Gaussian]:
+    """A flight's last fit holds all of its observations, so it is carried back for as long as it agrees.
+
+    In the gap after a bounce, the flight changes where the two parabolas are nearest.
+    """
+    beliefs, apart = [tracks[-1].belief], math.inf
+    for track, later in reversed(list(pairwise(tracks))):
+        F, after = np.linalg.inv(transition(3, round(later.time - track.time, 9))[0]), beliefs[-1]
+        back = Gaussian.from_arrays(F @ after.mean, symmetric(F @ after.covariance @ F.T))
+        distance = math.inf if track.seen else math.dist(back.mean[:3], track.position)
+        beliefs.append(back if distance < apart or _nis(back, track.belief) < FLIGHT_GATE else track.belief)
+        apart = distance
+    return beliefs[::-1]
+
+
 def _boxes(tracks: list[Track]) -> list[Array | None]:
     """Smoothing splines through the detected boxes' centres and log sizes."""
     seen = np.array([track.box is not None for track in tracks])
@@ -150,15 +176,22 @@ def _boxes(tracks: list[Track]) -> list[Array | None]:
         return [None] * len(tracks)
     boxes = np.array([(0, 0, 1, 1) if track.box is None else track.box for track in tracks])
     dt = (tracks[-1].time - tracks[0].time) / (len(tracks) - 1)
-    centres = _spline((boxes[:, :2] + boxes[:, 2:]) / 2, seen, CENTRE_TIME / dt)
-    sizes = np.exp(_spline(np.log(boxes[:, 2:] - boxes[:, :2]), seen, SIZE_TIME / dt))
+    detected, weights = (boxes[:, :2] + boxes[:, 2:]) / 2, seen.astype(float)
+    sizes = np.exp(_spline(np.log(boxes[:, 2:] - boxes[:, :2]), weights, SIZE_TIME / dt))
+    for _ in range(REWEIGHTINGS):
+        centres = _spline(detected, weights, CENTRE_TIME / dt)
+        shifts = median_filter((centres - detected)[seen], (5, 1), mode="nearest")  # outliers stay smoothed
+        shifted = np.flatnonzero(seen)[np.sum(shifts**2, axis=1) > MOST_SHIFT**2 * sizes[seen].prod(axis=1)]
+        if not len(shifted):
+            break
+        weights[shifted] *= 4
     return list(frozen(np.hstack([centres - sizes / 2, centres + sizes / 2])))
 
 
-def _spline(values: Array, seen: Array, frames: float) -> Array:
-    """Whittaker's smoother: least squares on residuals and second differences, over so many frames."""
+def _spline(values: Array, weights: Array, frames: float) -> Array:
+    """Whittaker's smoother: least squares on weighted residuals and second differences, over `frames`."""
     count, bands = len(values), np.zeros((3, len(values)))
     for lag, products in enumerate(([1, 4, 1], [-2, -2], [1])):
         bands[lag, : count - lag] = frames**4 * np.convolve(np.ones(count - 2), products)
-    bands[0] += seen
-    return solveh_banded(bands, values * seen[:, None], lower=True)
+    bands[0] += weights
+    return solveh_banded(bands, values * weights[:, None], lower=True)

@@ -45,18 +45,19 @@ def assemble(
 
     grid = draw_map(counts.watch(in_frame()) if counts else in_frame(), resolution)
     rows, local = np.array(list(keyframes), np.int64), np.column_stack(between(frame, poses.T))
-    mapping = Mapping(grid, times, poses, parts, rows, np.empty(0), np.empty((0, 2)))
     if not len(rows):
-        return replace(mapping, fault="no scan has enough ranges within the lidar's limits")
+        blank = "no scan has enough ranges within the lidar's limits"
+        return Mapping(grid, times, poses, parts, rows, np.empty(0), np.empty((0, 2)), blank)
 
     conflicts, points = _conflicts(grid, keyframes, local, parts)
     path = local[np.isfinite(local).all(axis=1)]
-    grid = cropped(without_stray_rays(with_panes(grid, np.concatenate(glints), path), path))
+    grid = with_panes(grid, np.concatenate(glints), path)  # frees the drawn grid and its ray-casting tables
+    grid = cropped(without_stray_rays(grid, path))
     changes: list[MapChange] = []
     if old and counts:
         grid, changes = updated(old, grid, counts, path)
     points = np.column_stack(transform(frame, *points.T))
-    mapping = replace(mapping, grid=grid, conflicts=conflicts, conflict_points=points, changes=tuple(changes))
+    mapping = Mapping(grid, times, poses, parts, rows, conflicts, points, changes=tuple(changes))
     reason, row = fault or fault_of_scans(rows, conflicts) or Fault("")
     when = f"at {mapping.elapsed(row):,.0f} s, " if row >= 0 else ""
     return replace(mapping, fault=when + reason, fault_row=int(row))

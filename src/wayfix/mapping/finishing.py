@@ -1,6 +1,7 @@
 """What makes a drawn map ready to use: walls along its axes, no stray rays, and no spare margin."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
@@ -44,16 +45,17 @@ def _within_eighth(angles: Array) -> Array:
 
 def without_stray_rays(grid: OccupancyGrid, path: Array) -> OccupancyGrid:
     """Keep the free space that was seen as an area, and that the (n, 3) `path` is connected to."""
-    window, free = 2 * max(round(WINDOW / grid.resolution) // 2, 1) + 1, grid.cells == FREE
-    seen = ndimage.uniform_filter((grid.cells != UNKNOWN) * np.uint8(100), window) >= 100 * LEAST_SEEN
+    window = 2 * max(round(WINDOW / grid.resolution) // 2, 1) + 1
     driven = ndimage.maximum_filter(driven_cells(grid, path), window)
-    floor = free & ndimage.maximum_filter(seen | driven, window)
+    floor = ndimage.uniform_filter((grid.cells != UNKNOWN) * np.uint8(100), window) >= 100 * LEAST_SEEN
+    floor = (grid.cells == FREE) & ndimage.maximum_filter(floor | driven, window)
     # Through a gap that no robot passes, as beside a pane, only a pocket counts as connected.
     clear = floor & ~ndimage.maximum_filter(grid.cells == OCCUPIED, 2 * int(GAP / 2 / grid.resolution) + 1)
     beyond = _unreached(clear, driven, POCKET / grid.resolution**2)
     floor &= ~ndimage.maximum_filter(beyond, window) | clear & ~beyond
-    kept = floor & ~_unreached(floor, driven)
-    return OccupancyGrid(np.where(free & ~kept, UNKNOWN, grid.cells), grid.resolution, grid.origin)
+    del clear, beyond  # a large map has tens of millions of cells
+    floor &= ~_unreached(floor, driven)
+    return replace(grid, cells=np.where((grid.cells == FREE) & ~floor, UNKNOWN, grid.cells))
 
 
 def driven_cells(grid: OccupancyGrid, path: Array) -> Array:
@@ -66,10 +68,10 @@ def driven_cells(grid: OccupancyGrid, path: Array) -> Array:
 def _unreached(mask: Array, seeds: Array, least: float = 0) -> Array:
     """The connected pieces of `mask` that hold none of the `seeds`, and have more than `least` cells."""
     pieces, count = ndimage.label(mask)
-    bands = np.array_split(pieces, 64)  # NumPy widens indices to 64 bits, so take a few rows at a time
-    chosen: Array = np.sum([np.bincount(band.ravel(), minlength=count + 1) for band in bands], axis=0) > least
-    chosen[0] = chosen[pieces[seeds & mask]] = False
-    return np.vstack([chosen[band] for band in bands])
+    bands = np.array_split(pieces, 64)  # `bincount` widens to 64 bits, so take a few rows at a time
+    chosen = np.asarray(sum(np.bincount(band.ravel(), minlength=count + 1) for band in bands)) > least
+    chosen[0] = chosen[pieces[seeds]] = False
+    return chosen[pieces]
 
 
 def cropped(grid: OccupancyGrid) -> OccupancyGrid:

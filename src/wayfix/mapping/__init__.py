@@ -20,6 +20,6 @@
    first visits to places nearby, all in one problem.
 8. Drawing. A cell is occupied if a quarter of the beams that reach it end there, which clears people away.
    The longer the robot stands, the fewer of its scans are drawn.
-9. Updating. A look at a cell is 20 scans, and an old map's cell changes if three quarters of the looks agree.
-   A thing under 0.65 m across needs three looks.
+9. Updating. An epoch is 20 scans, and an old map's cell changes if three quarters of the epochs that saw it
+   agree. A thing under 0.65 m across needs three epochs.
 """

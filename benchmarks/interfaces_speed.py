@@ -1,8 +1,8 @@
 """The library, cold and warm.
 
 Each row builds its classes and runs them on a simulated input, in CPU time. Each table starts with an empty
-cache, so *cold*, the first call, compiles whatever no row above has. *Tenfold* is a warm call at ten times
-the size, and *MB* is what that adds to the resident size.
+cache, so *cold*, the first call, compiles whatever neither a row above nor making its input has. *Tenfold*
+is a warm call at ten times the size, and *MB* is what that adds to the resident size.
 """
 
 import ctypes

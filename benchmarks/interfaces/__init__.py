@@ -1,7 +1,7 @@
 """The cases of `interfaces_speed`: one module for each part of the library, each with a list `CASES`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,12 @@ class Case:
     size: int
     unit: str  # what the size counts
     prepare: Callable[[int], Callable[[], object]]
+    minor: bool = False
+    """Whether the page has its row only if that stands out."""
+
+
+def minor(*cases: Case) -> list[Case]:
+    return [replace(case, minor=True) for case in cases]
 
 
 def together(*calls: Callable[[], object]) -> Callable[[], object]:

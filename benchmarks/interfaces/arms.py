@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.interfaces import Case, each
+from benchmarks.interfaces import Case, each, minor
 from wayfix.arm import DampedLeastSquares, NotReachedError, random_moves, reach, train
 from wayfix.formats.moves import read_moves
 from wayfix.formats.urdf import read_arm
@@ -94,15 +94,17 @@ def grasping(count):
 
 
 CASES = [
-    Case("`read_arm`", 100, "joints", reading_a_urdf),
-    Case("`read_moves`", 10_000, "rows", reading_a_log),
-    Case("`train`", 2000, "moves", training),
-    Case(
-        "`LearnedController`, `DampedLeastSquares`",
-        *(1000, "steps"),
-        each(stepping(learned), stepping(lambda: DampedLeastSquares(arm()))),
+    *minor(
+        Case("`read_arm`", 100, "joints", reading_a_urdf),
+        Case("`read_moves`", 10_000, "rows", reading_a_log),
+        Case("`train`", 2000, "moves", training),
+        Case(
+            "`LearnedController`, `DampedLeastSquares`",
+            *(1000, "steps"),
+            each(stepping(learned), stepping(lambda: DampedLeastSquares(arm()))),
+        ),
+        Case("`reach`", 100, "targets", reaching),
     ),
-    Case("`reach`", 100, "targets", reaching),
     Case("`calibrate`", 1, "robot", calibrating),
     Case("`grasp`", 1, "attempt", grasping),
 ]

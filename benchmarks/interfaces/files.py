@@ -12,7 +12,7 @@ import numpy as np
 from rosbags.convert import convert
 
 from benchmarks.inputs import write_detections
-from benchmarks.interfaces import Case, each
+from benchmarks.interfaces import Case, each, minor
 from wayfix import OccupancyGrid, Scan, read_log, read_map
 from wayfix.formats.bags.writer import open_bag, write_bag
 from wayfix.formats.detections import read_detections
@@ -123,16 +123,20 @@ CONTAINERS = ("run", "mcap", "zstd"), ("run", "sqlite3", None), ("run.bag", "", 
 CASES = [
     Case("`read_log`, MCAP", 500, "scans", reading(mcap)),
     Case("... `since` its last tenth", 500, "scans", reading_the_end),
-    Case(
-        "... zstd, SQLite, ROS 1",
-        *(500, "scans"),
-        each(*(reading(partial(converted, *container)) for container in CONTAINERS)),
+    *minor(
+        Case(
+            "`read_log`: zstd, SQLite, ROS 1",
+            *(500, "scans"),
+            each(*(reading(partial(converted, *container)) for container in CONTAINERS)),
+        ),
+        Case("`read_log`, gzipped CARMEN", 500, "scans", reading(carmen)),
+        Case("`write_bag`", 500, "scans", lambda count: partial(write_bag, new("run.mcap"), scans(count))),
+        Case("`write_map`, `read_map`", 4_000_000, "cells", saving_map),
+        Case("`read_trajectory`", 10_000, "rows", reading_poses),
+        Case("`write_estimates`", 10_000, "rows", writing_estimates),
     ),
-    Case("... gzipped CARMEN", 500, "scans", reading(carmen)),
-    Case("`write_bag`", 500, "scans", lambda count: partial(write_bag, new("run.mcap"), scans(count))),
-    Case("`write_map`, `read_map`", 4_000_000, "cells", saving_map),
-    Case("`read_trajectory`", 10_000, "rows", reading_poses),
-    Case("`write_estimates`", 10_000, "rows", writing_estimates),
     Case("`read_detections`", 1000, "frames", reading_detections),
-    Case("`TransformTree`", 10_000, "poses", looking_up),
+    *minor(
+        Case("`TransformTree`", 10_000, "poses", looking_up),
+    ),
 ]

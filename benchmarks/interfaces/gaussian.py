@@ -5,7 +5,7 @@ from functools import partial
 import numba
 import numpy as np
 
-from benchmarks.interfaces import Case, each
+from benchmarks.interfaces import Case, each, minor
 from wayfix import filters as f
 
 PRIOR, DT = f.Gaussian(np.zeros(4), np.full(4, 9.0)), 0.2
@@ -94,32 +94,41 @@ def named_states(steps):
 
 
 CASES = [
-    Case("`KalmanFilter`, stepping", 5000, "steps", stepping(f.KalmanFilter, CALM, GPS)),
-    Case("... `run`, `smooth`", 50_000, "steps", smoothing(f.KalmanFilter, CALM, GPS)),
-    Case(
-        "`InformationFilter`, smoothed",
-        *(50_000, "steps"),
-        smoothing(f.InformationFilter, CALM, GPS, prior=f.Information.nothing(4)),
-    ),
-    Case(
-        "`ExtendedKalmanFilter`, `ExtendedInformationFilter`, stepping",
-        *(500, "steps"),
-        each(stepping(f.ExtendedKalmanFilter, *PLAIN), stepping(f.ExtendedInformationFilter, *PLAIN)),
+    *minor(
+        Case("`KalmanFilter`, stepping", 5000, "steps", stepping(f.KalmanFilter, CALM, GPS)),
+        Case("`KalmanFilter`, smoothed", 50_000, "steps", smoothing(f.KalmanFilter, CALM, GPS)),
+        Case(
+            "`InformationFilter`, smoothed",
+            *(50_000, "steps"),
+            smoothing(f.InformationFilter, CALM, GPS, prior=f.Information.nothing(4)),
+        ),
+        Case(
+            "`ExtendedKalmanFilter`, `ExtendedInformationFilter`, stepping",
+            *(500, "steps"),
+            each(stepping(f.ExtendedKalmanFilter, *PLAIN), stepping(f.ExtendedInformationFilter, *PLAIN)),
+        ),
     ),
     Case("`Manifold`: a rotation, smoothed", 200, "steps", turning),
-    Case("`UnscentedKalmanFilter`, smoothed", 500, "steps", smoothing(f.UnscentedKalmanFilter, *PLAIN)),
-    Case("... `@njit` models", 20_000, "steps", smoothing(f.UnscentedKalmanFilter, *COMPILED)),
-    Case(
-        "`GaussianSumFilter`, smoothed", 50, "steps", smoothing(f.GaussianSumFilter, CALM, OUTLIERS, most=8)
+    *minor(
+        Case("`UnscentedKalmanFilter`, smoothed", 500, "steps", smoothing(f.UnscentedKalmanFilter, *PLAIN)),
+        Case(
+            "`UnscentedKalmanFilter`, `@njit`", 20_000, "steps", smoothing(f.UnscentedKalmanFilter, *COMPILED)
+        ),
+        Case(
+            "`GaussianSumFilter`, smoothed",
+            50,
+            "steps",
+            smoothing(f.GaussianSumFilter, CALM, OUTLIERS, most=8),
+        ),
+        Case(
+            "`InteractingMultipleModels`, smoothed",
+            *(100, "steps"),
+            smoothing(f.InteractingMultipleModels, [CALM, WILD], GPS),
+        ),
+        Case("`Timeline`, a fifth late", 1000, "readings", timeline),
+        Case("`learn_noise`, 5 iterations", 10_000, "steps", learning),
+        Case("`GaussianMixture.merge`", 500, "components", merging),
+        Case("`HistogramFilter`, 5 steps", 20_000, "cells", grid),
+        Case("`DiscreteBayesFilter`, 30 states", 500, "steps", named_states),
     ),
-    Case(
-        "`InteractingMultipleModels`, smoothed",
-        *(100, "steps"),
-        smoothing(f.InteractingMultipleModels, [CALM, WILD], GPS),
-    ),
-    Case("`Timeline`, a fifth late", 1000, "readings", timeline),
-    Case("`learn_noise`, 5 iterations", 10_000, "steps", learning),
-    Case("`GaussianMixture.merge`", 500, "components", merging),
-    Case("`HistogramFilter`, 5 steps", 20_000, "cells", grid),
-    Case("`DiscreteBayesFilter`, 30 states", 500, "steps", named_states),
 ]

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.interfaces import Case, each
+from benchmarks.interfaces import Case, each, minor
 from wayfix.evaluation.pose_error import associate
 from wayfix.formats.landmarks import read_run
 from wayfix.formats.landmarks.tables import write_run
@@ -83,21 +83,23 @@ CASES = [
     Case("`slam.build_map`", 50, "scans", mapping),
     Case("... `update`", 50, "scans", partial(mapping, update=ROOM.world.grid())),
     Case("... two logs", 50, "scans each", merging),
-    Case("... `filter_only`", 20, "scans", partial(mapping, filter_only=True)),
-    Case("`map_along`", 100, "scans", drawing),
-    Case("`read_run`", 2, "laps", reading),
-    Case("`landmarks.localize`", 1, "lap", localizing),
-    Case("`landmarks.build_map`, no identities", 1, "lap", mapping_landmarks),
-    Case(
-        "`LandmarkLocalizer`, four methods",
-        *(50, "landmarks"),
-        live_by(LandmarkLocalizer, "mht", "ekf", "ukf", "particle"),
+    *minor(
+        Case("... `filter_only`", 20, "scans", partial(mapping, filter_only=True)),
+        Case("`map_along`", 100, "scans", drawing),
+        Case("`read_run`", 2, "laps", reading),
+        Case("`landmarks.localize`", 1, "lap", localizing),
+        Case("`landmarks.build_map`, no identities", 1, "lap", mapping_landmarks),
+        Case(
+            "`LandmarkLocalizer`, four methods",
+            *(50, "landmarks"),
+            live_by(LandmarkLocalizer, "mht", "ekf", "ukf", "particle"),
+        ),
+        Case(
+            "`LandmarkSlam`, both FastSLAMs",
+            50,
+            "landmarks",
+            live_by(landmarks.LandmarkSlam, "fastslam1", "fastslam2"),
+        ),
+        Case("`LandmarkSlam`, `ekf-slam`", 20, "landmarks", live_by(landmarks.LandmarkSlam, "ekf-slam")),
     ),
-    Case(
-        "`LandmarkSlam`, both FastSLAMs",
-        50,
-        "landmarks",
-        live_by(landmarks.LandmarkSlam, "fastslam1", "fastslam2"),
-    ),
-    Case("... `ekf-slam`", 20, "landmarks", live_by(landmarks.LandmarkSlam, "ekf-slam")),
 ]

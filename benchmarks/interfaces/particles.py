@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 import wayfix
-from benchmarks.interfaces import Case, each, together
+from benchmarks.interfaces import Case, each, minor, together
 from wayfix.evaluation import pose_error
 from wayfix.filters import Gaussian, LinearMotion, LinearSensor, Motion, ParticleFilter, Sensor
 from wayfix.filters import particles as parts
@@ -129,24 +129,38 @@ def pose_errors(count):
 
 N = "particles"
 CASES = [
-    Case("`ParticleFilter`, `@njit` models", 100_000, N, partial(filtering, COMPILED)),
-    Case("... vectorized models", 100_000, N, partial(filtering, VECTORIZED)),
-    Case("... plain models", 1000, N, partial(filtering, (Motion(swing, Q), Sensor(sight, R)))),
-    Case("... ten proposals", 10_000, N, partial(with_each, "proposal", PROPOSALS)),
-    Case("... eight selections", 10_000, N, partial(with_each, "selection", SELECTIONS)),
-    Case("... six moves", 10_000, N, partial(with_each, "moves", MOVES)),
-    Case("... `KLD`, `LikelihoodSized`, `ConditionalMotion`", 10_000, N, each(sized, conditional)),
-    Case("`ParticleHistory.smooth`, `fit_noise`, `sample_noise`", 20, "steps", each(looking_back, learning)),
-    Case(
-        "`LikelihoodField`, `BeamModel`",
-        *(10_000, N),
-        each(partial(weighing, LikelihoodField), partial(weighing, BeamModel)),
+    *minor(
+        Case("`ParticleFilter`, `@njit` models", 100_000, N, partial(filtering, COMPILED)),
+        Case("`ParticleFilter`, vectorized models", 100_000, N, partial(filtering, VECTORIZED)),
+        Case(
+            "`ParticleFilter`, plain models",
+            1000,
+            N,
+            partial(filtering, (Motion(swing, Q), Sensor(sight, R))),
+        ),
+        Case("`ParticleFilter`, ten proposals", 10_000, N, partial(with_each, "proposal", PROPOSALS)),
+        Case("`ParticleFilter`, eight selections", 10_000, N, partial(with_each, "selection", SELECTIONS)),
+        Case("`ParticleFilter`, six moves", 10_000, N, partial(with_each, "moves", MOVES)),
+        Case(
+            "`ParticleFilter`, `KLD`, `LikelihoodSized`, `ConditionalMotion`",
+            10_000,
+            N,
+            each(sized, conditional),
+        ),
+        Case(
+            "`ParticleHistory.smooth`, `fit_noise`, `sample_noise`", 20, "steps", each(looking_back, learning)
+        ),
+        Case(
+            "`LikelihoodField`, `BeamModel`",
+            *(10_000, N),
+            each(partial(weighing, LikelihoodField), partial(weighing, BeamModel)),
+        ),
+        Case("`Localizer`, every particle method, 4 scans", 2000, N, partial(localizing, WITH_PARTICLES)),
+        Case(
+            "`Localizer`: `extended-kalman`, `multi-hypothesis`, `markov`",
+            *(20, "scans"),
+            partial(localizing, ["extended-kalman", "multi-hypothesis", "markov"], None),
+        ),
+        Case("`pose_error`", 30_000, "poses", pose_errors),
     ),
-    Case("`Localizer`, every particle method, 4 scans", 2000, N, partial(localizing, WITH_PARTICLES)),
-    Case(
-        "... `extended-kalman`, `multi-hypothesis`, `markov`",
-        *(20, "scans"),
-        partial(localizing, ["extended-kalman", "multi-hypothesis", "markov"], None),
-    ),
-    Case("`pose_error`", 30_000, "poses", pose_errors),
 ]

@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.interfaces import Case, each
+from benchmarks.interfaces import Case, each, minor
 from benchmarks.tracking import CATCHER, random_throw
 from wayfix.arrays import Array
 from wayfix.formats.video import VideoWriter, read_video
@@ -132,19 +132,23 @@ def reading(path: Path) -> Call:
 
 
 CASES = [
-    Case("`MotionDetector`, 15 frames", 307_200, "pixels", partial(enlarged, MotionDetector)),
-    Case("`ViBe`, 15 frames", 307_200, "pixels", partial(enlarged, ViBe)),
-    Case("`Camera`, barrel and fisheye", 10_000, "pixels", placing),
-    Case("`Tracker`", 60, "frames", lambda n: tracking(frames(n), SMALL, RADIUS)),
-    Case("... 21 frames", 10, "targets", dotted),
-    Case("... `ballistic`, 640 x 480", 1, "throw", throws),
+    *minor(
+        Case("`MotionDetector`, 15 frames", 307_200, "pixels", partial(enlarged, MotionDetector)),
+        Case("`ViBe`, 15 frames", 307_200, "pixels", partial(enlarged, ViBe)),
+        Case("`Camera`, barrel and fisheye", 10_000, "pixels", placing),
+        Case("`Tracker`", 60, "frames", lambda n: tracking(frames(n), SMALL, RADIUS)),
+        Case("`Tracker`, 21 frames", 10, "targets", dotted),
+    ),
+    Case("`Tracker`, `ballistic`, 640 x 480", 1, "throw", throws),
     Case("`BoxTracker`, 20 frames", 100, "targets", walkers),
     Case("... 20 targets, smoothed", 200, "frames", partial(walkers, 20, smooth=True)),
     Case("`PointTracker`, 20 scans", 100, "targets", points),
-    Case("`VideoWriter`, WebM", 10, "frames", lambda n: partial(write, new("a.webm"), frames(n))),
-    Case(
-        "`read_video`: MP4, JPEGs",
-        *(60, "frames"),
-        each(lambda n: reading(write(new("a.mp4"), frames(n))), lambda n: reading(folder(n))),
+    *minor(
+        Case("`VideoWriter`, WebM", 10, "frames", lambda n: partial(write, new("a.webm"), frames(n))),
+        Case(
+            "`read_video`: MP4, JPEGs",
+            *(60, "frames"),
+            each(lambda n: reading(write(new("a.mp4"), frames(n))), lambda n: reading(folder(n))),
+        ),
     ),
 ]

@@ -30,24 +30,13 @@ LINEAR = LinearMotion([[1, 0.1], [-0.1, 0.9]], Q), LinearSensor(np.eye(2), R)
 COMPILED = Motion(numba.njit(swing), Q), Sensor(numba.njit(sight), R)
 VECTORIZED = Motion(swing, Q, vectorized=True), Sensor(sight, R, vectorized=True)
 PROPOSALS = (
-    *(
-        parts.Optimal(),
-        parts.ExtendedProposal(),
-        parts.UnscentedProposal(),
-        parts.Auxiliary(),
-        parts.Annealed(),
-    ),
-    *(parts.RealTime(), parts.Dual(), parts.Mixture(), parts.HeavyTailed(), parts.Adaptive()),
+    *(parts.Optimal(), parts.ExtendedProposal(), parts.UnscentedProposal(), parts.Auxiliary()),
+    *(parts.Annealed(), parts.RealTime(), parts.Dual(), parts.Mixture()),
+    *(parts.HeavyTailed(), parts.Adaptive()),
 )
 SELECTIONS = (
-    *(
-        parts.Partial(),
-        parts.Generalized(),
-        parts.RejectionControl(),
-        parts.Sharing(0.2),
-        parts.Crowding(0.2),
-    ),
-    *(parts.Coevolution(0.2), parts.GaussianFit(), parts.GaussianSumFit()),
+    *(parts.Partial(), parts.Generalized(), parts.RejectionControl(), parts.Sharing(0.2)),
+    *(parts.Crowding(0.2), parts.Coevolution(0.2), parts.GaussianFit(), parts.GaussianSumFit()),
 )
 MOVES = (
     *(parts.Metropolis(), parts.Regularize(), parts.Genetic(), parts.Tournament()),

@@ -1,10 +1,11 @@
 """The library, cold and warm.
 
-Each row builds its classes and runs them on a simulated input, in CPU time. Each table starts with an empty
-cache, so *cold*, the first call, compiles whatever no earlier case or its input has. *Tenfold* is a warm
-call at ten times the size, and *MB* is what that adds to the resident size. Minor cases are left out unless
-they compile for 5 s, grow fifteenfold or add 200 MB: `python -m benchmarks.interfaces_speed MODULE` prints
-all of a module of `benchmarks/interfaces`.
+Each row builds its classes and runs them on a simulated input, in CPU time, which on large inputs may be
+mostly the system's for fresh memory. Each table starts with an empty cache, so *cold*, the first call,
+compiles whatever no earlier case or its input has. *Tenfold* is a warm call at ten times the size, and *MB*
+is what that adds to the resident size. Minor cases are left out unless they compile for 5 s, grow
+fifteenfold or add 200 MB: `python -m benchmarks.interfaces_speed MODULE` prints all of a module of
+`benchmarks/interfaces`.
 """
 
 import ctypes

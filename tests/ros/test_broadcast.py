@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from tests.ros.closed_loop import TransformBuffer
+from wayfix.formats.messages import TRANSFORMS, encode_transforms, links_of, typestore
+from wayfix.geometry.spatial import Transform
 from wayfix.poses.estimate import NO_GUESS, Estimate
 from wayfix.ros.broadcast import PostDating, is_drivable
 
@@ -33,3 +35,11 @@ def test_each_jump_takes_effect_at_once_and_a_small_correction_sends_one_stamp()
             buffer.add(stamp, correction)
     assert counts[:-2] == [1] * 20
     assert [buffer.at(time / 100)[0] for time in range(231, 330)] == pytest.approx([5.0] * 99)
+
+
+@pytest.mark.parametrize("length", range(9))
+def test_transforms_are_encoded_as_rosbags_reads_them(length):
+    parent, child, pose = "m" * length, "é" + "o" * (2 * length), Transform(1, 2, 3, 0.5, -0.5, 0.5, 0.5)
+    data = encode_transforms(parent, child, [1.25, 1.7e9, 3.0], pose)
+    links = links_of(typestore("cdr").deserialize_cdr(data, TRANSFORMS))
+    assert links == [(parent, child, stamp, pose) for stamp in (1.25, 1.7e9, 3.0)]

@@ -1,6 +1,8 @@
 """ROS messages as the library's types. A message may come from a bag or from rclpy: the fields agree."""
 
 import math
+import struct
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -18,6 +20,7 @@ GRID = "nav_msgs/msg/OccupancyGrid"
 IMU = "sensor_msgs/msg/Imu"
 POSE = "geometry_msgs/msg/PoseWithCovarianceStamped"
 FIX_TYPES = (POSE, ODOMETRY, "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/PointStamped")
+LITTLE_ENDIAN_CDR = b"\0\1\0\0"
 PLANAR_BLOCK = np.ix_([0, 1, 5], [0, 1, 5])
 """Where x, y and yaw are in a 6 x 6 covariance."""
 
@@ -77,6 +80,18 @@ def links_of(message: Any) -> list[tuple[str, str, float, Transform | None]]:
         )
         for link in message.transforms
     ]
+
+
+def encode_transforms(parent: str, child: str, stamps: Sequence[float], pose: Transform) -> bytes:
+    """A TFMessage in CDR, with one pose at each stamp. rclpy sends bytes in half the time of a message."""
+    data = struct.pack("<I", len(stamps))
+    for time in stamps:
+        data += struct.pack("<iI", *split_stamp(time))
+        for name, alignment in ((parent.encode(), 4), (child.encode(), 8)):
+            data += struct.pack("<I", len(name) + 1) + name + b"\0"
+            data += bytes(-len(data) % alignment)
+        data += struct.pack("<7d", *pose)
+    return LITTLE_ENDIAN_CDR + data
 
 
 def grid_of(message: Any) -> OccupancyGrid:

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from geometry_msgs.msg import PoseWithCovarianceStamped, TransformStamped
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav2_msgs.msg import Particle, ParticleCloud
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from std_msgs.msg import Header, String
 from tf2_msgs.msg import TFMessage
 
-from wayfix.formats.messages import spatial_covariance, split_stamp
+from wayfix.formats.messages import encode_transforms, spatial_covariance, split_stamp
 from wayfix.geometry.spatial import to_spatial
 from wayfix.poses.algebra import transform_of
 from wayfix.poses.estimate import Estimate, PoseBelief
@@ -35,25 +35,17 @@ class Outputs:
         self._status = node.create_publisher(String, "localization_status", LATCHED)
         self._drivable = node.create_publisher(String, "localization_drivable", LATCHED)
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        # These two go out for every scan, and rclpy is slow to build a message.
-        self._correction = TFMessage(transforms=[TransformStamped()])
-        self._estimate = PoseWithCovarianceStamped()
+        self._estimate = PoseWithCovarianceStamped()  # kept, since rclpy is slow to build a message
 
     def transform(self, parent: str, child: str, stamps: Sequence[float], pose: Any) -> None:
         """Send the pose of one frame in another, planar or a `Transform`, with each of these stamps."""
-        message = self._correction
-        if len(stamps) > 1:
-            message = TFMessage(transforms=[TransformStamped() for _ in stamps])
-        for link, time in zip(message.transforms, stamps):
-            link.child_frame_id = child
-            _stamp(link.header, parent, time)
-            _fill(link.transform.translation, link.transform.rotation, pose)
-        self._transforms.publish(message)
+        self._transforms.publish(encode_transforms(parent, child, stamps, to_spatial(pose)))
 
     def pose(self, frame: str, time: float, estimate: Estimate) -> None:
         """Send `amcl_pose`."""
         message = self._estimate
-        _stamp(message.header, frame, time)
+        message.header.frame_id = frame
+        message.header.stamp.sec, message.header.stamp.nanosec = split_stamp(time)
         _fill(message.pose.pose.position, message.pose.pose.orientation, transform_of(estimate.whole[0]))
         message.pose.covariance = spatial_covariance(estimate.whole[1])
         self._pose.publish(message)
@@ -86,11 +78,6 @@ class Outputs:
 
     def _now(self, frame: str) -> Header:
         return Header(stamp=now(self._node), frame_id=frame)
-
-
-def _stamp(header: Header, frame: str, time: float) -> None:
-    header.frame_id = frame
-    header.stamp.sec, header.stamp.nanosec = split_stamp(time)
 
 
 def _fill(place: Any, turn: Any, pose: Any) -> None:

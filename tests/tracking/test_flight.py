@@ -70,6 +70,18 @@ def test_smoothing_keeps_a_bouncing_ball_on_its_parabolas_and_its_box_on_the_bal
     assert len(errors) > 85 and (np.max(errors, axis=0) < (0.2, 0.4)).all()
 
 
+def test_a_smoothed_flight_with_drag_is_as_good_as_it_says():
+    tracker, frames = BoxTracker(CAMERA, ballistic=True, size=0.22, smooth=True), list(bouncing_ball(0.04))
+    for index, (box, _, _) in enumerate(frames):
+        tracker.update([box], index / 60)
+    scores = [
+        (np.linalg.norm(track.position - position), nees(track.position - position, track.covariance[:3, :3]))
+        for tracks, (_, position, _) in zip(tracker.smoothed(), frames)
+        for track in tracks
+    ]
+    assert len(scores) > 85 and (np.mean(scores, axis=0) < (0.05, 7.8)).all()  # chi-square's 95% point
+
+
 def test_the_smoothed_flight_of_a_real_throw_stays_on_the_ball(data):
     lens = Camera.from_fov((640, 480), 0.87).at(body_pose((0, 0, 1)))
     tracker = Tracker(lens, ballistic=True, smooth=True)

@@ -30,6 +30,8 @@ LEAST_FACTOR = 0.1
 """The observations' variances are scaled to match the residuals, but by no less than this."""
 MOST_SPREAD = 0.2
 """Of the range: a position that is less certain than this is not reported."""
+_NODES, _WEIGHTS = np.linspace(0, 1, 5), np.array([1, 4, 2, 4, 1]) / 12
+"""Simpson's rule, by which drag is summed along a flight."""
 _SIZE, _OUTLINE, _DRAG = 6, 7, 8
 """The unknowns after position and velocity: the size, the width's bias in standard deviations, and k."""
 
@@ -84,6 +86,30 @@ class FlightEstimator:
         return None if self._belief is None else (self._belief, np.zeros(2))
 
 
+def along_flight(belief: Gaussian, age: float) -> Gaussian:
+    """A fitted flight's state `age` seconds from its own time."""
+    velocity, F = belief.mean[3:6], np.eye(9)
+    now = _braking(velocity)
+    to_k = now / (now @ now or 1)  # from the acceleration less gravity
+    effects = _drag_effects(velocity, to_k @ (belief.mean[6:] - GRAVITY), np.array([[age]]))
+    F[:3, 3:6], F[:, 6:] = age * np.eye(3), np.outer(effects, to_k)
+    mean = F @ (belief.mean - np.pad(GRAVITY, (6, 0))) + np.outer([age**2 / 2, age, 1], GRAVITY).ravel()
+    return Gaussian.from_arrays(mean, symmetric(F @ belief.covariance @ F.T))
+
+
+def _braking(velocity: Array) -> Array:
+    """The acceleration by drag, for k = 1."""
+    return -np.linalg.norm(velocity, axis=-1, keepdims=True) * velocity
+
+
+def _drag_effects(velocity: Array, k: float, ages: Array) -> Array:
+    """(3, n, 3): what drag adds to position, velocity and acceleration after (n, 1) `ages`, over k."""
+    spans = _NODES[:, None, None] * ages
+    braking = _braking(velocity + spans * (GRAVITY + k * _braking(velocity + GRAVITY * spans / 2)))
+    position, change = np.tensordot([_WEIGHTS * (1 - _NODES), _WEIGHTS], braking, 1)
+    return np.array([position * ages**2, change * ages, braking[-1]])
+
+
 def _fit(bearings: deque[_Bearing], now: float, size: float | None) -> tuple[Gaussian | None, float]:
     """The state at `now`, and the mean squared residual, in standard deviations, per degree of freedom."""
     stamps, values, noises, biases, poses = map(np.array, zip(*bearings))
@@ -104,9 +130,7 @@ def _fit(bearings: deque[_Bearing], now: float, size: float | None) -> tuple[Gau
     with np.errstate(all="ignore"):
         unknowns, _, _ = _solve(whiten @ linear, times(whiten, known), prior, strengths)
         for _ in range(ITERATIONS):
-            velocity = unknowns[3:6] + GRAVITY * ages / 3  # where drag acts, on the mean, over that time
-            braking = -np.linalg.norm(velocity, axis=1, keepdims=True) * velocity
-            motion[:, :, _DRAG] = times(inward, braking * ages**2 / 2)
+            motion[:, :, _DRAG] = times(inward, _drag_effects(unknowns[3:6], unknowns[_DRAG], ages)[0])
             local = motion @ unknowns + fall
             depths = local[:, 2:].copy()
             local[:, 2] = unknowns[_SIZE]
@@ -124,7 +148,7 @@ def _fit(bearings: deque[_Bearing], now: float, size: float | None) -> tuple[Gau
         return None, math.inf
 
     to_state = np.diag([1.0] * 6 + [0.0] * 3)
-    to_state[6:, _DRAG] = -np.linalg.norm(unknowns[3:6]) * unknowns[3:6]
+    to_state[6:, _DRAG] = _braking(unknowns[3:6])
     covariance = to_state @ spread @ to_state.T
     sideways = inward[-1, :2] * depths[-1]
     covariance[:3, :3] += sideways.T @ biases[-1, :2, :2] @ sideways

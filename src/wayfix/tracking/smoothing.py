@@ -13,8 +13,8 @@ from wayfix.arrays import Array, frozen
 from wayfix.errors import InputError
 from wayfix.filters import Gaussian
 from wayfix.filters.kernels import back_smoother
-from wayfix.filters.stacks import symmetric
 from wayfix.tracking.assignment import assign
+from wayfix.tracking.flight import along_flight
 from wayfix.tracking.modes import transition
 from wayfix.tracking.track import Track
 
@@ -159,12 +159,13 @@ def _smoothed_flights(tracks: list[Track]) -> list[Gaussian]:
 
     In the gap after a bounce, the flight changes where the two parabolas are nearest.
     """
-    beliefs, apart = [tracks[-1].belief], math.inf
-    for track, later in reversed(list(pairwise(tracks))):
-        F, after = np.linalg.inv(transition(3, round(later.time - track.time, 9))[0]), beliefs[-1]
-        back = Gaussian.from_arrays(F @ after.mean, symmetric(F @ after.covariance @ F.T))
+    beliefs, last, apart = [tracks[-1].belief], tracks[-1], math.inf
+    for track in reversed(tracks[:-1]):
+        back = along_flight(last.belief, track.time - last.time)
         distance = math.inf if track.seen else math.dist(back.mean[:3], track.position)
-        beliefs.append(back if distance < apart or _nis(back, track.belief) < FLIGHT_GATE else track.belief)
+        if not (distance < apart or _nis(back, track.belief) < FLIGHT_GATE):
+            back, last = track.belief, track
+        beliefs.append(back)
         apart = distance
     return beliefs[::-1]
 

@@ -46,6 +46,13 @@ def test_the_demo_closes_its_loop_and_its_map_serves_to_localize(cli, browse, tm
     assert (last.status, last.pose) == ("tracking", pytest.approx(poses[99], abs=0.05))
 
 
+def test_an_excerpt_counts_seconds_from_the_start_of_its_recording(cli, samples, tmp_path):
+    log, _ = record(samples, tmp_path)
+    assert cli("map", log, "--from", 4.9, "-o", tmp_path / "out").status == 0
+    assert summary(tmp_path / "out")["parts"][0]["start_s"] == pytest.approx(5.0)
+    assert "run.mcap at 5.0 s" in (tmp_path / "out/report.html").read_text()
+
+
 def test_known_poses_draw_the_map_in_their_own_frame(cli, samples, tmp_path):
     log, truth = record(samples, tmp_path)
     times, poses = read_trajectory(truth)

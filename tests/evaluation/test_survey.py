@@ -32,7 +32,7 @@ def test_a_corridor_is_loose_along_it_and_a_box_mends_that(cli, browse, tmp_path
 
     assert states(wayfix.read_map(out / "mask.yaml"), [(-2, 1), (11, 0), (11, 3)]).tolist() == [0, 50, -1]
     with (out / "places.csv").open() as file:
-        loose = [row for row in csv.DictReader(file) if row["word"] == "loose"]
+        loose = [row for row in csv.DictReader(file) if row["rating"] == "loose"]
     assert max(abs(np.sin(float(row["direction"]))) for row in loose) < 0.05
     summary = json.loads((out / "summary.json").read_text())
     assert (summary["reach_m"], 5 < summary["boxes"][0]["x"] < 17) == (5, True)
@@ -43,7 +43,7 @@ def test_a_corridor_is_loose_along_it_and_a_box_mends_that(cli, browse, tmp_path
 
 def test_a_symmetric_room_is_ambiguous_and_names_the_twin():
     found = surveying.survey(World(box(0, 0, 6, 4), (0, 0)).grid())
-    assert {each.word for each in found.findings} == {"ambiguous"}
+    assert {each.rating for each in found.findings} == {"ambiguous"}
     assert (
         np.median([np.hypot(each.x + each.rival_x, each.y + each.rival_y) for each in found.findings]) < 0.1
     )

@@ -33,6 +33,7 @@ class Excerpt:
         self.whole, self.files, self.notes = log, log.files, log.notes
         stamps = [scan.time for scan, _ in islice(log, SAMPLE)] or [0.0]
         self.clock = clock = LogClock(stamps[0])
+        self.recording_start = clock.start
         self._since = -math.inf if since is None else clock.stamp(since, "--from")
         after = None if since is None else self._since
         self._until = math.inf if until is None else clock.stamp(until, "--to", after)

@@ -82,7 +82,7 @@ def publish(
         # They all go, since a map's image is of no use without its YAML file.
         kept = next(path for n in count(1) if not os.path.lexists(path := out / f"earlier-{n}"))
         _move(in_the_way, out, kept)
-        notes.append(f"Moved to {kept}, as this command has no record of writing it so: {', '.join(foreign)}")
+        notes.append(f"Moved to {kept}, as edited or written by something else: {', '.join(foreign)}")
     _move([*new, MANIFEST], scratch, out)
     for name in stale:
         (out / name).unlink()

@@ -59,7 +59,7 @@ def assemble(
     points = np.column_stack(transform(frame, *points.T))
     mapping = Mapping(grid, times, poses, parts, rows, conflicts, points, changes=tuple(changes))
     reason, row = fault or fault_of_scans(rows, conflicts) or Fault("")
-    when = f"at {mapping.elapsed(row):,.0f} s, " if row >= 0 else ""
+    when = f"at {mapping.elapsed(row):,.1f} s, " if row >= 0 else ""
     return replace(mapping, fault=when + reason, fault_row=int(row))
 
 

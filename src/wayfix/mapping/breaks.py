@@ -13,7 +13,7 @@ from wayfix.mapping.drawing import draw_map
 from wayfix.mapping.front_end import GOOD_FIT, LOCAL_FRAMES
 from wayfix.mapping.keyframes import Keyframes, select_keyframes
 from wayfix.mapping.motions import measurements_in, motions_of
-from wayfix.mapping.result import Progress, Scans
+from wayfix.mapping.result import Progress, Scans, seconds_into
 from wayfix.mapping.soundness import too_few_overlap
 from wayfix.odometry import Odometry
 
@@ -49,7 +49,8 @@ def split_at_breaks(log: Scans, index: int, progress: Progress) -> list[Keyframe
         for (row, elapsed, cause), stop in zip(starts, [*(start.row for start in starts[1:]), None]):
             part = select_keyframes(islice(motions, stop and stop - row), odometry)
             parts.append(replace(part, log=index, first=row, start=elapsed, cause=cause))
-        return parts
+        before = seconds_into(log, parts[0].times[0]) if len(parts[0].times) else 0.0
+        return [replace(part, start=before + part.start) for part in parts]
 
     start = _Break(0, 0.0, "")
     (whole,) = follow(Odometry(), [start], "Matching scans")

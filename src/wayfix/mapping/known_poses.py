@@ -15,7 +15,7 @@ from wayfix.mapping.assembly import assemble
 from wayfix.mapping.drawing import worth_drawing
 from wayfix.mapping.keyframes import key_spacings
 from wayfix.mapping.motions import beams_of, motions_of, scans_in
-from wayfix.mapping.result import LogPart, Mapping, Progress, Scans, quietly
+from wayfix.mapping.result import LogPart, Mapping, Progress, Scans, quietly, seconds_into
 from wayfix.odometry import Odometry
 from wayfix.odometry.pairs import measurements_of
 
@@ -53,7 +53,7 @@ def map_along(
                 kept[row] = beams
             yield scan
 
-    parts = (LogPart(0, slice(0, len(times)), 0.0),)
+    parts = (LogPart(0, slice(0, len(times)), seconds_into(log, times[0])),)
     mapping = assemble(worth_drawing(scans(), first, sweeps, odometry), times, first, parts, kept, base)
     return replace(mapping, poses=poses)
 

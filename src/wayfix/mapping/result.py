@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -21,6 +21,19 @@ Progress = Callable[[Iterable[Any], str], Iterable[Any]]
 def quietly(items: Iterable[Any], doing: str) -> Iterable[Any]:
     """A `Progress` that shows nothing."""
     return items
+
+
+@runtime_checkable
+class PartOfRecording(Protocol):
+    """Scans that are cut from a longer recording."""
+
+    recording_start: float
+    """The stamp of its first scan, from which seconds are counted."""
+
+
+def seconds_into(log: Scans, first_stamp: float) -> float:
+    """How far into its recording a log begins, given the stamp of its own first scan."""
+    return float(first_stamp - log.recording_start) if isinstance(log, PartOfRecording) else 0.0
 
 
 class LogPart(NamedTuple):

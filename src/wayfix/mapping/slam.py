@@ -67,7 +67,8 @@ def build_map(
     maps += [replace(builder.finish(graph), apart=why) for graph, why in separate]
     main, *others = maps + blank
     if update is not None and not known and not main.fault:
-        main = replace(main, fault=f"the log cannot be placed on the old map, as {main.apart}")
+        remedy = "; if it is of this building, say where it begins with --start" * (start is None)
+        main = replace(main, fault=f"the log cannot be placed on the old map, as {main.apart}{remedy}")
     return replace(main, others=tuple(others), apart="")
 
 

@@ -46,6 +46,8 @@ def mapping_sections(
     view = map_view(mapping.grid, _layers(mapping, reference, logs), _moments(mapping, elapsed, logs))
     sections = _changes(mapping, old) if old is not None and not mapping.fault else []
     sections.append(Section("Rejected map" if mapping.fault else "Map", html=view))
+    if old is not None and mapping.fault:
+        sections.append(Section("Old map", "It is left as it was.", html=map_view(old, [])))
     if errors is not None:
         text = "From the reference, " + (
             "after one rigid alignment." if old is None else "with no alignment."
@@ -57,7 +59,11 @@ def mapping_sections(
             "or behind one of its walls. People and chairs do not count. "
             f"Over {MOST_CONFLICT:.0%}, the map is rejected."
         )
-        curve = over_time(elapsed[mapping.keyframes], {"conflict (%)": 100 * mapping.conflicts})
+        curves = {
+            "conflict": 100 * mapping.conflicts,
+            "limit": np.full(len(mapping.conflicts), 100 * MOST_CONFLICT),
+        }
+        curve = over_time(elapsed[mapping.keyframes], {"conflict (%)": curves})
         sections.append(Section("Conflict", text + joined, curve))
     for number, other in enumerate(mapping.others[:MOST_OTHERS], 2):
         view = map_view(other.grid, _layers(other, None, logs))
@@ -71,7 +77,7 @@ def _moments(mapping: Mapping, elapsed: Array, logs: Sequence[str]) -> list[Mome
     for frame in peaks(mapping.conflicts, MOMENTS):
         row = mapping.keyframes[frame]
         log = logs[mapping.part_of(row).log]
-        caption = f"{log} at {mapping.elapsed(row):,.0f} s: {mapping.conflicts[frame]:.0%} conflict"
+        caption = f"{log} at {mapping.elapsed(row):,.1f} s: {mapping.conflicts[frame]:.0%} conflict"
         robot = Layer("robot", "#111827", np.column_stack(transform(mapping.poses[row], *_ARROW)), "filled")
         moments.append(Moment(float(elapsed[row]), caption, [robot], mapping.poses[row, :2]))
     return moments
@@ -105,7 +111,7 @@ def _layers(mapping: Mapping, reference: Array | None, logs: Sequence[str]) -> l
     layers.append(Layer("conflicts", _RED, mapping.conflict_points, "dots", 3))
     if mapping.fault_row >= 0:
         before = places[: mapping.fault_row + 1]  # a scan that is repeated has no pose
-        name = f"the robot at {mapping.elapsed(mapping.fault_row):,.0f} s"
+        name = f"the robot at {mapping.elapsed(mapping.fault_row):,.1f} s"
         layers.append(Layer(name, _RED, before[np.isfinite(before[:, 0])][-1:] + CIRCLE, size=3))
     return layers
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from wayfix.evaluation.survey import MASK_VALUES, MapSurvey
 from wayfix.evaluation.survey.boxes import BOX
-from wayfix.evaluation.survey.starts import LOOSE, Word
+from wayfix.evaluation.survey.starts import LOOSE, Rating
 from wayfix.lidar.grid import OccupancyGrid
 from wayfix.report.map_view import MAX_LAYER_POINTS, Layer, map_view, segments
 from wayfix.report.page import Section
 
-COLOURS: dict[Word, str] = {"loose": "#fca5a5", "ambiguous": "#fcd34d"}
+COLOURS: dict[Rating, str] = {"loose": "#fca5a5", "ambiguous": "#fcd34d"}
 MOST_RIVALS = 25
 """Lines from a place to its rival. More would hide the map."""
 
@@ -21,13 +21,13 @@ def survey_sections(grid: OccupancyGrid, found: MapSurvey) -> list[Section]:
     weak = np.count_nonzero(found.mask.cells > 0)
     stride = math.ceil(max(math.sqrt(weak / MAX_LAYER_POINTS) * 1.2, 0.1 / grid.resolution))
     layers = []
-    for word, colour in COLOURS.items():
-        rows, columns = np.nonzero(found.mask.cells[::stride, ::stride] == MASK_VALUES[word])
+    for rating, colour in COLOURS.items():
+        rows, columns = np.nonzero(found.mask.cells[::stride, ::stride] == MASK_VALUES[rating])
         centres = np.column_stack(grid.to_world((stride * columns + 0.5, stride * rows + 0.5, 0.0))[:2])
-        layers.append(Layer(word, colour, centres, "cells", stride * grid.resolution))
+        layers.append(Layer(rating, colour, centres, "cells", stride * grid.resolution))
 
     table = np.array([(x, y, direction, *rival) for x, y, _, _, direction, *rival in found.findings])
-    loose = table[[each.word == "loose" for each in found.findings]]
+    loose = table[[each.rating == "loose" for each in found.findings]]
     doubtful = table[np.isfinite(table[:, 3])]
     half = 0.35 * found.spacing * np.column_stack([np.cos(loose[:, 2]), np.sin(loose[:, 2])])
     doubtful = doubtful[:: len(doubtful) // MOST_RIVALS + 1]
@@ -47,12 +47,11 @@ def survey_sections(grid: OccupancyGrid, found: MapSurvey) -> list[Section]:
     if found.boxes:
         boxes = [
             {
-                "box": number,
                 "x (m)": f"{box.x:.2f}",
                 "y (m)": f"{box.y:.2f}",
                 "helps (m²)": f"{box.helps:.1f}",
             }
-            for number, box in enumerate(found.boxes, 1)
+            for box in found.boxes
         ]
         text = (
             f"Each was tried as a box of {BOX:g} m. It helps the floor that is then no longer loose, or no "

@@ -98,9 +98,9 @@ def make_map(request: MapRequest, folder: Path, inputs: list[Path | None]) -> Ou
         summary["error"] = error_summary(errors)
 
     summary["events"] = [event._asdict() for event in events]
-    began, timeline = parts[0]["time"], None
-    if len(logs) == 1 and all(abs(part["time"] - began - part["start_s"]) < 1 for part in parts):
-        timeline = EventTimeline(clock_of(logs[0][1], began), events)
+    clock, timeline = clock_of(logs[0][1], parts[0]["time"]), None
+    if len(logs) == 1 and all(abs(part["time"] - clock.start - part["start_s"]) < 1 for part in parts):
+        timeline = EventTimeline(clock, events)
     else:  # there is no one clock to show them on
         summary["notes"] += notes_on_events(maps, names)
 

@@ -70,7 +70,7 @@ def make_survey(
     write_table(folder / "places.csv", Finding._fields, rows)
 
     floor = found.mask.cells[found.mask.cells != UNKNOWN]
-    shares = {word: float(np.mean(floor == value)) for word, value in MASK_VALUES.items()}
+    shares = {rating: float(np.mean(floor == value)) for rating, value in MASK_VALUES.items()}
     summary = {
         "map": site.name,
         "reach_m": reach,
@@ -90,7 +90,8 @@ def make_survey(
     for box in found.boxes[:1]:
         facts["Best box"] = f"at {box.x:.1f}, {box.y:.1f}, helps {box.helps:.0f} m²"
     loose, ambiguous = (
-        f"{100 * shares[word]:.2g}%" if shares[word] < 0.99 else "all" for word in ("loose", "ambiguous")
+        f"{100 * shares[rating]:.2g}%" if shares[rating] < 0.99 else "all"
+        for rating in ("loose", "ambiguous")
     )
     verdict = (
         f"The pose will be loose on {loose} of the floor."

@@ -9,14 +9,14 @@ from scipy.spatial import KDTree
 from wayfix.errors import InputError
 from wayfix.evaluation.survey.boxes import BoxSpot, best_boxes
 from wayfix.evaluation.survey.places import RADIUS, centres, floor_of, spread_over
-from wayfix.evaluation.survey.starts import BEAM_SPACING, Finding, StandingRobot, Word
+from wayfix.evaluation.survey.starts import BEAM_SPACING, Finding, Rating, StandingRobot
 from wayfix.geometry.angles import TURN
 from wayfix.lidar.grid import FREE, OCCUPIED, UNKNOWN, OccupancyGrid
 from wayfix.lidar.scan import MAX_RANGE
 from wayfix.localization.localizer import Localizer
 from wayfix.mapping.result import Progress, quietly
 
-MASK_VALUES: dict[Word, int] = {"good": FREE, "loose": 50, "ambiguous": OCCUPIED}
+MASK_VALUES: dict[Rating, int] = {"good": FREE, "loose": 50, "ambiguous": OCCUPIED}
 USUAL_REACH = 12.0
 """Metres: that of the commonest cheap lidars."""
 MOST_STARTS = 800
@@ -53,7 +53,7 @@ def survey(
     _, nearest = KDTree(places).query(np.argwhere(floor))
     boxes = best_boxes(grid, robot, findings, np.bincount(nearest) * grid.resolution**2, progress)
     cells = np.full(floor.shape, UNKNOWN, np.int8)
-    cells[floor] = np.take([MASK_VALUES[each.word] for each in findings], nearest)
+    cells[floor] = np.take([MASK_VALUES[each.rating] for each in findings], nearest)
     return MapSurvey(
         findings, stride * grid.resolution, boxes, OccupancyGrid(cells, grid.resolution, grid.origin)
     )

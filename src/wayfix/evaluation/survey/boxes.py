@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from wayfix.arrays import Array
 from wayfix.evaluation.survey.places import centres, spread_over
-from wayfix.evaluation.survey.starts import WORDS, Finding, StandingRobot
+from wayfix.evaluation.survey.starts import RATINGS, Finding, StandingRobot
 from wayfix.lidar.distance import distance_to
 from wayfix.lidar.grid import FREE, OCCUPIED, OccupancyGrid
 from wayfix.lidar.raycast import cast_rays
@@ -22,7 +22,7 @@ MOST_SPOTS, LEAST_GAIN = 1500, 1.0
 
 
 class BoxSpot(NamedTuple):
-    """A box here earns a better word for so many square metres that those before it did not."""
+    """A box here earns a better rating for so many square metres that those before it did not."""
 
     x: float
     y: float
@@ -33,8 +33,8 @@ def best_boxes(
     grid: OccupancyGrid, robot: StandingRobot, findings: list[Finding], areas: Array, progress: Progress
 ) -> list[BoxSpot]:
     """Try the spots that most weak floor sees well, and keep those that help most. Findings have `areas`."""
-    ranks = np.array([WORDS.index(each.word) for each in findings])
-    weak = ranks < WORDS.index("good")
+    ranks = np.array([RATINGS.index(each.rating) for each in findings])
+    weak = ranks < RATINGS.index("good")
     places, ranks, areas = np.array([each[:2] for each in findings])[weak], ranks[weak], areas[weak]
     spots, helped = _spots(grid), dict[int, Array]()
     # A loose pose is the worse, and the easier to mend.
@@ -43,7 +43,7 @@ def best_boxes(
         best = promise.sum(axis=1).argmax()
         tried, helped[best] = np.flatnonzero(promise[best]), np.zeros(len(places), bool)
         after = robot.try_all(_with_box(grid, spots[best]), places[tried], progress, "Trying a box")
-        helped[best][tried] = [WORDS.index(each.word) for each in after] > ranks[tried]
+        helped[best][tried] = [RATINGS.index(each.rating) for each in after] > ranks[tried]
         promise[:, tried] *= ~helped[best][tried] / 2  # a spot beside this one is likely to fail where it did
         promise[np.hypot(*(spots - spots[best]).T) < BOX + PASSAGE] = 0
 

@@ -19,11 +19,11 @@ from wayfix.localization.localizer import Localizer
 from wayfix.mapping.recognition import elsewhere
 from wayfix.mapping.result import Progress
 
-Word = Literal["loose", "ambiguous", "good"]
-WORDS: tuple[Word, ...] = get_args(Word)
+Rating = Literal["loose", "ambiguous", "good"]
+RATINGS: tuple[Rating, ...] = get_args(Rating)
 """From worst to best."""
 HEADINGS = 4
-"""Tried at each place if the lidar does not see all around. The word is what holds for half of them."""
+"""Tried at each place if the lidar does not see all around. The rating is what holds for half of them."""
 BEAM_SPACING, NOISE = math.radians(1), 0.01
 """Of the simulated lidar: radians, and metres of standard deviation."""
 SCANS, SEARCH_AREA = 3, 1000.0
@@ -37,7 +37,7 @@ class Finding(NamedTuple):
 
     x: float
     y: float
-    word: Word
+    rating: Rating
     deviation: float
     direction: float
     """After a known start: the standard deviation in the worst direction, and that direction."""
@@ -75,7 +75,7 @@ class StandingRobot:
         rng = np.random.default_rng([self._seed, *np.abs(np.rint(100 * point)).astype(int)])
         poses = [np.array([*point, yaw]) for yaw in wrap(self.headings + rng.uniform(0, TURN))]
         findings = [self._start_at(grid, pose, scans, rng) for pose in poses]
-        return sorted(findings, key=lambda each: WORDS.index(each.word))[(len(poses) - 1) // 2]
+        return sorted(findings, key=lambda each: RATINGS.index(each.rating))[(len(poses) - 1) // 2]
 
     def _start_at(self, grid: OccupancyGrid, pose: Array, scans: int, rng: np.random.Generator) -> Finding:
         seen, (x, y, _) = list(self._scans(grid, pose, scans, rng)), pose.tolist()
@@ -89,11 +89,11 @@ class StandingRobot:
         for scan in seen:
             estimate = localizer.update(scan, np.zeros(3))
             if estimate.status == "tracking" and not elsewhere(estimate.pose, pose):
-                return finding._replace(word="good")
+                return finding._replace(rating="good")
         poses, weights = localizer.belief
         rivals = np.vstack([poses[np.argsort(-weights)], np.full(3, np.nan)])
         rival_x, rival_y, _ = rivals[elsewhere(rivals, pose)][0].tolist()
-        return finding._replace(word="ambiguous", rival_x=rival_x, rival_y=rival_y)
+        return finding._replace(rating="ambiguous", rival_x=rival_x, rival_y=rival_y)
 
     def _scans(
         self, grid: OccupancyGrid, pose: Array, count: int, rng: np.random.Generator

@@ -46,9 +46,10 @@ class MatchSchedule:
             return False
         next_in_time = end + (end - start) < self._matched_at + PERIOD
         alike = scan.lidar == last.lidar and len(scan.ranges) == len(last.ranges)
-        if not (
-            next_in_time and alike and _changed(last.ranges, scan.ranges, float(scan.range_max)) < CHANGED
-        ):
+        if not (next_in_time and alike and abs(step[2]) < abs(scan.angle_increment) * len(scan.ranges)):
+            return False
+        shift = round(step[2] / scan.angle_increment)
+        if not _changed(last.ranges, scan.ranges, shift, float(scan.range_max)) < CHANGED:
             return False
         self.skipped += 1
         return True
@@ -62,11 +63,14 @@ class MatchSchedule:
 
 
 @kernel
-def _changed(before: Array, after: Array, range_max: float) -> float:
-    """Of the beams that returned in either scan, the share whose range differs. NaN if there are none."""
+def _changed(before: Array, after: Array, shift: int, range_max: float) -> float:
+    """Of the beams that returned in either scan, the share whose range differs. NaN if there are none.
+
+    The lidar has turned by `shift` beams.
+    """
     returned = changed = 0
-    for beam in range(len(before)):
-        old, new = before[beam], after[beam]
+    for beam in range(max(-shift, 0), len(after) - max(shift, 0)):
+        old, new = before[beam + shift], after[beam]
         counts = ((old > 0) & (old < range_max)) | ((new > 0) & (new < range_max))
         returned += counts
         changed += counts & (not abs(new - old) < SAME_RANGE)

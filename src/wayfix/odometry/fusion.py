@@ -123,7 +123,7 @@ class Fusion:
         close = new_evidence(prior.mean) < CLOSE or bool(
             own and end - start < SOON and new_evidence(own) < CLOSE
         )
-        if match and own and close and self._carried(match, own, prior, end - start):
+        if key and match and own and close and self._carried(key, match, own, prior, end - start):
             match = own = None
         steps = _Steps(wheels, prior, since, match, close)
         alternatives: tuple[PoseStep, ...] = ()
@@ -210,11 +210,12 @@ class Fusion:
         key.outvoted |= self.wheels_aside
         return key.match(points, first, expected, spread, since and since.step)
 
-    def _carried(self, match: ScanMatch, own: Pose, prior: PoseStep, seconds: float) -> bool:
+    def _carried(self, key: KeyScan, match: ScanMatch, own: Pose, prior: PoseStep, seconds: float) -> bool:
         """Whether the scan fits only after a leap that neither the wheels nor the velocity allow."""
         if match.fused is not None or self._fit <= 0 or seconds >= SOON:
             return False
-        return min(math.dist(own[:2], prior.mean[:2]), math.dist(own[:2], self.steady(seconds)[:2])) > BUMP
+        leap = min(math.dist(own[:2], prior.mean[:2]), math.dist(own[:2], self.steady(seconds)[:2]))
+        return leap > BUMP + key.strayed
 
     def _fuse(self, key: KeyScan, match: ScanMatch, steps: _Steps) -> tuple[PoseStep, bool]:
         """The step to a scan that matched, and whether the wheels had a part in it."""

@@ -1,6 +1,7 @@
 """The lidar's own motion: each scan is matched to the latest key scan."""
 
 import itertools
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -60,6 +61,8 @@ class KeyScan:
         self.pose, self.own, self.first_fit = IDENTITY, IDENTITY, 0.0
         self.outvoted = False
         """Whether the last match went against the wheels."""
+        self.strayed = 0.0
+        """Metres that `own` had strayed from `pose` when it was last put back there. To return is no leap."""
         self.sweep = IDENTITY
         """The step that the beams were de-skewed by."""
 
@@ -101,6 +104,7 @@ class KeyScan:
         was, self.outvoted = self.outvoted, outvoted
         if outvoted and not was and is_thin(information[0]) and fused_fit > LEAST_FIT:
             outvoted, own = False, fused  # a few points may have met the wrong wall: see if it lasts
+            self.strayed = math.dist(self.own[:2], self.pose[:2])
         if wheels is not None and not outvoted and fused_fit < LEAST_FIT:
             return None
         if wheels is None or outvoted:

@@ -100,6 +100,18 @@ def test_an_unmapped_wing_that_looks_alike_is_crossed_and_the_map_rejoined():
     assert outside.max() > 1.5 * outside[0]
 
 
+def test_walls_that_go_on_past_the_maps_end_do_not_hold_the_robot_back():
+    posts = [box(x, y, 0.3, 0.4) for x, y in ((11.5, 0.8), (12.6, -0.8), (16.5, 0.8), (19, -0.8))]
+    world = World(np.vstack([box(15, 0, 14, 2), [(14, 1, 14, 3), (14, -1, 14, -3)], *posts]), (9, 0))
+    whole = world.grid()
+    cells = np.where(np.arange(whole.cells.shape[1]) * 0.05 + whole.origin[0] > 14.1, -1, whole.cells)
+    route = smoothed(Route([0, 12], [(10, 0, 0), (17, 0, 0)]))
+    lidar = Lidar(360, 1.5 * np.pi, rate=40, sweep_time=0.019, range_max=12)
+    result = follow(replace(whole, cells=cells), route, Robot(lidar).measurements(world, route))
+    assert result.kinds == ["off-map"]
+    assert result.errors.max() < 0.1
+
+
 def test_after_a_kidnap_to_a_like_aisle_the_answer_is_a_fresh_starts():
     racks = [box(x, y, length, 1) for y in (3, 6.5, 10) for x, length in ((9.5, 7), (18, 6))]
     boxes = [box(1, 1, 1, 1), box(23, 13.8, 1.2, 0.8), box(12, 14.4, 0.8, 0.8), box(0.6, 9, 0.6, 1.5)]

@@ -66,6 +66,14 @@ class ScanMatchedProposal:
         parents = parents[kept]
         return self._settle(priors.take(parents), information[parents], poses[kept], scan, views, "fine")
 
+    def scored(self, hypotheses: Hypotheses, scan: Points) -> Hypotheses:
+        """With the scan's score at each pose as it is."""
+        poses, covariances, log_priors, _ = hypotheses
+        scores = self._parts.scorer.scores(scan, poses)
+        return Hypotheses(
+            poses, covariances, log_priors, np.maximum(scores, 0.9 * self._settings.junk + scores / 10)
+        )
+
     def slipped(
         self, before: Hypotheses, steps: tuple[PoseStep, ...], scan: Points, views: float, to_beat: Array
     ) -> Hypotheses:
@@ -108,10 +116,7 @@ class ScanMatchedProposal:
         # Laplace's approximation: the prior's density at the mode, times the volume around the mode.
         log_steps = log_densities(poses, np.arange(len(poses)), means, spreads, self._basin) + log_volumes
         log_priors = log_priors + np.minimum(np.maximum(log_steps, settings.unlikeliest), 0.0)
-        scores = self._parts.scorer.scores(scan, poses)
-        return Hypotheses(
-            poses, covariances, log_priors, np.maximum(scores, 0.9 * settings.junk + scores / 10)
-        )
+        return self.scored(Hypotheses(poses, covariances, log_priors, priors.scores), scan)
 
     def _diagonal(self, metres: float, radians: float) -> Array:
         """A covariance. In space, height and tilt are known as much better as they are easier to match."""

@@ -52,6 +52,8 @@ class TrackerSettings:
     """Views between observations of the lidar's errors and of the map's changes."""
     least_mapped: float = 0.3
     """The share of a scan that the map must cover, for the robot to be on it."""
+    sharp: float = 0.05
+    """Metres of deviation within which a pose off the map scores as the true one does, with no match."""
 
     # Searching
     first_shortfall: float = 5.0

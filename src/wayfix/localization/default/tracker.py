@@ -27,7 +27,7 @@ from wayfix.odometry import Odometry, ScanMotion
 from wayfix.poses.algebra import new_evidence
 from wayfix.poses.estimate import NO_GUESS, Estimate, PoseBelief, Reason
 from wayfix.poses.frames import frame_at
-from wayfix.poses.integrity import IntegrityMonitor
+from wayfix.poses.integrity import IntegrityMonitor, deviations
 from wayfix.poses.mixture import Hypotheses, hypotheses_at, joined
 
 SHARPEST = 1e-6
@@ -73,7 +73,7 @@ class HypothesisTracker:
             self._belief.hypotheses = self._belief.hypotheses.moved(motion.step)
         else:
             matched = self.parts.scorer.best_score(scan)
-            if len(self._belief.hypotheses.poses):
+            if len(self._belief.hypotheses.poses) and not self._stays_off_map(scan, motion, matched):
                 self._match(scan, motion, matched)
             self._search_if_in_doubt(scan, matched)
         while self._fixes:
@@ -121,12 +121,32 @@ class HypothesisTracker:
     def _height(self) -> float:
         return float(self._belief.hypotheses.poses[:1, 3:4].sum())
 
+    @property
+    def _off_map(self) -> bool:
+        return self._path.unmapped > 1 - self.settings.least_mapped
+
     def _follows_closely(self, motion: ScanMotion) -> bool:
         """Whether the map would say of this scan what it just said of one that the scan fits."""
         period = self.settings.period * (2 if motion.skipped else 1)  # wait for the odometry's next match
         soon = 0 < motion.time - self._matched_at < period
         sound = motion.continuity == "confirmed" and not motion.alternatives and not self._trigger.unsearched
         return soon and sound and self._path.followed and self._views < 2 / self.settings.independent_scans
+
+    def _stays_off_map(self, scan: Points, motion: ScanMotion, perfect: float) -> bool:
+        """If so, only score a pose that is still sharp.
+
+        Walls that go on past the map's end would hold a match back there, and it has nothing to correct yet.
+        """
+        if not (self._off_map and motion.by_wheels and motion.continuity == "confirmed"):
+            return False
+        if deviations(self._belief.hypotheses.covariances[0])[1] > self.settings.sharp:
+            return False
+        new = self._proposal.scored(self._belief.hypotheses.moved(motion.step), scan)
+        leads = new.log_priors > 0
+        allowance = self._allow_for_unmapped(new.take(leads), scan, motion, perfect)
+        if self._off_map:
+            self._belief.replace(new._replace(scores=new.scores + allowance * leads))
+        return self._off_map
 
     def _match(self, scan: Points, motion: ScanMotion, perfect: float) -> None:
         """Match every hypothesis, and ask whether the wheels slipped unless the lidar has ruled that out."""
@@ -137,8 +157,10 @@ class HypothesisTracker:
         new = self._proposal.follow(before.moved(steps[0]), scan, views, 2 + len(before.poses) * 3 // 2)
         # Any other place would pay for an ordinary step too, so that much is given back.
         refund = min(_most(before.log_priors) - _most(new.log_priors), settings.margin + settings.tie)
-        allowance = self._allow_for_unmapped(new, scan, motion, perfect)
-        unusual = self._trigger.unusual(perfect - _most(new.scores) - allowance)
+        followed = new if len(new.poses) == 1 else new.take(new.log_priors + refund > 0)
+        allowance = self._allow_for_unmapped(followed, scan, motion, perfect)
+        best_score = max(_most(new.scores), _most(followed.scores) + allowance if allowance else -math.inf)
+        unusual = self._trigger.unusual(perfect - best_score)
         self._path.observe_fit(motion.continuity, unusual)
         self._since_slip_check += views * (motion.continuity != "confirmed" or len(steps) > 1)
         if (unusual or self._since_slip_check >= settings.slip_interval) and not self._path.broken:
@@ -151,13 +173,19 @@ class HypothesisTracker:
         scores = new.scores + allowance * (log_priors > 0) if allowance else new.scores
         self._belief.replace(Hypotheses(new.poses, new.covariances, log_priors, scores))
 
-    def _allow_for_unmapped(self, new: Hypotheses, scan: Points, motion: ScanMotion, perfect: float) -> float:
-        """The nats that a followed pose loses only because the map ends. Such rays do not refute a path."""
-        unbroken = self._path.continues(motion.continuity)
-        shortfall, self._path.unmapped = perfect - _most(new.scores), 0.0
-        if not (self._partial and unbroken and self._trigger.unusual(shortfall)):
+    def _allow_for_unmapped(
+        self, followed: Hypotheses, scan: Points, motion: ScanMotion, perfect: float
+    ) -> float:
+        """The nats that the `followed` poses lose only because the map ends, however well a rival fits."""
+        unbroken, self._path.unmapped = self._path.continues(motion.continuity), 0.0
+        if not (self._partial and unbroken and len(followed.poses)):
             return 0.0
-        share, mapped_shortfall = self._partial.mapped_part(scan, new.poses[new.log_weights.argmax()])
+        shortfall = perfect - _most(followed.scores)
+        if not self._trigger.unusual(shortfall):
+            return 0.0
+        share, mapped_shortfall = self._partial.mapped_part(
+            scan, followed.poses[followed.log_weights.argmax()]
+        )
         self._path.unmapped = 1 - share
         return max(shortfall - max(mapped_shortfall, self._trigger.usual), 0.0) if share < 1 else 0.0
 
@@ -199,7 +227,7 @@ class HypothesisTracker:
             return replace(NO_GUESS, time=motion.time, reason=motion.fault or "no-fit"), scan, NO_GUESS.pose
         pose, covariance = belief.hypotheses.poses[0], belief.hypotheses.covariances[0]
         scan, pose, covariance = self.parts.registration.finish(scan, pose, covariance, motion)
-        off_map = self._path.unmapped > 1 - self.settings.least_mapped
+        off_map = self._off_map
         unchecked = scan is None and math.isnan(self._matched_at)
         fault: Reason = motion.fault or ("unchecked" if unchecked else "off-map" if off_map else "")
         if not belief.leads:

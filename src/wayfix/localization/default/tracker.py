@@ -202,9 +202,7 @@ class HypothesisTracker:
         if not len(found.poses):
             return
         best = _most(found.scores)
-        if (
-            self._path.unmapped
-        ):  # the path is unbroken, and the few rays that the map covers say little against it
+        if self._path.unmapped:  # the path is unbroken, and the few mapped rays say little against it
             found = found._replace(log_priors=found.log_priors - self._path.unmapped * self.settings.kidnap)
         if (
             self._path.broken

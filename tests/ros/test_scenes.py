@@ -54,6 +54,15 @@ def test_a_restart_in_mid_aisle_goes_on_from_the_saved_pose():
     assert math.dist(robot.truth[:2], site.waypoints[-1]) < 0.4
 
 
+def test_a_start_in_mid_aisle_keeps_the_distance_scale():
+    """The wheels' sideways noise is all that bare walls show of it, and must not shrink it."""
+    site = bare_aisle()._replace(start=(14.0, 0.0, 0.0))
+    robot, node = started(site)
+    assert robot.follow(node, [(45, 0)], seconds=35)
+    x, last = robot.truth[0], node.live.last
+    assert abs(last.pose[0] - x) < math.sqrt(last.covariance[0, 0]) < 2.5
+
+
 def test_a_robot_that_turned_during_a_slow_restart_goes_on_from_where_it_is():
     site = bare_aisle()
     robot, node = started(site)

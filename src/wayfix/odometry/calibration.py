@@ -10,7 +10,7 @@ from wayfix.filters.equations import correct
 from wayfix.geometry.angles import TURN, wrap
 from wayfix.geometry.planar import IDENTITY, Pose
 from wayfix.odometry import model
-from wayfix.odometry.history import BASELINE, GYRO, SECONDS, YAW, X
+from wayfix.odometry.history import BASELINE, GYRO, SECONDS, YAW, X, Y
 from wayfix.odometry.model import DELAY, GYRO_BIAS, MOUNT_X, MOUNT_YAW, PRIOR, WALK
 from wayfix.poses.algebra import PoseStep, congruent
 from wayfix.wheels.noise import WheelNoise
@@ -138,18 +138,20 @@ class Calibration:
         return best
 
     def _denoised(self, travel: Array, innovation: Array, by_gyro: bool) -> Array:
-        """`travel` with the measured turn, in the wheels' scale, as far as the wheels saw it too.
+        """`travel` with the measured turn and sideways step, in the wheels' scale, if both saw them.
 
-        On a straight, a turn that only one of them sees is noise. Regressing on it would shrink the turn
-        scale if it is the reported one, and swell it if it is the measured one. And it would pass for noise
-        that comes with turning, so that a straight seemed to have none.
+        On a straight, either is noise if only the wheels or the lidar see it. Regressing on it would shrink
+        its scale if it is the reported one, and swell it if it is the measured one: between bare walls,
+        nothing else would hold the distance scale. And a turn would pass for noise that comes with turning.
         """
-        reported, denoised = travel[0, YAW], travel.copy()
-        error = innovation[2] - innovation[3] if by_gyro else innovation[2]
-        measured = reported + error / (1 + self.errors[model.TURN])
-        noise = math.sqrt(self.noise.variances[2, 0] * math.hypot(travel[0, 0], travel[0, 1]))
-        both_saw_it = min(abs(reported), abs(measured)) > 1.5 * noise
-        denoised[0, YAW] = sorted((0.0, measured, 2 * reported))[1] if both_saw_it else 1e-9 * reported
+        denoised, length = travel.copy(), math.hypot(travel[0, X], travel[0, Y])
+        turn = innovation[2] - innovation[3] if by_gyro else innovation[2]
+        for axis, error, scale in ((Y, innovation[1], model.DISTANCE), (YAW, turn, model.TURN)):
+            reported = travel[0, axis]
+            measured = reported + error / (1 + self.errors[scale])
+            noise = math.sqrt(self.noise.variances[axis, 0] * length)
+            both_saw_it = min(abs(reported), abs(measured)) > 1.5 * noise
+            denoised[0, axis] = sorted((0.0, measured, 2 * reported))[1] if both_saw_it else 1e-9 * reported
         return denoised
 
     def _apply(self) -> None:

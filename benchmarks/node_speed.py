@@ -1,10 +1,11 @@
 """The ROS 2 node.
 
 `wayfix node` runs as a process of its own, over Fast DDS on loopback. Another process publishes a simulated
-40 Hz, 1,080-beam lidar and odometry at 100 Hz, in real time, for 25 s. Latency runs from just before that
-process publishes a scan until the middleware's stamp on the node's transform, so it includes the scan's
-delivery. The share of a core is the node's whole process. To be lost, the node gets 6 s of scans of
-another building. The cost of `/clock` is the idle node's share with it, less that without it, over 4 s each.
+40 Hz, 1,080-beam lidar and odometry at 100 Hz, in real time, for 25 s. With the default `update_period`,
+about ten scans a second are localized, and all are answered. Latency runs from just before a scan is
+published until the middleware's stamp on the node's transform, so it includes the scan's delivery. The share
+of a core is the node's whole process. To be lost, the node gets 6 s of scans of another building. The cost of
+`/clock` is the idle node's share with it, less that without it, over 4 s each.
 """
 
 import json

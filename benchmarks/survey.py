@@ -1,7 +1,7 @@
 """The survey of a map.
 
-Three simulated sites are surveyed for an 8 m lidar. For each word, a robot stands at 40 random poses with
-that word, and scans the true walls ten times. It is loose if, from a known start, its deviation stays over
+Three simulated sites are surveyed for an 8 m lidar. For each rating, a robot stands at 40 random poses that
+have it, and scans the true walls ten times. It is loose if, from a known start, its deviation stays over
 10 cm; else good if it tracks the true pose with no start; else ambiguous.
 """
 
@@ -32,18 +32,18 @@ def outcome(world, grid, pose: np.ndarray, seed: int) -> str:
 
 
 def measure() -> str:
-    rng, agreed = np.random.default_rng(11), {word: [] for word in MASK_VALUES}
+    rng, agreed = np.random.default_rng(11), {rating: [] for rating in MASK_VALUES}
     for scene in (aisles(4, 30).turned(0.3), building(11, 3, 2), loop(11, 30, 20)):
         world = scene.world
         mask = survey(grid := world.grid(), LIDAR.range_max).mask
-        for word, value in MASK_VALUES.items():
+        for rating, value in MASK_VALUES.items():
             cells = np.argwhere(mask.cells == value)
             for seed, (row, column) in enumerate(rng.permutation(cells)[: min(POINTS, len(cells) // 100)]):
                 pose = np.array(grid.to_world((column + 0.5, row + 0.5, rng.uniform(-np.pi, np.pi))))
-                agreed[word].append(outcome(world, grid, pose, seed) == word)
+                agreed[rating].append(outcome(world, grid, pose, seed) == rating)
     return figures(
         [
-            Figure(f"Agrees on {word}", f"{sum(each)} of {len(each)}", "", "90%", np.mean(each) >= 0.9)
-            for word, each in agreed.items()
+            Figure(f"Agrees on {rating}", f"{sum(each)} of {len(each)}", "", "90%", np.mean(each) >= 0.9)
+            for rating, each in agreed.items()
         ]
     )

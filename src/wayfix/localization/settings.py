@@ -1,6 +1,7 @@
 """What a user may tune. This module loads no NumPy."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -21,7 +22,7 @@ _MAY_BE_NEGATIVE = ("laser_min_range", "laser_max_range")
 _POSITIVE = ("sigma_hit", "pf_err", "laser_likelihood_max_dist", "max_particles", "resample_interval")
 
 
-def check_choice(value: object, choices: tuple[str, ...], name: str) -> None:
+def check_choice(value: object, choices: Sequence[str], name: str) -> None:
     """Refuse a `value` that is not among the `choices`."""
     if value not in choices:
         raise InputError(f"there is no {name} {value!r:.80}: choose one of {', '.join(choices)}")

@@ -9,7 +9,7 @@ import typer
 
 from wayfix.cli import demos
 from wayfix.cli.options import Seed
-from wayfix.errors import InputError
+from wayfix.localization.settings import check_choice
 
 NAMES = [module.name for module in pkgutil.iter_modules(demos.__path__)]
 
@@ -23,6 +23,5 @@ def command(
     seed: Seed = 0,
 ) -> None:
     """Simulate an input, and run a job on it."""
-    if name not in NAMES:
-        raise InputError(f"there is no demo {name!r}: choose one of {', '.join(NAMES)}")
+    check_choice(name, NAMES, "demo")
     import_module(f"{demos.__name__}.{name}").demo(out or Path("out", name), seed)

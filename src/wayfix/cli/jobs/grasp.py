@@ -19,6 +19,7 @@ from wayfix.formats.cameras import read_camera
 from wayfix.formats.controllers import read_controller
 from wayfix.formats.tables import write_table
 from wayfix.formats.urdf import read_arm
+from wayfix.localization.settings import check_choice
 from wayfix.report.film import FILMS, film
 from wayfix.report.grasping import attempt_sections, calibration_section, result_of, trial_sections
 from wayfix.report.outcome import Outcome
@@ -45,8 +46,8 @@ class ServoOptions:
     def __post_init__(self) -> None:
         if self.controller_path and self.method:
             raise InputError("give --controller or --method, not both")
-        if self.method and self.method not in METHODS:
-            raise InputError(f"there is no method {self.method!r}: choose one of {', '.join(METHODS)}")
+        if self.method:
+            check_choice(self.method, METHODS, "method")
 
     @property
     def name(self) -> str:

@@ -19,6 +19,7 @@ from wayfix.formats.trajectories import write_estimates
 from wayfix.geometry.planar import IDENTITY, Pose
 from wayfix.landmarks.solver import Solution
 from wayfix.localization import landmarks as localization
+from wayfix.localization.settings import check_choice
 from wayfix.mapping import landmarks as mapping
 from wayfix.poses.estimate import STATUSES
 from wayfix.report.curves import error_facts
@@ -47,8 +48,7 @@ class LandmarksRequest:
 
 def estimate(request: LandmarksRequest, folder: Path, inputs: list[Path | None]) -> Outcome:
     """Write the results into `folder`, and add each file that was read to `inputs`."""
-    if request.method not in METHODS:
-        raise InputError(f"there is no method {request.method!r}: choose one of {', '.join(METHODS)}")
+    check_choice(request.method, METHODS, "method")
     run = read_run(request.data, request.robot)
     inputs += run.files
     if request.particles is not None and request.method not in PARTICLE_METHODS:

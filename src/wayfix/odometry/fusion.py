@@ -159,18 +159,14 @@ class Fusion:
         """The motion by the wheels alone. The lidar's own follows them until its next match."""
         (start, end, scan, beams, deviations, _), step = prepared, reckoned.step
         self._advance(step.mean, step.mean, end - start, False)
-        sources = _sources(reckoned, step.mean)
         return ScanMotion(
             scan.time,
             step,
             beams,
             scan,
-            None,
-            True,
-            "confirmed",
-            (),
-            deviations,
-            sources=sources,
+            continuity="confirmed",
+            sweep_deviations=deviations,
+            sources=_sources(reckoned, step.mean),
             skipped=count,
         )
 

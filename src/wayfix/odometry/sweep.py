@@ -72,9 +72,8 @@ class SweepTime:
             skew = abs((first + second) / 2 - its_velocity[2] * period)
             if skew > SKEW and skew > 3 * unsteady and len(self._periods) > 2:
                 candidates, step = self._candidates(scan), between_one(its_pose, here)
-                fits = {
-                    t: _fit(earlier, its_velocity, scan, self._velocity(), step, t) for t in set(candidates)
-                }
+                velocity = self._velocity()
+                fits = {t: _fit(earlier, its_velocity, scan, velocity, step, t) for t in set(candidates)}
                 self._fits += [fits[seconds] for seconds in candidates]
                 self._choose(np.array(candidates))
             renews = evidence_between(its_pose, here) > RENEWED
